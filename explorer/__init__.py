@@ -1,0 +1,1 @@
+"""A terminal debugger for LangGraph checkpoints."""

@@ -1,0 +1,1 @@
+"""Forge, a small coding agent."""
