@@ -1,1 +1,1 @@
-"""Forge, a small coding agent."""
+"""Forge, a small coding agent: given an issue and a repository, it plans, edits, tests and repairs."""

@@ -1,0 +1,1 @@
+"""Adds up expenses by category."""

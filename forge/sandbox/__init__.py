@@ -1,0 +1,46 @@
+"""Runs a repository's tests in a temporary copy that has the edits."""
+
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from forge.repo.repository import Repository
+from forge.sandbox.copying import copy_with_edits
+from forge.sandbox.environment import default_command, environment_for
+from forge.sandbox.process import run_in_own_group
+from forge.state import FileEdit, TestResult
+
+DEFAULT_TIMEOUT = 120
+COMMAND_NOT_FOUND = 127
+# Before Python 3.12, unittest exits with 0 when it finds no test.
+NO_TESTS = re.compile(r"^(Ran 0 tests|=* ?no tests ran) in ", re.MULTILINE)
+
+
+def run_tests(
+    repo_path: str | Path,
+    timeout: float = DEFAULT_TIMEOUT,
+    *,
+    edits: Iterable[FileEdit] = (),
+    command: str | None = None,
+) -> TestResult:
+    repository = Repository(repo_path)
+    with tempfile.TemporaryDirectory(prefix="forge-", ignore_cleanup_errors=True) as scratch:
+        home = Path(scratch).resolve()
+        copy = home / "work" / repository.root.name
+        copy_with_edits(repository, edits, copy)
+        environment = environment_for(repository, copy, home)
+        command = command or default_command(repository, environment)
+        exit_code, output = run_in_own_group(command, copy, environment, timeout)
+
+    # The copy is gone, and the fixer knows files by their paths in the repository.
+    output = output.replace(f"{copy}/", "").replace(str(copy), ".")
+    found_tests = exit_code != COMMAND_NOT_FOUND and not NO_TESTS.search(output)
+    if exit_code is None:
+        summary = f"The tests were stopped after {timeout:g} s."
+    elif not found_tests:
+        summary = f"`{command}` ran no tests."
+    else:
+        summary = "The tests passed." if exit_code == 0 else f"The tests failed with exit status {exit_code}."
+    passed = exit_code == 0 and found_tests
+    return TestResult(passed=passed, summary=summary, command=command, output=output, found_tests=found_tests)
