@@ -112,7 +112,8 @@ def _run(
     graph = build_graph(checkpointer)
     # Each step is on disk before the next begins, so a kill loses only the model calls in flight.
     for updates in graph.stream(start, config, stream_mode="updates", durability="sync"):
+        ran_earlier = updates.get("__metadata__", {}).get("cached")
         for node, update in updates.items():
-            if on_update and node in graph.nodes:
+            if on_update and node in graph.nodes and not ran_earlier:
                 on_update(node, update)
     return cast(ForgeState, graph.get_state(config).values)
