@@ -37,7 +37,7 @@ def build_graph(checkpointer: Saver | None = None) -> ForgeGraph:
     builder.add_conditional_edges("tester", after_tester, ["fixer", END])
     builder.add_conditional_edges("fixer", after_fixer)
 
-    graph = builder.compile(checkpointer and allowing_forge_classes(checkpointer), name=AGENT)
+    graph = builder.compile(None if checkpointer is None else allowing_forge_classes(checkpointer), name=AGENT)
     # Not `with_config`: its copy loses the class allowlist that LangGraph's strict mode derives.
     graph.config = {"recursion_limit": RECURSION_LIMIT, "metadata": {"agent": AGENT}}
     return graph

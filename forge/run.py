@@ -114,6 +114,6 @@ def _run(
     for updates in graph.stream(start, config, stream_mode="updates", durability="sync"):
         ran_earlier = updates.get("__metadata__", {}).get("cached")
         for node, update in updates.items():
-            if on_update and node in graph.nodes and not ran_earlier:
+            if on_update is not None and node in graph.nodes and not ran_earlier:
                 on_update(node, update)
     return cast(ForgeState, graph.get_state(config).values)

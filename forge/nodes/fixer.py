@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from forge import markdown, prompts
 from forge.errors import EditError
 from forge.models.asking import ask
-from forge.repo.patch import diff_of
+from forge.repo.patch import diff_of, make_patch
 from forge.repo.repository import Repository
 from forge.state import FileEdit, ForgeState
 
@@ -40,7 +40,8 @@ def fixer(state: ForgeState) -> ForgeState:
         for edit in repair.edits:
             if repository.checked_path(edit.path) not in planned:
                 raise EditError(f"{edit.path} is not one of the planned files: {', '.join(planned)}.")
-        repository.edited([*earlier, *repair.edits])
+        if not make_patch(repository, [*earlier, *repair.edits]):
+            raise EditError("Undoing every edit does not resolve the issue.")
 
     reply = ask(state["model"], Repair, INSTRUCTIONS, prompt, check)
     report = markdown.with_diff(reply.answer.diagnosis, diff_of(repository, reply.answer.edits, earlier))
