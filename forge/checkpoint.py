@@ -1,12 +1,12 @@
 """Where threads are stored."""
 
-import copy
 import sqlite3
 from pathlib import Path
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde import _msgpack
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
@@ -27,10 +27,9 @@ def sqlite(path: str | Path = DEFAULT_PATH) -> SqliteSaver:
     return SqliteSaver(sqlite3.connect(path, check_same_thread=False), serde=SERIALIZER)
 
 
-def allowing_forge_classes(saver: Saver) -> Saver:
-    """LangGraph's default serializer warns about every class it was not told of. A chosen serializer is kept."""
-    if saver.serde is not BaseCheckpointSaver.serde:
-        return saver
-    allowing = copy.copy(saver)
-    allowing.serde = SERIALIZER
-    return allowing
+def trust_stored_classes() -> None:
+    """Lets every serializer restore Forge's classes without a warning.
+
+    The public allowlist belongs to one serializer, but tools set a saver of their own on a graph after it is built.
+    """
+    _msgpack.SAFE_MSGPACK_TYPES |= {(stored.__module__, stored.__name__) for stored in STORED_CLASSES}

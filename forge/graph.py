@@ -6,7 +6,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Send
 
-from forge.checkpoint import Saver, allowing_forge_classes
+from forge.checkpoint import Saver, trust_stored_classes
 from forge.nodes.apply import apply
 from forge.nodes.editor import editor
 from forge.nodes.fixer import fixer
@@ -23,6 +23,7 @@ RECURSION_LIMIT = 50
 
 
 def build_graph(checkpointer: Saver | None = None) -> ForgeGraph:
+    trust_stored_classes()
     builder = StateGraph(ForgeState)
     builder.add_sequence([intake, triage, planner])
     builder.add_node(editor)
@@ -37,10 +38,8 @@ def build_graph(checkpointer: Saver | None = None) -> ForgeGraph:
     builder.add_conditional_edges("tester", after_tester, ["fixer", END])
     builder.add_conditional_edges("fixer", after_fixer)
 
-    graph = builder.compile(None if checkpointer is None else allowing_forge_classes(checkpointer), name=AGENT)
-    # Not `with_config`: its copy loses the class allowlist that LangGraph's strict mode derives.
-    graph.config = {"recursion_limit": RECURSION_LIMIT, "metadata": {"agent": AGENT}}
-    return graph
+    graph = builder.compile(checkpointer, name=AGENT)
+    return graph.with_config(recursion_limit=RECURSION_LIMIT, metadata={"agent": AGENT})
 
 
 def send_editors(state: ForgeState) -> list[Send]:

@@ -128,7 +128,8 @@ def test_a_plain_saver_restores_forges_classes_without_a_warning(tmp_path):
     warnings = []
     unregister = register_serde_event_listener(warnings.append)
     with closing(sqlite3.connect(tmp_path / "plain.db", check_same_thread=False)) as connection:
-        graph = build_graph(SqliteSaver(connection))
+        graph = copy.copy(build_graph())
+        graph.checkpointer = SqliteSaver(connection)
         graph.invoke(REQUEST, thread_config("t"))
         head, *_ = list(graph.get_state_history(thread_config("t")))
     unregister()
