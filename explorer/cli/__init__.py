@@ -1,0 +1,55 @@
+"""The commands: arguments in, tables or JSON out."""
+
+import importlib
+import sys
+
+import click
+
+from explorer.errors import Refusal
+
+# Each command is imported only when it is called, since start-up is most of a small file's time.
+COMMANDS = {
+    "open": "screen:open_screen",
+    "demo": "screen:demo",
+    "threads": "browse:threads",
+    "history": "browse:history",
+    "show": "browse:show",
+    "diff": "investigate:diff",
+    "blame": "investigate:blame",
+    "search": "investigate:search",
+    "resume": "actions:resume",
+    "replay": "actions:replay",
+    "fork": "actions:fork",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module, _, name = COMMANDS[cmd_name].partition(":")
+        return getattr(importlib.import_module(f"{__name__}.{module}"), name)  # type: ignore[no-any-return]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*COMMANDS, "--help", "-h", "--version"):
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except Refusal as refusal:
+            from explorer.values.text import visible
+
+            print(visible(str(refusal), multiline=True), file=sys.stderr)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="forge-explorer")
+def main() -> None:
+    """A debugger for LangGraph checkpoints.
+
+    `forge-explorer DB` opens the screen. DB is a SQLite file or a postgresql:// URL.
+    """

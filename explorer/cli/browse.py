@@ -1,0 +1,73 @@
+"""`threads`, `history` and `show`."""
+
+import click
+
+from explorer.cli.documents import step_document
+from explorer.cli.output import json_option, ns_option, opened, print_json, print_json_list
+from explorer.history.state import StateReader
+from explorer.history.step import STATUSES
+from explorer.history.subgraphs import Subgraphs
+from explorer.history.threads import by_cause, list_threads
+from explorer.history.timeline import Timeline
+from explorer.values.model import ABSENT
+from explorer.values.plain import to_json
+from explorer.values.secrets import masked
+
+
+@click.command()
+@click.argument("db")
+@click.option("--status", "statuses", multiple=True, type=click.Choice(STATUSES), help="Only these. Repeatable.")
+@click.option("--group", is_flag=True, help="Group the threads by status, node and error.")
+@json_option
+def threads(db: str, statuses: tuple[str, ...], group: bool, as_json: bool) -> None:
+    """List the threads, most recent first."""
+    found = [thread for thread in list_threads(opened(db)) if not statuses or thread.status in statuses]
+    if as_json:
+        causes = (cause._asdict() | {"threads": [t.thread_id for t in members]} for cause, members in by_cause(found))
+        print_json(list(causes) if group else found)
+        return
+    import explorer.cli.tables as tables
+
+    (tables.print_causes if group else tables.print_threads)(found)
+
+
+@click.command()
+@click.argument("db")
+@click.argument("thread")
+@ns_option
+@json_option
+def history(db: str, thread: str, ns: str, as_json: bool) -> None:
+    """List a thread's checkpoints, newest first."""
+    timeline = Timeline(opened(db), thread, ns)
+    subgraphs = Subgraphs(timeline.store.namespaces(thread))
+    if as_json:
+        print_json_list(step_document(step, ns, subgraphs) for step in timeline.load())
+        return
+    import explorer.cli.tables as tables
+
+    tables.print_history(timeline, subgraphs)
+
+
+@click.command()
+@click.argument("db")
+@click.argument("thread")
+@click.argument("checkpoint", required=False)
+@ns_option
+@click.option("--reveal", is_flag=True, help="Show metadata that looks like a secret.")
+@json_option
+def show(db: str, thread: str, checkpoint: str | None, ns: str, reveal: bool, as_json: bool) -> None:
+    """Show one checkpoint, by default the head, with its values and writes."""
+    timeline = Timeline(opened(db), thread, ns)
+    step = timeline.find(checkpoint) if checkpoint else timeline.head
+    timeline.get(step.parent_id)  # tells which nodes ran
+    state = StateReader(timeline).read(step)
+    subgraphs = Subgraphs(timeline.store.namespaces(thread))
+    metadata = state.metadata if reveal else masked(state.metadata)
+    if as_json:
+        document = step_document(step, ns, subgraphs, state)
+        document |= {"values": to_json(state.values), "metadata": to_json(metadata)}
+        print_json(document if state.input is ABSENT else document | {"input": to_json(state.input)})
+        return
+    import explorer.cli.tables as tables
+
+    tables.print_checkpoint(timeline, subgraphs, step, state, metadata)

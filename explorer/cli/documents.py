@@ -1,0 +1,59 @@
+"""The JSON that the reading commands print. Programs rely on these keys."""
+
+from explorer.history.channels import NULL_TASK
+from explorer.history.diff import Difference
+from explorer.history.state import State
+from explorer.history.step import Step
+from explorer.history.subgraphs import Subgraphs
+from explorer.history.tasks import Task
+from explorer.values.model import ABSENT, Value
+from explorer.values.paths import format_path
+from explorer.values.plain import to_json
+
+Document = dict[str, Value]
+
+
+def step_document(step: Step, ns: str, subgraphs: Subgraphs, state: State | None = None) -> Document:
+    """With `state`, writes have their values."""
+
+    def describe(task: Task) -> Document:
+        document = {
+            "id": task.id,
+            "name": task.name,
+            "status": task.status,
+            "error": task.error,
+            "interrupts": [{"id": asked.id, "value": to_json(asked.value)} for asked in task.interrupts],
+            "writes": _writes(task.id, task.writes, state),
+            "subgraphs": subgraphs.of(ns, task),
+        }
+        if state and (sent := state.input_of(task)) is not ABSENT:
+            document["input"] = to_json(sent)
+        return document
+
+    # Where `next` is unknown, any rows may be those of a due task.
+    tasks, unmatched = (step.tasks, step.unmatched) if step.complete else (step.all_tasks, [])
+    return {
+        "checkpoint_id": step.checkpoint_id,
+        "parent_checkpoint_id": step.parent_id,
+        "step": step.step,
+        "source": step.source,
+        "created_at": step.created_at,
+        "ran": step.ran,
+        "seconds": step.seconds,
+        "next": step.next,
+        "tasks": list(map(describe, tasks)),
+        "unmatched_tasks": list(map(describe, unmatched)),
+        "pending_edits": _writes(NULL_TASK, step.edits, state),
+        "problem": step.problem and str(step.problem),
+    }
+
+
+def _writes(task_id: str | None, channels: tuple[str, ...], state: State | None) -> list[Document]:
+    if state is None:
+        return [{"channel": channel} for channel in channels]
+    return [{"channel": write.channel, "value": to_json(write.value)} for write in state.output_of(task_id)]
+
+
+def difference_document(difference: Difference) -> Document:
+    path, kind, before, after = difference
+    return {"path": format_path(path), "kind": kind, "before": to_json(before), "after": to_json(after)}

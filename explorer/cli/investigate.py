@@ -1,0 +1,82 @@
+"""`diff`, `blame` and `search`."""
+
+import click
+from msgspec.structs import replace
+
+from explorer.cli.documents import difference_document
+from explorer.cli.output import json_option, ns_option, opened, print_json_list
+from explorer.errors import Refusal
+from explorer.history import blame as blaming
+from explorer.history import diff as diffing
+from explorer.history import search as searching
+from explorer.history.state import StateReader
+from explorer.history.threads import recent_first
+from explorer.history.timeline import Timeline, missing_thread
+from explorer.values.paths import format_path, parse_path
+from explorer.values.plain import to_json
+
+
+@click.command()
+@click.argument("db")
+@click.argument("thread")
+@click.argument("a")
+@click.argument("b", required=False)
+@ns_option
+@json_option
+def diff(db: str, thread: str, a: str, b: str | None, ns: str, as_json: bool) -> None:
+    """Show what changed from checkpoint A to B; with A alone, from its parent to it."""
+    timeline = Timeline(opened(db), thread, ns)
+    later = timeline.find(b or a)
+    earlier = timeline.find(a) if b else timeline.get(later.parent_id)
+    differences = diffing.diff(*StateReader(timeline).read_pair(earlier, later))
+    if as_json:
+        print_json_list(map(difference_document, differences))
+        return
+    import explorer.cli.tables as tables
+
+    tables.print_differences(differences)
+
+
+@click.command()
+@click.argument("db")
+@click.argument("thread")
+@click.argument("path")
+@click.option("--at", "checkpoint", metavar="CHECKPOINT", help="Follow this checkpoint's branch, not the head's.")
+@ns_option
+@json_option
+def blame(db: str, thread: str, path: str, checkpoint: str | None, ns: str, as_json: bool) -> None:
+    """List the steps that changed the value at PATH, such as plan.files[0], and who wrote it."""
+    timeline = Timeline(opened(db), thread, ns)
+    start = timeline.find(checkpoint) if checkpoint else timeline.head
+    changes = blaming.blame(StateReader(timeline), start, parse_path(path))
+    if as_json:
+        print_json_list(
+            {"checkpoint_id": step.checkpoint_id, "step": step.step, "nodes": nodes, "value": to_json(value)}
+            for step, nodes, value, _ in changes
+        )
+        return
+    import explorer.cli.tables as tables
+
+    tables.print_changes(timeline, changes)
+
+
+@click.command()
+@click.argument("db")
+@click.argument("text")
+@click.option("--thread", metavar="THREAD", help="Search this thread alone.")
+@json_option
+def search(db: str, text: str, thread: str | None, as_json: bool) -> None:
+    """Find text in values, errors and questions, ignoring case."""
+    if not text:
+        raise Refusal("Give some text to search for.")
+    store = opened(db)
+    thread_ids = [key.thread_id for key in recent_first(store, None if thread is None else [thread])]
+    if thread is not None and not thread_ids:
+        raise missing_thread(store, thread)
+    hits = searching.search(store, text, thread_ids)
+    if as_json:
+        print_json_list(replace(hit, path=format_path(hit.path)) for hit in hits)
+        return
+    import explorer.cli.tables as tables
+
+    tables.print_hits(hits)

@@ -1,0 +1,52 @@
+"""What the commands share: their common arguments, and printing. Rich is imported only for a person's eyes."""
+
+import re
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from explorer.storage import open_store
+from explorer.storage.store import Store
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+ns_option = click.option("--ns", default="", metavar="NS", help="A subgraph's namespace, as `history --json` lists it.")
+
+_C1_CONTROLS = re.compile(rb"\xc2([\x80-\x9f])")  # JSON allows these, and terminals obey them
+_encode = msgspec.json.Encoder().encode
+
+
+def opened(location: str) -> Store:
+    """The store, closed when the command ends."""
+    store = open_store(location)
+    click.get_current_context().call_on_close(store.close)
+    return store
+
+
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def print_json(document: object) -> None:
+    _write(_encode(document))
+    _write(b"\n")
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """Prints items as they come, so that a long list is never in memory."""
+    opening = b"["
+    for item in items:
+        _write(opening + _encode(item))
+        opening = b",\n"
+    _write(b"[]\n" if opening == b"[" else b"]\n")
+
+
+def _write(data: bytes) -> None:
+    sys.stdout.buffer.write(_C1_CONTROLS.sub(lambda found: b"\\u%04x" % found[1][0], data))

@@ -1,0 +1,159 @@
+"""What the reading commands print for a person."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.color import ColorSystem
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.text import Text
+
+from explorer.cli.output import console
+from explorer.display import cells
+from explorer.display.differences import difference_nodes
+from explorer.display.outline import Node, note, printed
+from explorer.display.tasks import metadata_nodes, task_nodes
+from explorer.display.values import state_nodes, value_text
+from explorer.history import lanes, times
+from explorer.history.blame import Change
+from explorer.history.diagnosis import diagnose
+from explorer.history.diff import Difference
+from explorer.history.search import Hit
+from explorer.history.state import State
+from explorer.history.step import Step
+from explorer.history.subgraphs import Subgraphs
+from explorer.history.threads import Thread, by_cause
+from explorer.history.timeline import Timeline
+from explorer.values.model import Value
+from explorer.values.paths import format_path
+from explorer.values.text import safe_text, visible
+
+Cell = str | Text
+_WIDEST = 120
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, empty: str) -> None:
+    """Columns in Rich's styles, laid out here: Rich's own Table is too slow for a fleet."""
+    out = console()
+    table = [[Text(heading, "bold") for heading in headings], *rows]
+    if len(table) == 1:
+        console(stderr=True).print(empty)
+        return
+    plain = [[cell.plain if isinstance(cell, Text) else visible(cell) for cell in row] for row in table]
+    widths = [min(max(map(cell_len, column)), _WIDEST) for column in zip(*plain, strict=True)]
+    segments = []
+    for row, texts in zip(table, plain, strict=True):
+        last = max((column for column, text in enumerate(texts) if text), default=0)
+        for column, (cell, text) in enumerate(zip(row[: last + 1], texts, strict=False)):
+            if isinstance(cell, Text) and cell.spans:
+                segments += cell.render(out)
+            else:
+                segments.append(
+                    Segment(text, out.get_style(cell.style) if isinstance(cell, Text) and cell.style else None)
+                )
+            segments.append(Segment("\n" if column == last else " " * max(widths[column] + 2 - cell_len(text), 2)))
+    out.print(Segments(segments), crop=out.is_terminal)
+
+
+def print_threads(threads: Sequence[Thread]) -> None:
+    labels = {status: cells.status_label(status) for status in cells.SYMBOLS}
+    rows = (
+        (
+            t.thread_id,
+            labels[t.status],
+            cells.step_number(t.step),
+            cells.thread_place(t),
+            times.age(t.updated_at),
+            t.error or "",
+        )
+        for t in threads
+    )
+    print_table(("thread", "status", "step", "at", "age", "error"), rows, empty="No threads.")
+
+
+def print_causes(threads: Sequence[Thread]) -> None:
+    rows = (
+        (f"{len(members):,}", cells.status_label(cause.status), cause.node, members[0].thread_id, cause.error)
+        for cause, members in by_cause(threads)
+    )
+    print_table(("threads", "status", "at", "most recent", "error"), rows, empty="No threads.")
+
+
+def print_history(timeline: Timeline, subgraphs: Subgraphs) -> None:
+    steps, layout = timeline.load(), lanes.Lanes(timeline)
+    for step in steps:
+        layout.add(step.checkpoint_id, step.parent_id)
+    rows = (
+        (
+            lanes.draw(lane, layout.width, cells.SYMBOLS[step.status] if lane.is_tip else "○"),
+            timeline.short_id(step.checkpoint_id),
+            cells.step_number(step.step),
+            step.source or "",
+            cells.ran_cell(step),
+            cells.next_cell(step),
+            cells.task_marks(step.all_tasks),
+            cells.write_count(step),
+            times.duration(step.seconds),
+        )
+        for step, lane in zip(steps, layout.rows, strict=True)
+    )
+    print_table(("", "checkpoint", "step", "source", "ran", "next", "tasks", "writes", "took"), rows, empty="")
+    if timeline.head.status != "done":
+        console().print(Text("\n") + cells.status_mark(timeline.head.status), safe_text(diagnose(timeline, subgraphs)))
+
+
+def print_checkpoint(timeline: Timeline, subgraphs: Subgraphs, step: Step, state: State, metadata: Value) -> None:
+    sections = {
+        "Tasks": (task_nodes(step, state, lambda task: bool(subgraphs.of(timeline.ns, task))), 0),
+        "State": (state_nodes(state), 1),
+        "Checkpoint": (metadata_nodes(timeline.thread_id, timeline.ns, step, metadata), 0),
+    }
+    for title, (nodes, depth) in sections.items():
+        console().rule(title, align="left", style="dim")
+        _print_outline(nodes, depth)
+
+
+def print_differences(differences: Iterable[Difference]) -> None:
+    _print_outline(difference_nodes(differences) or [note("No value differs.")], 0)
+
+
+def print_changes(timeline: Timeline, changes: Iterable[Change]) -> None:
+    rows = (
+        (
+            timeline.short_id(change.step.checkpoint_id),
+            cells.step_number(change.step.step),
+            ", ".join(change.nodes) or "unknown",
+            value_text(change.value),
+        )
+        for change in changes
+    )
+    print_table(("checkpoint", "step", "written by", "value"), rows, empty="No step changed it.")
+
+
+def print_hits(hits: Iterable[Hit]) -> None:
+    """Prints each hit as it is found, under its thread."""
+    out, place = console(), None
+    for hit in hits:
+        if place != (hit.thread_id, hit.ns):
+            place = (hit.thread_id, hit.ns)
+            _print_line(out, (f"{hit.thread_id}", "bold"), (f"  --ns {hit.ns}" if hit.ns else "", "dim"))
+        where = f"  {hit.checkpoint_id[:18]}  step {cells.step_number(hit.step)}  "
+        _print_line(out, (where, "dim"), (format_path(hit.path), "blue"), (f"  {hit.excerpt}", ""))
+    if place is None:
+        console(stderr=True).print("Nothing found.")
+
+
+def _print_line(out: Console, *parts: tuple[str, str]) -> None:
+    # Console.print would take longer than the search.
+    colours = ColorSystem.STANDARD if out.is_terminal and not out.no_color else None
+    print("".join(out.get_style(style).render(visible(text), color_system=colours) for text, style in parts))
+
+
+def _print_outline(nodes: Sequence[Node], depth: int) -> None:
+    out = console()
+    out.print(
+        Text("\n").join(printed(nodes, out.width, depth)),
+        no_wrap=True,
+        overflow="ellipsis",
+        soft_wrap=not out.is_terminal,
+    )

@@ -1,0 +1,1 @@
+"""Histories and values as Rich text, for the commands and the screen alike."""

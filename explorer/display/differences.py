@@ -1,0 +1,64 @@
+"""Differences as outline nodes: a line for each, and a line diff under long text."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from rich.text import Text
+
+from explorer.display.outline import Node, note, paged
+from explorer.display.values import contents, value_node
+from explorer.history.diff import Difference
+from explorer.history.line_diff import line_diff
+from explorer.values.paths import format_path
+from explorer.values.preview import preview
+from explorer.values.text import safe_text
+
+_MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
+_LINE_STYLES = {"+": "green", "-": "red", " ": "dim", "…": "dim italic"}
+_SHORT = 40
+_MOST_LISTED = 200_000
+_OPEN_UP_TO = 20
+
+
+def difference_nodes(differences: Iterable[Difference]) -> list[Node]:
+    listed = list(islice(differences, _MOST_LISTED + 1))
+    nodes = paged(listed[:_MOST_LISTED], lambda difference: _node(difference, is_open=len(listed) <= _OPEN_UP_TO))
+    return [*nodes, note(f"Cut off after {_MOST_LISTED:,} differences.")] if len(listed) > _MOST_LISTED else nodes
+
+
+def _node(difference: Difference, *, is_open: bool) -> Node:
+    path, kind, before, after = difference
+    value = before if kind == "removed" else after
+    is_long_text = isinstance(before, str) and isinstance(after, str) and any(map(_is_long, (before, after)))
+
+    def label() -> Text:
+        mark, colour = _MARKS[kind]
+        line = Text.assemble((f"{mark} ", colour), safe_text(format_path(path), "bold"), "  ")
+        if is_long_text:
+            return line
+        if kind == "changed":
+            line += safe_text(preview(before, 60), "red") + Text(" → ", "dim")
+        return line + safe_text(preview(value), "red" if kind == "removed" else "green")
+
+    def children(width: int) -> list[Node]:
+        if is_long_text:
+            return _changed_lines(before, after, width)
+        if kind == "changed":
+            return [value_node("before", before), value_node("after", after)]
+        return contents(value, width, None if kind == "removed" else path)
+
+    expands = any(isinstance(side, dict | list) or _is_long(side) for side in (before, after))
+    place = None if kind == "removed" else path
+    return Node((path, kind), label, children if expands else None, is_open and is_long_text, value, place)
+
+
+def _is_long(value: object) -> bool:
+    return isinstance(value, str) and (len(value) > _SHORT or "\n" in value)
+
+
+def _changed_lines(before: str, after: str, width: int) -> list[Node]:
+    lines = list(line_diff(before, after, width - 2))
+    return paged(
+        range(len(lines)),
+        lambda n: Node(n, safe_text(f"{lines[n][0]} {lines[n][1].expandtabs(4)}", _LINE_STYLES[lines[n][0]])),
+    )

@@ -1,0 +1,83 @@
+"""An outline whose rows are built only when they are opened, and worded only when they are seen."""
+
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from explorer.history.tasks import Task
+from explorer.values.model import ABSENT, Value
+from explorer.values.paths import Path
+from explorer.values.text import visible
+
+T = TypeVar("T")
+
+_PAGE = 2000
+_TEXT_PAGE = 8000
+_CONSOLE = Console(width=200, color_system=None)
+
+
+@dataclass(slots=True)
+class Node:
+    key: Hashable
+    """Tells it from its siblings, so that the cursor and what is open survive from step to step."""
+    label: Text | Callable[[], Text]
+    children: Callable[[int], Sequence["Node"]] | None = None
+    """Takes the width that is left, for text that wraps."""
+    is_open: bool = False
+    value: Value = ABSENT
+    path: Path | None = None
+    """Where the value is in the state."""
+    task: Task | None = None
+    holds: Container[object] = ()
+    """On a page of a long list: the keys inside."""
+
+    @property
+    def text(self) -> Text:
+        return self.label if isinstance(self.label, Text) else self.label()
+
+
+def note(text: str) -> Node:
+    return Node(text, Text(visible(text), "dim italic"))
+
+
+def paged(keys: Sequence[T], make: Callable[[T], Node], start: int = 0) -> list[Node]:
+    """A node for each key or, if they are many, for each page of them."""
+    if len(keys) <= _PAGE:
+        return [make(key) for key in keys]
+    size = _PAGE // 2
+
+    def page(offset: int) -> Node:
+        inside, first = keys[offset : offset + size], start + offset
+        label = Text(f"{first:,} to {first + len(inside) - 1:,}", "dim")
+        return Node(("page", first), label, lambda _: paged(inside, make, first), holds=inside)
+
+    return [page(offset) for offset in range(0, len(keys), size)]
+
+
+def wrapped(text: str, width: int, style: str = "") -> list[Node]:
+    """Stored text as lines. Of a very long one, only the first part is open."""
+    if len(text) > _TEXT_PAGE:
+
+        def part(start: int) -> Node:
+            end = min(start + _TEXT_PAGE, len(text))
+            label = Text(f"characters {start:,} to {end:,} of {len(text):,}", "dim")
+            return Node(start, label, lambda width: wrapped(text[start:end], width, style), is_open=start == 0)
+
+        return paged(range(0, len(text), _TEXT_PAGE), part)
+    lines: list[Text] = []
+    for line in visible(text, multiline=True).split("\n"):
+        styled = Text(line, style)
+        lines += [styled] if cell_len(line) <= width else styled.wrap(_CONSOLE, max(width, 8))
+    return [Node(("line", number), line) for number, line in enumerate(lines)]
+
+
+def printed(nodes: Sequence[Node], width: int, depth: int) -> Iterator[Text]:
+    """The outline as lines, with what is open by default and everything down to `depth`."""
+    for node in nodes:
+        yield node.text
+        if node.children and (node.is_open or (depth > 0 and not node.holds)):
+            yield from (Text("  ") + line for line in printed(node.children(width - 2), width - 2, depth - 1))

@@ -1,0 +1,144 @@
+"""A step's tasks, their writes and its metadata, as outline nodes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from rich.text import Text
+
+from explorer.display.cells import status_mark
+from explorer.display.outline import Node, note, paged, wrapped
+from explorer.display.values import contents, value_node
+from explorer.history import channels
+from explorer.history.diagnosis import failed_in_router, question_text
+from explorer.history.state import State, Write
+from explorer.history.step import Step
+from explorer.history.tasks import Task
+from explorer.values.model import ABSENT, Value
+from explorer.values.text import safe_text
+
+_OPEN_UP_TO = 6
+_HINT_LENGTH = 40
+
+
+def task_nodes(step: Step, state: State, has_subgraph: Callable[[Task], bool]) -> list[Node]:
+    # Among many tasks, those that need attention come first.
+    tasks = step.all_tasks
+    is_few = len(tasks) <= _OPEN_UP_TO
+    order = range(len(tasks)) if is_few else sorted(range(len(tasks)), key=lambda n: tasks[n].status == "done")
+
+    def task_node(position: int) -> Node:
+        task = tasks[position]
+        return Node(
+            position,
+            lambda: Text.assemble(task_title(task, state), "  ", _outcome(task), _way_in(has_subgraph(task))),
+            lambda width: _details(task, state, width),
+            is_open=is_few or (task is step.culprit),
+            value=task.error or task.id,
+            task=task,
+        )
+
+    nodes = paged(order, task_node) + _pending_edits(state)
+    nodes += [note(f"{join.node} waits for {', '.join(join.missing)}.") for join in step.joins]
+    if step.problem:
+        nodes.append(Node("problem", safe_text(f"This checkpoint is {step.problem}", "red")))
+    elif not step.complete:
+        nodes.append(note("The file cannot tell which other tasks are due here."))
+    return nodes or [note("No task is due: the run ended here.")]
+
+
+def write_nodes(step: Step, state: State) -> list[Node]:
+    writers = [task for task in step.all_tasks if task.id in state.writes]
+
+    def writer(position: int) -> Node:
+        task, writes = writers[position], state.writes[str(writers[position].id)]
+        return Node(
+            position,
+            lambda: Text.assemble(task_title(task, state), safe_text(f"  {task.id}", "dim")),
+            lambda _: _write_nodes(writes),
+            is_open=len(writers) <= _OPEN_UP_TO,
+            value=task.id,
+            task=task,
+        )
+
+    return paged(range(len(writers)), writer) + _pending_edits(state) or [note("Nothing has been written here.")]
+
+
+def metadata_nodes(thread_id: str, ns: str, step: Step, metadata: Value) -> list[Node]:
+    facts = {
+        "thread_id": thread_id,
+        "checkpoint_ns": ns,
+        "checkpoint_id": step.checkpoint_id,
+        "parent_checkpoint_id": step.parent_id,
+        "created_at": step.created_at,
+    }
+    stored = Node("metadata", Text("metadata", "bold"), lambda width: contents(metadata, width), True, metadata)
+    return [*(value_node(key, value) for key, value in facts.items()), stored]
+
+
+def task_title(task: Task, state: State) -> Text:
+    name = task.name or ("(call)" if channels.RETURN in task.writes else "(unnamed task)")
+    title = Text.assemble(status_mark(task.status), " ", safe_text(name, "bold"))
+    hint = input_hint(state.input_of(task))
+    return title + safe_text(f" {hint}") if hint else title
+
+
+def input_hint(sent: Value) -> str:
+    """A few words from a Send's input, which tell one task of a fan-out from another."""
+    match sent:
+        case {"tool_call": {"name": str(name)}} | [{"type": "tool_call", "name": str(name)}]:
+            return name
+        case dict():
+            return next(
+                (hint for item in sent.values() if isinstance(item, str | int) and (hint := input_hint(item))), ""
+            )
+        case str() | int() if len(str(sent)) <= _HINT_LENGTH:
+            return str(sent)
+    return ""
+
+
+def _outcome(task: Task) -> Text:
+    if task.status == "failed":
+        return Text("its router raised" if failed_in_router(task) else "raised", "red")
+    if task.status == "interrupted":
+        return Text("waits for an answer", "yellow")
+    if task.status == "pending":
+        return Text("has not reported", "cyan")
+    wrote = ", ".join(dict.fromkeys(filter(channels.is_state, task.writes)))
+    targets = ", ".join(dict.fromkeys(filter(None, map(channels.triggered_node, task.writes))))
+    sends = task.writes.count(channels.SENDS)
+    parts = (wrote and f"wrote {wrote}", targets and f"→ {targets}", sends and f"→ Send ×{sends}")
+    return safe_text("  ".join(filter(None, parts)) or "finished", "dim")
+
+
+def _way_in(has_subgraph: bool) -> Text:
+    return Text("  ↳ subgraph" if has_subgraph else "", "magenta")
+
+
+def _details(task: Task, state: State, width: int) -> list[Node]:
+    nodes = []
+    if task.error is not None and task.status == "failed":
+        nodes += [replace(line, value=task.error) for line in wrapped(task.error, width, "red")]
+    elif task.error is not None:
+        nodes.append(value_node("error", task.error, name="earlier error"))
+    for position, asked in enumerate(task.interrupts):
+        is_waiting = task.status == "interrupted"
+        is_long = question_text(asked.value) != asked.value or len(asked.value) > width - 12
+        name = "asks" if is_waiting else "asked"
+        nodes.append(value_node(("question", position), asked.value, name=name, is_open=is_waiting and is_long))
+    for write in state.writes.get(str(task.id), ()):
+        if write.channel == channels.RESUME:
+            nodes.append(value_node("answers", write.value))
+    nodes += _write_nodes([write for write in state.output_of(task.id) if channels.is_state(write.channel)])
+    if (sent := state.input_of(task)) is not ABSENT:
+        nodes.append(value_node("input", sent, name="(input)"))
+    return nodes
+
+
+def _write_nodes(writes: list[Write]) -> list[Node]:
+    return paged(range(len(writes)), lambda n: value_node(("write", n), writes[n].value, name=writes[n].channel))
+
+
+def _pending_edits(state: State) -> list[Node]:
+    edits = state.output_of(channels.NULL_TASK)
+    label = Text.assemble(("✎ pending edit", "bold magenta"), ("  given with a Command", "dim"))
+    return [Node("edits", label, lambda _: _write_nodes(edits), is_open=True)] if edits else []

@@ -1,0 +1,103 @@
+"""The steps on a branch that changed a value, and who wrote it there."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from explorer.history.channels import NULL_TASK, START
+from explorer.history.state import StateReader
+from explorer.history.step import Step
+from explorer.values.decode import decode
+from explorer.values.model import ABSENT, Opaque, Value, item_id, same
+from explorer.values.paths import Path, child, resolve
+
+_AUTHORS = {"update": "edit", "fork": "edit", "input": "input"}
+
+
+class Change(NamedTuple):
+    step: Step
+    nodes: list[str]
+    """Empty where the rows that would tell are missing."""
+    value: Value
+    """ABSENT where the step removed it."""
+    path: Path
+    """Where the value was at that step: a message moves up when earlier ones are removed."""
+
+
+class _Sighting(NamedTuple):
+    step: Step
+    path: Path
+    trail: list[Value]
+    """The value at each part of the path."""
+
+
+def blame(reader: StateReader, start: Step, path: Path) -> Iterator[Change]:
+    """Newest first, along the ancestors of `start`."""
+    tree = reader.read(start).tree
+    resolve(tree, path)
+    ids = _ids_along(tree, path)
+    newer: _Sighting | None = None
+    for step, value in reader.channel_at(list(reader.timeline.ancestors(start)), str(path[0])):
+        if isinstance(value, Opaque) and step.problem:
+            continue
+        older = _follow(step, value, path, ids)
+        if newer and not same(newer.trail[-1], older.trail[-1]):
+            yield Change(newer.step, _authors(reader, newer, older), newer.trail[-1], newer.path)
+        newer = older
+    if newer and newer.trail[-1] is not ABSENT:
+        author = _AUTHORS.get(newer.step.source or "") if not newer.step.parent_id else None
+        yield Change(newer.step, [author] if author else [], newer.trail[-1], newer.path)
+
+
+def _ids_along(value: Value, path: Path) -> list[object]:
+    """For each part of the path, the id by which that list item is followed. `[-1]` means whatever was last."""
+    ids: list[object] = []
+    for part in path:
+        container, value = value, child(value, part)
+        found = item_id(value) if isinstance(container, list) and isinstance(part, int) and part >= 0 else None
+        is_unique = found is not None and sum(item_id(item) == found for item in container) == 1
+        ids.append(found if is_unique else None)
+    return ids
+
+
+def _follow(step: Step, value: Value, path: Path, ids: list[object]) -> _Sighting:
+    parts, trail = [path[0]], [value]
+    for part, wanted in zip(path[1:], ids[1:], strict=True):
+        found = child(value, part)
+        if wanted is not None and item_id(found) != wanted:
+            items = enumerate(value) if isinstance(value, list) else ()
+            part, found = next(((n, item) for n, item in items if item_id(item) == wanted), (part, ABSENT))
+        value = found
+        parts.append(part)
+        trail.append(value)
+    return _Sighting(step, tuple(parts), trail)
+
+
+def _authors(reader: StateReader, newer: _Sighting, older: _Sighting) -> list[str]:
+    if author := _AUTHORS.get(newer.step.source or ""):
+        return [author]
+    parent, channel = older.step, str(newer.path[0])
+    if newer.step.parent_id != parent.checkpoint_id:
+        return []
+    writers = {task.id: task.name or "?" for task in parent.all_tasks if channel in task.writes}
+    # The rows of an edit made here belong to its own branch, and not to this child.
+    writers = {task_id: name for task_id, name in writers.items() if name != "(edit)"}
+    if channel in parent.edits:
+        writers[NULL_TASK] = "edit"
+    if len(writers) > 1 and len(newer.path) > 1:
+        rows = reader.writes_to([parent], channel).get(parent.checkpoint_id, ())
+        holding = {row.task_id for row in rows if _holds(decode(row.type, row.data), newer, older)}
+        writers = {task_id: name for task_id, name in writers.items() if task_id in holding} or writers
+    # Where no output was stored, a node that ran alone must be the writer.
+    names = list(writers.values()) or (list(newer.step.ran) if len(set(newer.step.ran)) == 1 else [])
+    return list(dict.fromkeys("input" if name == START else name for name in names))
+
+
+def _holds(written: Value, newer: _Sighting, older: _Sighting) -> bool:
+    """Whether a task's write is the source of the item, or of the entry, that the path leads through."""
+    item = older.trail[1] if newer.trail[1] is ABSENT else newer.trail[1]
+    if isinstance(newer.trail[0], list):
+        wanted = item_id(item)
+        candidates = written if isinstance(written, list) else [written]
+        return any(same(one, item) or (wanted is not None and item_id(one) == wanted) for one in candidates)
+    entry = child(written, newer.path[1])
+    return entry is not ABSENT and (isinstance(entry, dict | list) or newer.trail[1] is ABSENT or same(entry, item))

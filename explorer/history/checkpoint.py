@@ -1,0 +1,103 @@
+"""Opens a row just far enough to tell what runs next. The values stay undecoded."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+
+from explorer.history.channels import SENDS, is_state
+from explorer.storage.store import MAX_ROW_BYTES, Blob, CheckpointRow
+from explorer.values.decode import sealed
+from explorer.values.model import Opaque
+from explorer.values.wire import UNREADABLE, Shape
+
+Versions = dict[str, Any]
+_Version = str | int | float | None
+
+
+class _Envelope(msgspec.Struct, gc=False):
+    channel_values: dict[str, msgspec.Raw]
+    channel_versions: dict[str, _Version]
+    versions_seen: dict[str, dict[str, _Version]]
+    v: int = 1
+    ts: str | None = None
+    pending_sends: msgspec.Raw = msgspec.Raw()
+
+
+class _Metadata(msgspec.Struct, gc=False):
+    step: int | None = None
+    source: str | None = None
+    counters_since_delta_snapshot: dict[str, msgspec.Raw] | None = None
+
+
+_ENVELOPE = Shape[_Envelope](_Envelope)
+_METADATA = Shape[_Metadata](_Metadata)
+_UNREAD = _Envelope({}, {}, {}, v=0)
+_NO_METADATA = _Metadata()
+_EMPTY_LISTS = (b"", b"\x90", b"[]")
+
+
+class Checkpoint:
+    __slots__ = ("_envelope", "delta_channels", "format", "problem", "row", "seen", "source", "step", "ts", "versions")
+
+    def __init__(self, row: CheckpointRow) -> None:
+        self.row = row
+        self.problem: Opaque | None = None
+        envelope, metadata = _UNREAD, _NO_METADATA
+        try:
+            if row.metadata and row.type != "pickle":
+                metadata = _METADATA.from_json(row.metadata)
+        except UNREADABLE:
+            self.problem = Opaque("damaged", "its metadata cannot be read")
+        if row.fault:
+            self.problem = Opaque("damaged", row.fault)
+        elif row.data is None:
+            self.problem = Opaque("cut off", f"over the limit of {MAX_ROW_BYTES >> 20} MiB for a checkpoint")
+        elif label := sealed(row.type):
+            self.problem = label
+        else:
+            try:
+                envelope = _ENVELOPE.read(row.type, row.data)
+            except UNREADABLE as error:
+                self.problem = Opaque("damaged", str(error))
+        self._envelope = envelope
+        self.format, self.ts = envelope.v, envelope.ts
+        self.versions: Versions = envelope.channel_versions
+        self.seen: dict[str, Versions] = envelope.versions_seen
+        self.step, self.source = metadata.step, metadata.source
+        self.delta_channels: Collection[str] = metadata.counters_since_delta_snapshot or ()
+
+    @property
+    def is_readable(self) -> bool:
+        return self._envelope is not _UNREAD
+
+    @property
+    def is_javascript(self) -> bool:
+        """Python writes its times with an offset, JavaScript with a Z."""
+        return self.ts is not None and self.ts.endswith("Z")
+
+    @property
+    def filled(self) -> Collection[str]:
+        """The channels that have a value."""
+        inline, outside = self._envelope.channel_values, self.row.channels
+        return inline | dict(outside) if outside else inline
+
+    def blob(self, channel: str) -> Blob | None:
+        if self.row.channels and channel in self.row.channels:
+            return self.row.channels[channel]
+        raw = self._envelope.channel_values.get(channel)
+        return None if raw is None else (self.row.type, raw)
+
+    def sends_blob(self) -> Blob | None:
+        """Before format 4, Sends were kept beside the channels."""
+        older = self._envelope.pending_sends
+        if older and memoryview(older) not in _EMPTY_LISTS:
+            return self.row.type, older
+        return self.blob(SENDS)
+
+    def is_node_channel(self, channel: str) -> bool:
+        """Before format 3, a node announced that it had run on a channel of its own name."""
+        return self.format < 3 and channel in self.seen
+
+    def state_channels(self) -> list[str]:
+        return [channel for channel in self.filled if is_state(channel) and not self.is_node_channel(channel)]

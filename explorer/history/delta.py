@@ -1,0 +1,49 @@
+"""A DeltaChannel stores an occasional snapshot. Its value is that, plus its ancestors' writes, through a reducer."""
+
+from collections.abc import Sequence
+
+from explorer.values.messages import role_of
+from explorer.values.model import ABSENT, Object, Opaque, Value, item_id
+
+UNFOLDED = "langgraph.channels.DeltaChannel"
+PRUNED = Opaque("unknown", "earlier checkpoints are missing")
+
+_OVERWRITE = "__overwrite__"
+
+
+def fold(base: Value, writes: Sequence[Value]) -> Value:
+    """The reducer is not stored. Messages can be folded by id; anything else stays a snapshot and its writes."""
+    if isinstance(base, Object) and base.type == UNFOLDED:
+        base, writes = base.get("snapshot", ABSENT), [*base["writes"], *writes]
+    for position in reversed(range(len(writes))):
+        if (replacement := _overwritten_with(writes[position])) is not ABSENT:
+            base, writes = replacement, writes[position + 1 :]
+            break
+    if not writes and not isinstance(base, Opaque):
+        return base
+    start = [] if base is ABSENT or base is None else base
+    added = [item for write in writes for item in (write if isinstance(write, list) else [write])]
+    if isinstance(start, list) and all(map(role_of, start[-1:] + added)):
+        return _add_messages(start, added)
+    return Object(UNFOLDED, ({} if base is ABSENT else {"snapshot": base}) | {"writes": list(writes)})
+
+
+def _overwritten_with(write: Value) -> Value:
+    if isinstance(write, dict):
+        if getattr(write, "type", "").endswith(".Overwrite") or write.get("type") == _OVERWRITE:
+            return write.get("value", ABSENT)
+        if len(write) == 1:
+            return write.get(_OVERWRITE, ABSENT)
+    return ABSENT
+
+
+def _add_messages(messages: list[Value], added: list[Value]) -> list[Value]:
+    by_id: dict[object, Value] = {item_id(message) or object(): message for message in messages}
+    for message in added:
+        if role_of(message) != "remove":
+            by_id[item_id(message) or object()] = message
+        elif item_id(message) == "__remove_all__":
+            by_id.clear()
+        else:
+            by_id.pop(item_id(message), None)
+    return list(by_id.values())

@@ -1,0 +1,65 @@
+"""Why a thread stands where it does, in one sentence."""
+
+from explorer.history.step import Step
+from explorer.history.subgraphs import Subgraphs, breadcrumbs
+from explorer.history.tasks import Task
+from explorer.history.threads import name_counts
+from explorer.history.timeline import Timeline
+from explorer.values.model import Value
+from explorer.values.preview import counted, preview
+
+_LENGTH = 400
+
+
+def diagnose(timeline: Timeline, subgraphs: Subgraphs) -> str:
+    head = timeline.head
+    if culprit := head.culprit:
+        others = sum(task.status == culprit.status for task in head.tasks if task is not culprit)
+        place = [culprit.name or "A task"]
+        if inside := subgraphs.origin(timeline, culprit):
+            culprit = inside[-1].head.culprit or culprit
+            place = [*breadcrumbs(inside[-1].ns)[len(breadcrumbs(timeline.ns)) :], culprit.name or "a task"]
+        return _stuck_task(" › ".join(place), culprit) + (f" (and {others} more)" if others else "")
+    if head.problem and not head.complete:
+        return f"The newest checkpoint cannot be read: {head.problem}."
+    if head.status == "unknown":
+        return "This file does not store the graph's edges, so it cannot tell whether work is left."
+    return " ".join((_progress(head), *(f"{j.node} waits for {', '.join(j.missing)}." for j in head.joins)))
+
+
+def question_text(value: Value) -> str:
+    """An interrupt's value as a person would ask it."""
+    match value:
+        case str(text) | {"question": str(text)} | {"message": str(text)}:
+            return text[:_LENGTH]
+        case {"action_requests": [{"name": str(name), "args": arguments}, *_]}:  # LangChain's approval middleware
+            return f"run {name} {preview(arguments, _LENGTH)}?"
+    return preview(value, _LENGTH)
+
+
+def failed_in_router(task: Task) -> bool:
+    """Resuming does nothing for such a task, as its output is stored. Only a replay recovers it."""
+    return task.status == "failed" and bool(task.writes)
+
+
+def _stuck_task(name: str, task: Task) -> str:
+    if task.status == "interrupted":
+        return f"{name} asks: {question_text(task.interrupts[-1].value) if task.interrupts else '?'}"
+    error = (task.error or "")[:_LENGTH]
+    return f"The router after {name} raised {error}" if failed_in_router(task) else f"{name} raised {error}"
+
+
+def _progress(head: Step) -> str:
+    if head.status == "done":
+        return "Nothing is left to run."
+    silent = name_counts(str(task.name) for task in head.tasks if task.status == "pending")
+    finished = sum(task.status == "done" for task in head.tasks)
+    if not head.tasks:
+        return "The run has its input, and has not finished: it is running, or was killed."
+    if not silent:
+        return f"{counted(finished, 'task')} finished, but the next checkpoint was not stored: running, or killed."
+    if finished:
+        return f"{silent} never reported, while {finished} of {len(head.tasks)} tasks finished: running, or killed."
+    if head.source in ("update", "fork"):
+        return f"This branch was made by an edit, and {silent} has not run since."
+    return f"{silent} never reported: running, killed, or stopped at a breakpoint."

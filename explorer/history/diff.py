@@ -1,0 +1,68 @@
+"""What differs between two values, as paths."""
+
+from collections.abc import Hashable, Iterator
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import Literal, NamedTuple
+
+from explorer.values.model import ABSENT, Value, item_id, same
+from explorer.values.paths import Path
+from explorer.values.preview import preview
+
+_MOST_ALIGNED = 2000  # aligning is quadratic at worst, so longer runs of changed items are compared by position
+
+
+class Difference(NamedTuple):
+    path: Path
+    """Into the later value; for what was removed, into the earlier one."""
+    kind: Literal["added", "removed", "changed"]
+    before: Value
+    after: Value
+
+
+def diff(before: Value, after: Value, path: Path = ()) -> Iterator[Difference]:
+    if before is after:
+        return
+    if before is ABSENT or after is ABSENT:
+        yield Difference(path, "added" if before is ABSENT else "removed", before, after)
+    elif type(before) is not type(after) or getattr(before, "type", None) != getattr(after, "type", None):
+        yield Difference(path, "changed", before, after)
+    elif isinstance(before, dict):
+        for key in after | before:
+            yield from diff(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
+    elif isinstance(before, list):
+        for old, new in align(before, after):
+            yield from diff(
+                ABSENT if old is None else before[old],
+                ABSENT if new is None else after[new],
+                (*path, (old or 0) if new is None else new),
+            )
+    elif not same(before, after):
+        yield Difference(path, "changed", before, after)
+
+
+def align(before: list[Value], after: list[Value]) -> Iterator[tuple[int | None, int | None]]:
+    """Pairs the indexes of two lists, leaving out their common start and end. Items that have an id pair by it."""
+    start, old_end, new_end = 0, len(before), len(after)
+    while start < min(old_end, new_end) and same(before[start], after[start]):
+        start += 1
+    while start < min(old_end, new_end) and same(before[old_end - 1], after[new_end - 1]):
+        old_end, new_end = old_end - 1, new_end - 1
+    old, new = range(start, old_end), range(start, new_end)
+    runs = [(old, new)]
+    if old and new:
+        old_keys, new_keys = [_key(before[n]) for n in old], [_key(after[n]) for n in new]
+        if max(len(old), len(new)) <= _MOST_ALIGNED or len(set(new_keys)) == len(new):
+            opcodes = SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_opcodes()
+            runs = [(old[a:b], new[c:d]) for _, a, b, c, d in opcodes]
+    for old_run, new_run in runs:
+        for a, b in zip_longest(old_run, new_run):
+            if a is not None and b is not None and item_id(before[a]) != item_id(after[b]):
+                yield from ((a, None), (None, b))
+            else:
+                yield a, b
+
+
+def _key(item: Value) -> Hashable:
+    found = item_id(item)
+    return preview(item) if found is None else (found,)

@@ -1,0 +1,138 @@
+"""Which nodes are due at a checkpoint. LangGraph does not store this, but it follows from the channels."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from explorer.history.channels import START, TRIGGER_PREFIXES, triggered_node
+from explorer.history.checkpoint import Checkpoint
+from explorer.history.sends import sent_nodes
+from explorer.values.decode import decode
+from explorer.values.model import Opaque, Value
+
+Fired = Mapping[str, tuple[str, ...]]
+"""Nodes that ran, each with the channels that woke it."""
+
+_NONE = (b"\xc0", b"null")
+
+
+class WaitingJoin(msgspec.Struct, frozen=True):
+    node: str
+    missing: tuple[str, ...]
+
+
+class Schedule(msgspec.Struct, gc=False):
+    sends: list[str]
+    triggered: dict[str, tuple[str, ...]]
+    joins: list[WaitingJoin]
+    complete: bool
+    """False where other nodes may be due as well."""
+
+
+class GraphFacts:
+    """What a thread's checkpoints together reveal about its graph, and a single one may not."""
+
+    def __init__(self) -> None:
+        self.triggers: dict[str, set[str]] = {}
+        self.entry: str | None = None
+        """The node that reads the input: `__start__` in a StateGraph, the entrypoint in the functional API."""
+        self._channels: set[str] = set()
+
+    def learn(self, checkpoint: Checkpoint) -> bool:
+        """Returns whether that may change the ids or names of tasks that were derived before."""
+        matters = False
+        for channel in checkpoint.versions.keys() - self._channels:
+            self._channels.add(channel)
+            if node := triggered_node(channel):
+                self.triggers.setdefault(node, set()).add(channel)
+                matters |= channel.startswith("join:")
+        if self.entry is None:
+            self.entry = entry_node(checkpoint)
+            matters |= self.entry is not None
+        return matters
+
+
+def entry_node(checkpoint: Checkpoint) -> str | None:
+    if START in checkpoint.seen:
+        return START
+    readers = (node for node, seen in checkpoint.seen.items() if START in seen and not node.startswith("__"))
+    return next(readers, None) if checkpoint.format > 1 else None
+
+
+def fired_between(before: Mapping[str, Mapping[str, Value]], after: Mapping[str, Mapping[str, Value]]) -> Fired:
+    """The nodes that consumed a trigger between a checkpoint and its child, from their `versions_seen`."""
+    fired = {}
+    for node, seen in after.items():
+        earlier = before.get(node, {})
+        if seen == earlier or (node != START and node.startswith("__")):
+            continue
+        if channels := tuple(name for name, version in seen.items() if version and earlier.get(name) != version):
+            fired[node] = channels
+    return fired
+
+
+def read_schedule(checkpoint: Checkpoint, entry: str | None, fired: Fired | None) -> Schedule:
+    """`fired` is what ran next, if a child checkpoint shows it."""
+    sends_blob = checkpoint.sends_blob()
+    sends = sent_nodes(sends_blob) if sends_blob else []
+    schedule = Schedule(sends or [], {}, [], complete=checkpoint.is_readable and sends is not None)
+    # A graph without __start__ is a bare Pregel, whose nodes listen to channels of any name.
+    has_unstored_edges = START not in checkpoint.versions and entry is None and bool(checkpoint.versions)
+    for channel in checkpoint.filled:
+        if channel == START:
+            _wake(schedule, checkpoint, entry or START, channel)
+        elif channel.startswith(TRIGGER_PREFIXES):
+            node = triggered_node(channel)
+            if node is None:
+                has_unstored_edges = True
+            elif _is_available(schedule, checkpoint, node, channel):
+                _wake(schedule, checkpoint, node, channel)
+        elif checkpoint.format < 3 and channel in checkpoint.seen:
+            has_unstored_edges = True
+    if has_unstored_edges:
+        if fired is None:
+            schedule.complete = False
+        else:
+            schedule.triggered.update(fired)
+    return schedule
+
+
+def _wake(schedule: Schedule, checkpoint: Checkpoint, node: str, channel: str) -> None:
+    version, seen = checkpoint.versions.get(channel), checkpoint.seen.get(node)
+    try:
+        if seen is None or (version and (not seen.get(channel) or version > seen[channel])):
+            schedule.triggered[node] = (*schedule.triggered.get(node, ()), channel)
+    except TypeError:  # versions of two kinds, which LangGraph cannot compare either
+        schedule.complete = False
+
+
+def _is_available(schedule: Schedule, checkpoint: Checkpoint, node: str, channel: str) -> bool:
+    wire, data = checkpoint.blob(channel) or ("null", None)
+    value = None if data is not None and memoryview(data) in _NONE else decode(wire, data)
+    if isinstance(value, Opaque):
+        schedule.complete = False
+        return False
+    released = True
+    if type(value) is list and len(value) == 2 and isinstance(value[1], bool):
+        value, released = value  # a deferred node waits until the rest of the graph has finished
+    if not channel.startswith("join:"):
+        return released
+    arrived = {str(name) for name in value} if isinstance(value, list) else set()
+    missing = _missing_sources(channel.removeprefix("join:").rpartition(":")[0], arrived, checkpoint)
+    if arrived and missing:
+        schedule.joins.append(WaitingJoin(node, missing))
+    return released and not missing
+
+
+def _missing_sources(sources: str, arrived: set[str], checkpoint: Checkpoint) -> tuple[str, ...]:
+    """`sources` is the names joined by `+`, and a name may hold a `+` itself."""
+    if len("+".join(arrived)) == len(sources):
+        return ()
+    parts = sources.split("+")
+    known = {*arrived, *filter(None, map(triggered_node, checkpoint.versions))}
+    names = []
+    while parts:
+        length = next((n for n in range(len(parts), 1, -1) if "+".join(parts[:n]) in known), 1)
+        names.append("+".join(parts[:length]))
+        del parts[:length]
+    return tuple(name for name in dict.fromkeys(names) if name not in arrived)

@@ -1,0 +1,199 @@
+"""Finds text in values, errors and questions. Each value is reported once, where it first appears."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+import msgspec
+
+from explorer.history import channels
+from explorer.history.checkpoint import Checkpoint
+from explorer.history.state import StateReader
+from explorer.history.step import read_step
+from explorer.history.task_ids import is_bookkeeping_id
+from explorer.history.timeline import Timeline
+from explorer.storage.store import Blob, CheckpointRow, Store
+from explorer.values.decode import decode, shared_prefix, split_list
+from explorer.values.model import ABSENT, Opaque, Scalar, Value, item_id
+from explorer.values.paths import Path
+
+_CONTEXT = 40
+_NOT_STORED_AS_TEXT = re.compile(r"[-0-9a-f.:+/\\ t]+")  # numbers, dates and UUIDs are spelled out only when decoded
+
+
+class Hit(msgspec.Struct, gc=False):
+    thread_id: str
+    ns: str
+    checkpoint_id: str
+    step: int | None
+    path: Path
+    """Into the state; or, for what a task left, `__error__`, `__interrupt__` or the channel that it wrote."""
+    excerpt: str
+    task_id: str | None = None
+
+
+class _Match(NamedTuple):
+    path: Path
+    text: str
+    position: int
+
+
+def search(
+    store: Store, text: str, thread_ids: Sequence[str], on_thread: Callable[[], object] = lambda: None
+) -> Iterator[Hit]:
+    """`on_thread` is called before each thread, to show progress, and may raise to cancel."""
+    needle = _Needle(text)
+    for thread_id, rows in itertools.groupby(store.scan(thread_ids), attrgetter("thread_id")):
+        on_thread()
+        yield from _ThreadSearch(store, thread_id, needle).run(rows)
+
+
+class _Needle:
+    def __init__(self, text: str) -> None:
+        self.text = text.casefold()
+        self._in_bytes = not _NOT_STORED_AS_TEXT.fullmatch(self.text) and "/" not in self.text
+
+    def may_be_in(self, wire: str, data: bytes | msgspec.Raw | None) -> bool:
+        """A cheap test that spares most values their decoding."""
+        if data is None:
+            return False
+        stored = str(memoryview(data), "utf-8", "ignore")
+        return not self._in_bytes or (wire == "json" and "\\" in stored) or self.text in stored.casefold()
+
+    def matches(self, value: Value, path: Path) -> Iterator[_Match]:
+        if isinstance(value, dict):
+            for key, item in value.items():
+                if item or item == 0:
+                    yield from self.matches(item, (*path, key))
+        elif isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from self.matches(item, (*path, index))
+        elif value is not None and value is not ABSENT and not isinstance(value, Opaque | bytes | bool):
+            text = str(value.value if isinstance(value, Scalar) else value)
+            if (position := text.casefold().find(self.text)) >= 0:
+                yield _Match(path, text, position)
+
+    def excerpt(self, match: _Match) -> str:
+        start, end = max(match.position - _CONTEXT // 2, 0), match.position + len(self.text) + 2 * _CONTEXT
+        return ("…" if start else "") + match.text[start:end] + ("…" if end < len(match.text) else "")
+
+
+class _ListScan:
+    """One list channel from step to step. Only items past the unchanged start are looked at."""
+
+    def __init__(self) -> None:
+        self.items: list[Value] = []
+        self._found: list[tuple[int, int]] = []
+        self._copies: dict[int, int] = {}
+
+    def advance(self, items: list[Value]) -> int:
+        start, self.items = shared_prefix(self.items, items), items
+        while self._found and self._found[-1][0] >= start:
+            self._copies[self._found.pop()[1]] -= 1
+        return start
+
+    def identity(self, index: int, item: Value, match: _Match) -> int:
+        """The same when an item moves, and different for a second item with the same text."""
+        content = hash((match.path[0], item_id(item), match.path[2:], match.text))
+        self._found.append((index, content))
+        self._copies[content] = self._copies.get(content, 0) + 1
+        return hash((content, self._copies[content]))
+
+
+class _ThreadSearch:
+    def __init__(self, store: Store, thread_id: str, needle: _Needle) -> None:
+        self._store, self._thread_id, self._needle = store, thread_id, needle
+        self._reported: set[int] = set()
+        self._lists: defaultdict[str, _ListScan] = defaultdict(_ListScan)
+        self._last_blobs: dict[str, Blob] = {}
+        self._readers: dict[str, StateReader] = {}
+
+    def run(self, rows: Iterator[CheckpointRow]) -> Iterator[Hit]:
+        # Input and output that a later checkpoint took up are found there. The rest is searched at the end.
+        unapplied: dict[tuple[str, str | None], None] = {}
+        for row in rows:
+            checkpoint = Checkpoint(row)
+            state_channels = checkpoint.state_channels()
+            if checkpoint.source == "loop":
+                unapplied.pop((row.ns, row.parent_id), None)
+            if len(state_channels) < len(checkpoint.filled):
+                unapplied[row.ns, row.checkpoint_id] = None
+            for channel in state_channels:
+                blob = checkpoint.blob(channel)
+                if blob and blob != self._last_blobs.get(channel):
+                    self._last_blobs[channel] = blob
+                    for match in self._in_blob(channel, blob):
+                        yield self._hit(checkpoint, match)
+            for channel in checkpoint.delta_channels:
+                if channel not in checkpoint.filled:
+                    yield from (self._hit(checkpoint, match) for match in self._in_delta(row, channel))
+            if row.writes:
+                yield from self._in_errors_and_questions(checkpoint)
+        for ns, checkpoint_id in unapplied:
+            if whole := self._store.whole_checkpoint(self._thread_id, ns, str(checkpoint_id)):
+                yield from self._in_unapplied(Checkpoint(whole))
+
+    def _in_blob(self, channel: str, blob: Blob) -> list[_Match]:
+        wire = blob[0]
+        items = split_list(*blob)
+        if items is None:
+            return self._in_value(decode(*blob), (channel,)) if self._needle.may_be_in(*blob) else []
+        return self._in_list(
+            channel, items, lambda raw: decode(wire, raw) if self._needle.may_be_in(wire, raw) else None
+        )
+
+    def _in_delta(self, row: CheckpointRow, channel: str) -> list[_Match]:
+        if row.ns not in self._readers:
+            self._readers[row.ns] = StateReader(Timeline(self._store, self._thread_id, row.ns))
+        reader = self._readers[row.ns]
+        step, parent = reader.timeline.get(row.checkpoint_id), reader.timeline.get(row.parent_id)
+        if not step or not parent:
+            return []
+        writes = reader.writes_to([parent], channel).get(parent.checkpoint_id, ())
+        if not any(self._needle.may_be_in(write.type, write.data) for write in writes):
+            return []
+        value = next((value for _, value in reader.channel_at([step], channel)), None)
+        if isinstance(value, list):
+            return self._in_list(channel, value, lambda item: item)
+        return self._in_value(value, (channel,))
+
+    def _in_list(self, channel: str, items: list[Value], opened: Callable[[Value], Value]) -> list[_Match]:
+        scan, found = self._lists[channel], []
+        for index in range(scan.advance(items), len(items)):
+            if (item := opened(items[index])) is not None:
+                matches = self._needle.matches(item, (channel, index))
+                found += [match for match in matches if self._is_new(scan.identity(index, item, match))]
+        return found
+
+    def _in_value(self, value: Value, path: Path, owner: str | None = None) -> list[_Match]:
+        return [match for match in self._needle.matches(value, path) if self._is_new(hash((owner, match)))]
+
+    def _in_errors_and_questions(self, checkpoint: Checkpoint) -> Iterator[Hit]:
+        for task in read_step(checkpoint).all_tasks:
+            matches = self._in_value(task.error, (channels.ERROR,), task.id)
+            for interrupt in task.interrupts:
+                # A question from a subgraph is stored again at each level above it, under the same id.
+                matches += self._in_value(interrupt.value, (channels.INTERRUPT,), interrupt.id or task.id)
+            yield from (self._hit(checkpoint, match, task.id) for match in matches)
+
+    def _in_unapplied(self, checkpoint: Checkpoint) -> Iterator[Hit]:
+        if blob := checkpoint.blob(channels.START):
+            yield from (self._hit(checkpoint, match) for match in self._in_value(decode(*blob), (channels.START,)))
+        for write in checkpoint.row.writes:
+            is_output = channels.is_state(write.channel) and not is_bookkeeping_id(checkpoint, write.task_id)
+            if is_output and self._needle.may_be_in(write.type, write.data):
+                matches = self._in_value(decode(write.type, write.data), (write.channel,), write.task_id)
+                yield from (self._hit(checkpoint, match, write.task_id) for match in matches)
+
+    def _is_new(self, identity: int) -> bool:
+        is_new = identity not in self._reported
+        self._reported.add(identity)
+        return is_new
+
+    def _hit(self, checkpoint: Checkpoint, match: _Match, task_id: str | None = None) -> Hit:
+        row = checkpoint.row
+        excerpt = self._needle.excerpt(match)
+        return Hit(row.thread_id, row.ns, row.checkpoint_id, checkpoint.step, match.path, excerpt, task_id)

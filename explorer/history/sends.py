@@ -1,0 +1,37 @@
+"""The `Send`s that a checkpoint holds. Each is a task, and carries that task's input."""
+
+import msgspec
+
+from explorer.storage.store import Blob
+from explorer.values.decode import decode, split_list
+from explorer.values.model import ABSENT, Value
+from explorer.values.wire import UNREADABLE
+
+_extension = msgspec.msgpack.Decoder(msgspec.msgpack.Ext).decode
+_constructor = msgspec.msgpack.Decoder(tuple[str, str, tuple[msgspec.Raw, ...]]).decode
+
+
+def sent_nodes(blob: Blob) -> list[str] | None:
+    """The node of each Send, without decoding its input where the format allows; None if they cannot be read."""
+    try:
+        if blob[0] == "msgpack" and (items := split_list(*blob)) is not None:
+            return [msgspec.msgpack.decode(_constructor(_extension(item).data)[2][0], type=str) for item in items]
+    except (*UNREADABLE, IndexError):
+        pass
+    sends = _sends(blob)
+    nodes = [send.get("node") if isinstance(send, dict) else None for send in sends]
+    return nodes if all(isinstance(node, str) for node in nodes) else None  # type: ignore[return-value]
+
+
+def sent_inputs(blob: Blob) -> list[Value]:
+    return [send.get("arg", send.get("args")) if isinstance(send, dict) else ABSENT for send in _sends(blob)]
+
+
+def _sends(blob: Blob) -> list[Value]:
+    match decode(*blob):
+        case [list(), list(sends)]:  # LangGraph.js stores [seen, values]
+            return sends
+        case list(sends):
+            return sends
+        case unreadable:
+            return [] if unreadable is None else [unreadable]

@@ -1,0 +1,69 @@
+"""A step's tasks, and what their rows in `writes` say became of them."""
+
+import sys
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+from xxhash import xxh3_128_hexdigest
+
+from explorer.history import channels
+from explorer.storage.store import WriteRow
+from explorer.values.decode import decode
+from explorer.values.model import Opaque, Value
+from explorer.values.preview import preview
+
+TaskStatus = Literal["done", "failed", "interrupted", "pending"]
+
+
+class Interrupt(msgspec.Struct, frozen=True):
+    id: str | None
+    value: Value
+
+
+class Task(msgspec.Struct):
+    id: str | None
+    """None where it cannot be derived."""
+    name: str | None
+    """None for rows whose task cannot be named."""
+    send_index: int | None = None
+    status: TaskStatus = "pending"
+    error: str | None = None
+    """As in LangGraph's history, an error and a question stay on record after a later success."""
+    interrupts: tuple[Interrupt, ...] = ()
+    writes: tuple[str, ...] = ()
+    """The channels of its output."""
+
+    def absorb(self, rows: Sequence[WriteRow]) -> None:
+        """Reads the task's rows, in the order in which they were written."""
+        output: list[WriteRow] = []
+        for row in rows:
+            if row.channel == channels.ERROR:
+                # An error after the output is the router's. Output after an error is a later success.
+                self.error, self.status = _error_text(decode(row.type, row.data)), "failed"
+            elif row.channel == channels.INTERRUPT:
+                self.interrupts += _interrupts(decode(row.type, row.data))
+                self.status = self.status if output else "interrupted"
+            elif row.channel not in channels.CONTROL:
+                output.append(row)
+                self.status = "done"
+        self.writes = tuple(sys.intern(str(row.channel)) for row in output)
+
+
+def _error_text(error: Value) -> str:
+    if isinstance(error, dict) and "message" in error:  # LangGraph.js
+        return f"{error.get('name', 'Error')}: {error['message']}"
+    return str(error) if isinstance(error, str | Opaque) else preview(error, 2000)
+
+
+def _interrupts(stored: Value) -> tuple[Interrupt, ...]:
+    return tuple(map(_interrupt, stored if isinstance(stored, list) else [stored]))
+
+
+def _interrupt(stored: Value) -> Interrupt:
+    if not isinstance(stored, dict):
+        return Interrupt(None, stored)
+    found, path = stored.get("id"), stored.get("ns")
+    if found is None and isinstance(path, list):  # before release 0.6, the id was derived from this path
+        found = xxh3_128_hexdigest("|".join(map(str, path)).encode())
+    return Interrupt(None if found is None else str(found), stored.get("value"))

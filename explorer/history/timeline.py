@@ -1,0 +1,182 @@
+"""A thread's checkpoints in one namespace, newest first, read as far as someone needs them."""
+
+import difflib
+import threading
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+
+from explorer.errors import Refusal
+from explorer.history.checkpoint import Checkpoint, Versions
+from explorer.history.schedule import Fired, GraphFacts, fired_between
+from explorer.history.step import Step, read_step
+from explorer.history.times import parse_time, time_of_id
+from explorer.storage.store import Store
+
+_FIRST_PAGE, _PAGE = 48, 256
+_SHORT_ID = 13
+_STILL_WRITTEN = 3  # a task's writes may land just after the next checkpoint
+
+
+class Timeline:
+    def __init__(self, store: Store, thread_id: str, ns: str = "") -> None:
+        self.store, self.thread_id, self.ns = store, thread_id, ns
+        self.ids = store.checkpoint_ids(thread_id, ns)
+        if not self.ids:
+            raise _nothing_there(store, thread_id, ns)
+        self.steps: list[Step] = []
+        """Those loaded so far. It only ever grows, so another thread may read it meanwhile."""
+        self.delta_channels: set[str] = set()
+        self.fired: dict[str, Fired] = {}
+        """For each checkpoint from which the run went on, the nodes that it woke."""
+        self._position = {checkpoint_id: position for position, checkpoint_id in enumerate(self.ids)}
+        self._by_id: dict[str, Step] = {}
+        self._facts = GraphFacts()
+        self._learned_late = False
+        self._children: dict[str, list[tuple[Step, dict[str, Versions]]]] = {}
+        self._shared: dict[frozenset[str], frozenset[str]] = {}
+        self._requested = 0
+        self._lock = threading.Lock()
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._requested == len(self.ids)
+
+    @property
+    def head(self) -> Step:
+        while not self.steps and self.load_more():
+            pass
+        if not self.steps:
+            raise _nothing_there(self.store, self.thread_id, self.ns)
+        return self.steps[0]
+
+    def load_more(self) -> bool:
+        """Reads one more page, and returns whether there was one."""
+        with self._lock:
+            page = self.ids[self._requested : self._requested + (_PAGE if self.steps else _FIRST_PAGE)]
+            self.steps += self._read(page)
+            if self._requested + len(page) == len(self.ids) and self._learned_late:
+                # An older branch named a join, or the entrypoint, that the newer checkpoints did not.
+                self._learned_late = False
+                self.steps[:] = self._read(self.ids)
+            self._requested += len(page)
+            return bool(page)
+
+    def load(self) -> list[Step]:
+        while self.load_more():
+            pass
+        return self.steps
+
+    def __contains__(self, checkpoint_id: object) -> bool:
+        return checkpoint_id in self._position
+
+    def get(self, checkpoint_id: str | None) -> Step | None:
+        while checkpoint_id in self and checkpoint_id not in self._by_id and self.load_more():
+            pass
+        return self._by_id.get(checkpoint_id or "")
+
+    def find(self, prefix: str) -> Step:
+        """The checkpoint with this id, or with the only id that begins so."""
+        prefix = prefix.strip()
+        found = [prefix] if prefix in self else [i for i in self.ids if i.lower().startswith(prefix.lower())]
+        if len(found) > 1:
+            examples = ", ".join(map(self.short_id, found[:3]))
+            raise Refusal(f"{len(found)} checkpoints begin with {prefix!r}, such as {examples}. Give more of the id.")
+        if not found or (step := self.get(found[0])) is None:
+            where = f"namespace {self.ns!r} of thread" if self.ns else "thread"
+            raise Refusal(f"There is no checkpoint {prefix!r} in {where} {self.thread_id!r}.")
+        return step
+
+    def short_id(self, checkpoint_id: str) -> str:
+        """A beginning of the id that `find` accepts."""
+        position = self._position.get(checkpoint_id, 0)
+        neighbours = (*self.ids[max(position - 1, 0) : position], *self.ids[position + 1 : position + 2])
+        beginnings = (checkpoint_id[:length] for length in range(_SHORT_ID, len(checkpoint_id)))
+        return next((b for b in beginnings if not any(other.startswith(b) for other in neighbours)), checkpoint_id)
+
+    def ancestors(self, step: Step) -> Iterator[Step]:
+        """The step itself, then its parent, and so on, until a parent is missing or comes round again."""
+        visited = set()
+        current: Step | None = step
+        while current and current.checkpoint_id not in visited:
+            visited.add(current.checkpoint_id)
+            yield current
+            current = self.get(current.parent_id)
+
+    def refreshed(self) -> "Timeline":
+        """The timeline as it is now. Only new checkpoints, and those that may have gained writes, are read again."""
+        fresh = Timeline(self.store, self.thread_id, self.ns)
+        if not self.is_loaded or any(checkpoint_id not in fresh for checkpoint_id in self.ids):
+            return fresh
+        new = [checkpoint_id for checkpoint_id in fresh.ids if checkpoint_id not in self]
+        parents = (row.parent_id for row in self.store.checkpoints(self.thread_id, self.ns, new))
+        stale = {*new, *parents, *self.ids[:_STILL_WRITTEN]}
+        fresh._facts, fresh.fired, fresh.delta_channels = self._facts, dict(self.fired), set(self.delta_channels)
+        fresh._by_id = dict(self._by_id)
+        fresh._read(checkpoint_id for checkpoint_id in fresh.ids if checkpoint_id in stale)
+        fresh.steps = [fresh._by_id[checkpoint_id] for checkpoint_id in fresh.ids if checkpoint_id in fresh._by_id]
+        fresh._requested = len(fresh.ids)
+        return fresh
+
+    def _read(self, ids: Iterable[str]) -> list[Step]:
+        return [self._add(Checkpoint(row)) for row in self.store.checkpoints(self.thread_id, self.ns, list(ids))]
+
+    def _add(self, checkpoint: Checkpoint) -> Step:
+        checkpoint_id = checkpoint.row.checkpoint_id
+        if self._facts.learn(checkpoint) and self._by_id and not self.is_loaded:
+            self._learned_late = True
+        self.delta_channels.update(checkpoint.delta_channels)
+        children = [
+            (child, fired_between(checkpoint.seen, seen) if checkpoint.is_readable else {})
+            for child, seen in self._children.pop(checkpoint_id, ())
+        ]
+        for child, fired in children:
+            # With durability="exit" a child is several steps on, and shows more than what ran next.
+            adjacent = checkpoint.step is None or child.step == checkpoint.step + 1
+            self.fired[checkpoint_id] = {**self.fired.get(checkpoint_id, {}), **(fired if adjacent else {})}
+        step = read_step(checkpoint, self._facts, self.fired.get(checkpoint_id))
+        step.created_at = step.created_at or time_of_id(checkpoint_id)
+        filled = frozenset(checkpoint.filled)
+        step.filled = self._shared.setdefault(filled, filled)
+        if earlier := self._by_id.get(checkpoint_id):
+            step.ran, step.seconds = earlier.ran, earlier.seconds
+        for child, fired in children:
+            _describe_origin(child, step, fired)
+        if step.source == "loop" and step.parent_id and checkpoint.is_readable:
+            self._children.setdefault(step.parent_id, []).append((step, checkpoint.seen))
+        self._by_id[checkpoint_id] = step
+        return step
+
+
+def _describe_origin(child: Step, parent: Step, fired: Fired) -> None:
+    sent = (str(task.name) for task in parent.tasks if task.send_index is not None)
+    child.ran = (*sent, *fired)
+    began, ended = parse_time(parent.created_at), parse_time(child.created_at)
+    if began and ended and ended >= began:
+        child.seconds = (ended - began).total_seconds()
+
+
+def _nothing_there(store: Store, thread_id: str, ns: str) -> Refusal:
+    if namespaces := store.namespaces(thread_id):
+        listed = ", ".join(map(repr, _nearest(ns, list(namespaces)) or list(namespaces)[:3]))
+        return Refusal(f"Thread {thread_id!r} has no checkpoints in namespace {ns!r}. Try {listed}.")
+    return missing_thread(store, thread_id)
+
+
+def missing_thread(store: Store, thread_id: str) -> Refusal:
+    known = [key.thread_id for key in store.thread_keys()]
+    nearest = ", ".join(map(repr, _nearest(thread_id, known)))
+    hint = f"Did you mean {nearest}?" if nearest else "`threads` lists them." if known else "It has no threads."
+    return Refusal(f"There is no thread {thread_id!r} in {store.name}. {hint}")
+
+
+def _nearest(wanted: str, names: list[str]) -> list[str]:
+    containing = [name for name in names if wanted.casefold() in name.casefold()]
+    if containing and wanted:
+        return sorted(containing, key=len)[:3]
+    # difflib is too slow for a whole fleet, so it sees only the names that share the longest start or end.
+    candidates: set[str] = set()
+    for direction in (1, -1):
+        ordered = sorted(name[::direction] for name in names)
+        middle = bisect_left(ordered, wanted[::direction])
+        candidates.update(name[::direction] for name in ordered[max(middle - 100, 0) : middle + 100])
+    return difflib.get_close_matches(wanted, sorted(candidates), cutoff=0.5)

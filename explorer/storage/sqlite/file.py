@@ -1,0 +1,88 @@
+"""Reads a SQLite file without changing it, without leaving files beside it, and without blocking its writer."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from explorer.errors import Refusal
+
+T = TypeVar("T")
+Stamp = tuple[int, ...]
+
+
+class _Lease(NamedTuple):
+    connection: sqlite3.Connection
+    stamp: Stamp
+
+
+class ReadOnlyFile:
+    def __init__(self, location: str) -> None:
+        self.name = location
+        self.path = Path(os.path.realpath(location))
+        if not self.path.is_file():
+            cause = "is a folder, not a checkpoint file" if self.path.is_dir() else "does not exist"
+            raise Refusal(f"{location} {cause}.")
+        self._idle: list[_Lease] = []
+
+    def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Runs `work` on a connection of its own, again if a writer arrived under a connection that takes no locks."""
+        while True:
+            lease = self._lease()
+            try:
+                result = work(lease.connection)
+            except sqlite3.Error:
+                if self.stamp() == lease.stamp:
+                    raise
+            else:
+                if self.stamp() == lease.stamp:
+                    return result
+            finally:
+                self._idle.append(lease)
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        return self.read(lambda connection: connection.execute(sql, parameters).fetchall())
+
+    def stamp(self) -> Stamp:
+        """Changes whenever an open connection can no longer be trusted.
+
+        While the file is in use, SQLite's locks keep readers right, and the stamp is the inode alone.
+        """
+        try:
+            main = self.path.stat()
+        except OSError as error:
+            raise Refusal(f"{self.name} can no longer be read: {error.strerror}.") from None
+        has_wal = self._beside("-wal")
+        if self._beside("-journal") or (has_wal and (self._beside("-shm") or os.access(self.path.parent, os.W_OK))):
+            return (main.st_ino,)
+        return (main.st_ino, main.st_size, main.st_mtime_ns, has_wal)
+
+    def connect(self, stamp: Stamp) -> sqlite3.Connection:
+        # At rest, `mode=ro` alone would create a -wal and a -shm file, or fail in a read-only folder.
+        in_use, stranded_wal = len(stamp) == 1, len(stamp) > 1 and stamp[-1]
+        options = "" if in_use else "&vfs=unix-none" if stranded_wal else "&immutable=1"
+        connection = sqlite3.connect(
+            f"{self.path.as_uri()}?mode=ro{options}", uri=True, check_same_thread=False, isolation_level=None
+        )
+        if stranded_wal:
+            connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the index of the -wal file in memory
+        return connection
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().connection.close()
+
+    def _beside(self, suffix: str) -> bool:
+        return os.access(f"{self.path}{suffix}", os.F_OK)
+
+    def _lease(self) -> _Lease:
+        stamp = self.stamp()
+        while True:
+            try:
+                lease = self._idle.pop()
+            except IndexError:
+                return _Lease(self.connect(stamp), stamp)
+            if lease.stamp == stamp:
+                return lease
+            lease.connection.close()

@@ -1,0 +1,1 @@
+"""Stored blobs as inert values: nothing that a blob names is ever imported or called."""

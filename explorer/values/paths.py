@@ -1,0 +1,81 @@
+"""Paths into a value, written as `plan.files[0]` or `files["/notes.md"]`."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from explorer.errors import Refusal
+from explorer.values.model import ABSENT, Value
+
+Path = tuple[str | int, ...]
+
+_BARE_KEY = r'[^.\[\]"=\s]+'
+_PART = re.compile(rf"""\.({_BARE_KEY})|\[(-?[0-9]{{1,18}})\]|\[("(?:[^"\\]|\\.)*")\]|\['([^']*)'\]""")
+_KEYS_LISTED = 30
+
+
+def parse_path(text: str) -> Path:
+    text = text.strip()
+    rest = text if text.startswith("[") else f".{text}"
+    parts: list[str | int] = []
+    while rest:
+        match = _PART.match(rest)
+        try:
+            if match is None:
+                raise ValueError(rest)
+            key, index, quoted, single_quoted = match.groups()
+            parts.append(key or (int(index) if index else json.loads(quoted) if quoted else single_quoted))
+        except ValueError:
+            raise Refusal(f'{text!r} is not a path. Write it like plan.files[0] or files["a.py"].') from None
+        rest = rest[match.end() :]
+    return tuple(parts)
+
+
+def format_path(path: Sequence[str | int]) -> str:
+    return "".join(map(_format_part, path)).removeprefix(".")
+
+
+def _format_part(part: str | int) -> str:
+    if isinstance(part, int):
+        return f"[{part}]"
+    if part.isprintable() and re.fullmatch(_BARE_KEY, part):
+        return f".{part}"
+    return f"[{json.dumps(part, ensure_ascii=False)}]"
+
+
+def child(value: Value, part: str | int) -> Value:
+    """The item of `value` at one key or index, or ABSENT."""
+    if isinstance(value, dict):
+        return value.get(part, ABSENT)
+    if isinstance(value, list) and isinstance(part, int) and -len(value) <= part < len(value):
+        return value[part]
+    return ABSENT
+
+
+def lookup(value: Value, path: Sequence[str | int]) -> Value:
+    for part in path:
+        value = child(value, part)
+    return value
+
+
+def resolve(value: Value, path: Sequence[str | int]) -> Value:
+    """Like `lookup`, but a path that leads nowhere is refused with what does exist there."""
+    for depth, part in enumerate(path):
+        found = child(value, part)
+        if found is ABSENT:
+            where = format_path(path[:depth]) or "The state"
+            raise Refusal(f"There is no {format_path(path[: depth + 1])}. {where} {_contents(value)}.")
+        value = found
+    return value
+
+
+def _contents(value: Value) -> str:
+    if not isinstance(value, dict | list):
+        return "is a single value"
+    if not value:
+        return "is empty"
+    if isinstance(value, list):
+        return f"has the items [0] to [{len(value) - 1}]"
+    keys = [format_path([key]) for key in list(value)[:_KEYS_LISTED]]
+    more = f" and {len(value) - len(keys)} more" if len(value) > len(keys) else ""
+    return f"has the keys {', '.join(keys)}{more}"
