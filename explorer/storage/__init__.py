@@ -1,9 +1,14 @@
 """Rows from a checkpoint database, behind one protocol. All the SQL is here; what rows mean is in `history`."""
 
+from explorer.storage.locations import is_postgres
 from explorer.storage.sqlite.store import SqliteStore
 from explorer.storage.store import Store
 
 
 def open_store(location: str) -> Store:
-    """Opens a SQLite path for reading, or refuses it with the cause."""
+    """Opens a SQLite path or a Postgres URL for reading, or refuses it with the cause."""
+    if is_postgres(location):
+        from explorer.storage.postgres.store import PostgresStore
+
+        return PostgresStore(location)
     return SqliteStore(location)

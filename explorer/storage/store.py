@@ -8,11 +8,16 @@ import msgspec
 MAX_ROW_BYTES = 256 * 2**20
 """A larger blob is not read at all: its `data` is None."""
 
-SCHEDULING_CHANNELS = ("branch:", "join:", "start:", "__pregel_tasks")
+SENDS_CHANNEL = "__pregel_tasks"
+
+SCHEDULING_CHANNELS = ("branch:", "join:", "start:", "__start__:", SENDS_CHANNEL)
 """Prefixes of the channels whose values decide what runs next."""
 
 STATUS_CHANNELS = ("__error__", "__interrupt__")
 """The writes whose values a timeline shows."""
+
+Key = tuple[str, str, str]
+"""A thread id, a namespace and a checkpoint id."""
 
 Blob = tuple[str, bytes | msgspec.Raw | None]
 """A serializer's type name and its bytes. The bytes are None where they were not asked for."""

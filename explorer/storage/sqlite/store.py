@@ -3,20 +3,17 @@
 import functools
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from explorer.errors import Refusal
+from explorer.storage.batches import batches
 from explorer.storage.sqlite.changes import SqliteChanges
 from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.layout import Layout, read_layout
-from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, ThreadKey, WriteRow
+from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, ThreadKey, WriteRow
 
-T = TypeVar("T")
-Key = tuple[str, str, str]  # thread id, namespace, checkpoint id
-
-_BATCH = 256
 _INLINE_BYTES = 2**16  # a larger checkpoint is read by itself when its turn comes, which bounds a batch's memory
 _SAME_KEY = "t.thread_id = k.column1 AND t.checkpoint_ns = k.column2 AND t.checkpoint_id = k.column3"
 _STATUS_ONLY = f"t.channel IN {STATUS_CHANNELS}"
@@ -37,7 +34,7 @@ class SqliteStore:
             return list(map(ThreadKey._make, self._query(sql.format(""))))
         return [
             ThreadKey(*row)
-            for batch in _batches(list(thread_ids))
+            for batch in batches(list(thread_ids))
             for row in self._query(sql.format(f"WHERE thread_id IN ({_marks('?', batch)})"), batch)
         ]
 
@@ -61,7 +58,7 @@ class SqliteStore:
         return next(self._rows([(thread_id, ns, checkpoint_id)], "TRUE"), None)
 
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
-        for batch in _batches(thread_ids):
+        for batch in batches(thread_ids):
             sql = (
                 f"SELECT thread_id, checkpoint_ns, checkpoint_id FROM (VALUES {_marks('(?, ?)', batch)}) k"
                 f" CROSS JOIN {self.layout.checkpoints} ON thread_id = k.column2 ORDER BY k.column1, checkpoint_id"
@@ -72,7 +69,7 @@ class SqliteStore:
 
     def channel_writes(self, thread_id: str, ns: str, ids: Sequence[str], channel: str) -> dict[str, list[WriteRow]]:
         found: dict[str, list[WriteRow]] = {}
-        for batch in _batches(ids):
+        for batch in batches(ids):
             sql = self._writes_sql(batch, "TRUE", "t.channel = ?")
             keys = [(thread_id, ns, checkpoint_id) for checkpoint_id in batch]
             writes = _by_position(self._query(sql, [*_flat(keys), channel]))
@@ -100,7 +97,7 @@ class SqliteStore:
 
     def _rows(self, keys: Sequence[Key], with_data: str, included: str = "TRUE") -> Iterator[CheckpointRow]:
         """`included` says which writes come along, and `with_data` which of them bring their data."""
-        for batch in _batches(keys):
+        for batch in batches(keys):
             for row in self._batch(batch, with_data, included):
                 if row.data is None and not row.fault:
                     yield self._with_large_data(row)
@@ -192,7 +189,3 @@ def _marks(mark: str, items: Sequence[object]) -> str:
 
 def _flat(keys: Sequence[Key]) -> list[str]:
     return [part for key in keys for part in key]
-
-
-def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))

@@ -1,0 +1,10 @@
+"""Every query handles a bounded number of keys."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def batches(items: Sequence[T], size: int = 256) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,0 +1,54 @@
+"""Maps each layout of the tables onto today's, so that every query is written once."""
+
+from typing import NamedTuple
+
+from explorer.errors import Refusal
+from explorer.storage.postgres.server import Server
+
+_NEEDED = {
+    "checkpoints": {"thread_id", "checkpoint_ns", "checkpoint", "metadata"},
+    "checkpoint_blobs": {"thread_id", "checkpoint_ns", "channel", "type", "blob"},
+    "checkpoint_writes": {"thread_id", "checkpoint_ns", "checkpoint_id", "task_id", "idx", "channel", "type", "blob"},
+}
+_COLUMNS = """
+SELECT name, ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(name) AND attnum > 0)
+FROM unnest(%(tables)s::text[]) name
+"""
+_SCHEMAS = "SELECT schemaname::text FROM pg_tables WHERE tablename = 'checkpoint_blobs' ORDER BY 1 LIMIT 5"
+_SHALLOW = """(
+    SELECT xmin, thread_id, checkpoint_ns, coalesce(checkpoint ->> 'id', '') AS checkpoint_id,
+        NULL::text AS parent_checkpoint_id, checkpoint, metadata
+    FROM checkpoints
+)"""
+
+
+class Layout(NamedTuple):
+    is_shallow: bool
+    """The shallow saver keeps one checkpoint for each namespace, and one blob for each channel."""
+    task_path: str
+    """An expression on `checkpoint_writes w`."""
+
+    @property
+    def checkpoints(self) -> str:
+        return _SHALLOW if self.is_shallow else "checkpoints"
+
+
+def read_layout(server: Server) -> Layout:
+    columns = dict(server.query(_COLUMNS, {"tables": list(_NEEDED)}))
+    if not columns["checkpoint_blobs"]:
+        raise Refusal(f"{server.name} has no LangGraph checkpoint tables. {_where_else(server)}")
+    for table, needed in _NEEDED.items():
+        if missing := needed - set(columns[table]):
+            cause = f"{table} has no column {min(missing)}" if columns[table] else f"it has no table {table}"
+            raise Refusal(f"{server.name} does not hold the tables of langgraph-checkpoint-postgres: {cause}.")
+    has_path = "task_path" in columns["checkpoint_writes"]
+    return Layout("checkpoint_id" not in columns["checkpoints"], "w.task_path" if has_path else "''::text")
+
+
+def _where_else(server: Server) -> str:
+    if schemas := [name for (name,) in server.query(_SCHEMAS)]:
+        return (
+            f"They are in the schema {', '.join(schemas)}: add ?options=-csearch_path%3D{schemas[0]} to the URL,"
+            " as a role with USAGE on it."
+        )
+    return "Check the database's name, or let the application call its saver's setup()."

@@ -1,0 +1,178 @@
+"""Puts a checkpoint together from its three tables, in one query for a whole batch."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from explorer.storage.postgres.layout import Layout
+from explorer.storage.postgres.server import Server
+from explorer.storage.store import (
+    MAX_ROW_BYTES,
+    SCHEDULING_CHANNELS,
+    SENDS_CHANNEL,
+    STATUS_CHANNELS,
+    Blob,
+    CheckpointRow,
+    Key,
+    WriteRow,
+)
+
+_SMALL_BYTES = 2**14  # a row with more is read again when its turn comes, which bounds a batch's memory
+_GROUP_BYTES = 2**22
+_IS_STATUS = f"w.channel IN {STATUS_CHANNELS}"
+
+# No column holds the order of writing. A row's transaction and command do, and after a restore its place does.
+WRITE_ORDER = "age(w.xmin) DESC, w.cmin::text::bigint, w.ctid"
+
+
+class Wanted(NamedTuple):
+    """Which bytes to fetch besides those that every row brings."""
+
+    channel: str | None = None
+    all_values: bool = False
+    all_write_values: bool = False
+    only_status_writes: bool = False
+
+
+class _Fetched(NamedTuple):
+    row: CheckpointRow
+    missing_bytes: int
+
+
+def write_columns(layout: Layout, with_data: str) -> str:
+    """The fields of a WriteRow."""
+    data = f"CASE WHEN {with_data} AND octet_length(w.blob) <= {MAX_ROW_BYTES} THEN w.blob END"
+    return f"w.task_id, {layout.task_path}, w.idx, w.channel, coalesce(w.type, ''), {data}"
+
+
+def versions_of(checkpoint: str) -> str:
+    """The (key, value) pairs that name a checkpoint's blobs. A damaged one names none."""
+    versions = f"{checkpoint} -> 'channel_versions'"
+    return f"jsonb_each_text(CASE jsonb_typeof({versions}) WHEN 'object' THEN {versions} END)"
+
+
+class RowReader:
+    def __init__(self, server: Server, layout: Layout) -> None:
+        self._server, self._layout = server, layout
+
+    def batch(self, keys: Sequence[Key], wanted: Wanted) -> Iterator[CheckpointRow]:
+        """Fetches at once what is small, and the rest as the result is consumed."""
+        return self._completed(self._fetch(keys, wanted, _SMALL_BYTES), wanted)
+
+    def whole(self, keys: Sequence[Key], wanted: Wanted) -> list[CheckpointRow]:
+        return [fetched.row for fetched in self._fetch(keys, wanted, MAX_ROW_BYTES)]
+
+    def _completed(self, batch: list[_Fetched], wanted: Wanted) -> Iterator[CheckpointRow]:
+        start, size = 0, 0
+        for end, fetched in enumerate(batch, 1):
+            size += fetched.missing_bytes
+            if size < _GROUP_BYTES and end < len(batch):
+                continue
+            group, start, size = batch[start:end], end, 0
+            lacking = [_key(row) for row, missing in group if missing]
+            large = {_key(row): row for row in self.whole(lacking, wanted)} if lacking else {}
+            for row, missing in group:
+                if not missing:
+                    yield row
+                elif _key(row) in large:
+                    yield large.pop(_key(row))
+
+    def _fetch(self, keys: Sequence[Key], wanted: Wanted, limit: int) -> list[_Fetched]:
+        parameters = {"keys": msgspec.json.encode(keys).decode(), "channel": wanted.channel, "limit": limit}
+        found = self._server.query(_sql(self._layout, wanted), parameters)
+        found.sort(key=lambda columns: columns[0])
+        return [_assemble(keys[position - 1], *columns) for position, *columns in found]
+
+
+def _key(row: CheckpointRow) -> Key:
+    return row.thread_id, row.ns, row.checkpoint_id
+
+
+def _assemble(
+    key: Key, parent_id: str | None, data: bytes | None, metadata: bytes, *parts: list[Any] | None
+) -> _Fetched:
+    long_texts, blobs, sends, writes = parts
+    row, missing = CheckpointRow(*key, parent_id, "json", data, metadata), 0
+    channels: dict[str, Blob] = {}
+    # A blob wins over the inline value, which for a DeltaChannel's snapshot is a mere `true`.
+    for channel, wire, value, wanted_bytes in (*(long_texts or ()), *(blobs or ())):
+        channels[channel] = wire, value
+        missing += wanted_bytes if value is None else 0
+    if sends:
+        channels[SENDS_CHANNEL] = _as_list(sends)
+    row.channels = channels
+    if writes:
+        row.writes = [WriteRow(*write) for write in writes]
+    return _Fetched(row, missing)
+
+
+def _as_list(items: list[tuple[str, bytes]]) -> Blob:
+    wires = {wire for wire, _ in items}
+    if wires == {"msgpack"} or wires == {"json"}:
+        codec = msgspec.msgpack if wires == {"msgpack"} else msgspec.json
+        return items[0][0], codec.encode([msgspec.Raw(data) for _, data in items])
+    return next((item for item in items if item[0] not in ("msgpack", "json")), ("mixed formats", b""))
+
+
+def _is_wanted(column: str, wanted: Wanted) -> str:
+    tests = [f"starts_with({column}, '{prefix}')" for prefix in SCHEDULING_CHANNELS]
+    return "TRUE" if wanted.all_values else f"({' OR '.join(tests)} OR {column} IS NOT DISTINCT FROM %(channel)s::text)"
+
+
+def _sql(layout: Layout, wanted: Wanted) -> str:
+    """`OFFSET 0` keeps a subquery apart: it is looked up by its key, and computed once."""
+    same_namespace = "{0}.thread_id = c.thread_id AND {0}.checkpoint_ns = c.checkpoint_ns".format
+    same_version = "TRUE" if layout.is_shallow else "b.version = v.value"
+    of_parent = "<> c.checkpoint_id" if layout.is_shallow else "= c.parent_checkpoint_id"
+
+    def value(channel: str, wire: str, data: str) -> str:
+        is_wanted = _is_wanted(channel, wanted)
+        return f"""ROW({channel}, {wire}, CASE WHEN {is_wanted} AND octet_length({data}) <= %(limit)s THEN {data} END,
+            CASE WHEN {is_wanted} THEN coalesce(octet_length({data}), 0) ELSE 0 END)"""
+
+    return f"""
+    SELECT k.position, c.parent_checkpoint_id,
+        convert_to(CASE WHEN long.names IS NULL THEN d.text
+            ELSE jsonb_set(c.document, '{{channel_values}}', (c.document -> 'channel_values') - long.names)::text
+        END, 'UTF8'),
+        convert_to(c.metadata::text, 'UTF8'),
+        long.texts,
+        (
+            SELECT array_agg({value("v.key", "b.type", "b.blob")})
+            FROM {versions_of("c.document")} v CROSS JOIN LATERAL (
+                SELECT b.type, b.blob FROM checkpoint_blobs b
+                WHERE {same_namespace("b")} AND b.channel = v.key AND {same_version} OFFSET 0
+            ) b WHERE b.type <> 'empty'
+        ),
+        -- Before format 4, a checkpoint's Sends are its parent's writes.
+        CASE WHEN c.document -> 'v' < '4' THEN (
+            SELECT array_agg(ROW(w.type, w.blob) ORDER BY {layout.task_path}, w.task_id, w.idx) FROM checkpoint_writes w
+            WHERE {same_namespace("w")} AND w.checkpoint_id {of_parent} AND w.channel = '{SENDS_CHANNEL}'
+        ) END,
+        (
+            SELECT array_agg(
+                ROW({write_columns(layout, "TRUE" if wanted.all_write_values else _IS_STATUS)}) ORDER BY {WRITE_ORDER}
+            ) FROM checkpoint_writes w
+            WHERE {same_namespace("w")} AND w.checkpoint_id = c.checkpoint_id
+                AND {_IS_STATUS if wanted.only_status_writes else "TRUE"}
+        )
+    FROM jsonb_array_elements(%(keys)s::jsonb) WITH ORDINALITY k(key, position)
+    CROSS JOIN LATERAL (
+        SELECT c.thread_id, c.checkpoint_ns, c.checkpoint_id, c.parent_checkpoint_id, c.metadata,
+            -- Older savers, the shallow one and LangGraph.js keep no value inline.
+            '{{"channel_values": {{}}}}' || c.checkpoint AS document
+        FROM {layout.checkpoints} c
+        WHERE c.thread_id = k.key ->> 0 AND c.checkpoint_ns = k.key ->> 1 AND c.checkpoint_id = k.key ->> 2 OFFSET 0
+    ) c
+    CROSS JOIN LATERAL (SELECT c.document::text AS text OFFSET 0) d
+    -- A string of any length is stored inline. A long one is handed over like a blob: only if it is wanted.
+    CROSS JOIN LATERAL (
+        SELECT array_agg(e.key) AS names, array_agg({value("e.key", "'json'::text", "e.data")}) AS texts
+        FROM (
+            SELECT key, convert_to(value::text, 'UTF8') AS data FROM jsonb_each(c.document -> 'channel_values')
+            WHERE octet_length(d.text) > {_SMALL_BYTES} AND jsonb_typeof(c.document -> 'channel_values') = 'object'
+            OFFSET 0
+        ) e WHERE octet_length(e.data) > 256
+    ) long
+    """

@@ -1,0 +1,93 @@
+"""Short transactions on a few reused connections. Nothing outlives a transaction, so a pooler may stand between."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import psycopg
+
+from explorer.errors import Refusal
+from explorer.storage.postgres.url import display_name, parse_url
+
+T = TypeVar("T")
+Cursor = psycopg.Cursor[Any]
+
+# Compiling a query takes longer than running it, and the planner's estimates for JSON ask for that often.
+_SETTINGS = "SET LOCAL jit = off; SET LOCAL lock_timeout = '5s'"
+_READ_ONLY = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_NOTICE_A_DEAD_LINK = {"keepalives_idle": "10", "keepalives_interval": "3", "tcp_user_timeout": "20000"}
+
+
+class Server:
+    mode = _READ_ONLY
+
+    def __init__(self, url: str) -> None:
+        self._settings = parse_url(url)
+        self.name = display_name(self._settings)
+        self._idle: list[psycopg.Connection[Any]] = []
+
+    def transact(self, work: Callable[[Cursor], T]) -> T:
+        """Runs `work` in one transaction, on a connection of its own."""
+        connection = self._begin()
+        try:
+            result = work(connection.cursor(binary=True))
+            connection.commit()
+        except BaseException as error:
+            dropped = connection.broken
+            connection.close()
+            if isinstance(error, psycopg.Error):
+                raise self._failure(error, dropped=dropped) from None
+            raise
+        self._idle.append(connection)
+        return result
+
+    def query(self, sql: str, parameters: Mapping[str, object] | None = None) -> list[Any]:
+        return self.transact(lambda cursor: cursor.execute(sql, parameters).fetchall())
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _begin(self) -> psycopg.Connection[Any]:
+        while True:
+            try:
+                connection, is_new = self._idle.pop(), False
+            except IndexError:
+                connection, is_new = self._connect(), True
+            try:
+                connection.execute(f"BEGIN {self.mode}; {_SETTINGS}")
+            except psycopg.Error as error:
+                dropped = connection.broken
+                connection.close()
+                if is_new:  # an older one may simply have been dropped while it was idle
+                    raise self._failure(error, dropped=dropped) from None
+            else:
+                return connection
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        defaults = {"fallback_application_name": "forge-explorer", **_NOTICE_A_DEAD_LINK}
+        defaults["connect_timeout"] = os.environ.get("PGCONNECT_TIMEOUT", "10")
+        settings: dict[str, Any] = defaults | self._settings | {"client_encoding": "UTF8"}
+        try:
+            return psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+        except (psycopg.Error, UnicodeError) as error:
+            cause = _first_line(error).rpartition("failed: ")[2].removeprefix("FATAL: ")
+            remedy = (
+                "Check the user, and the password in the URL, PGPASSWORD or ~/.pgpass."
+                if "password" in cause
+                else "Check the URL, and that the server is running."
+            )
+            raise Refusal(f"Cannot connect to {self.name}: {cause}. {remedy}") from None
+
+    def _failure(self, error: psycopg.Error, *, dropped: bool) -> Refusal:
+        if dropped:
+            return Refusal(f"The connection to {self.name} was lost: {_first_line(error)}. Try again.")
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+            rights = "SELECT" if self.mode == _READ_ONLY else "SELECT and DELETE"
+            tables = "checkpoints, checkpoint_blobs and checkpoint_writes"
+            return Refusal(f"{self.name}: {_first_line(error)}. The role needs {rights} on {tables}.")
+        return Refusal(f"{self.name}: {_first_line(error)}.")
+
+
+def _first_line(error: Exception) -> str:
+    return " ".join(str(error).partition("\n")[0].split()).rstrip(".")

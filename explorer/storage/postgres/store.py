@@ -1,0 +1,102 @@
+"""The queries."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from explorer.storage.batches import batches
+from explorer.storage.postgres.changes import PostgresChanges
+from explorer.storage.postgres.layout import read_layout
+from explorer.storage.postgres.rows import WRITE_ORDER, RowReader, Wanted, write_columns
+from explorer.storage.postgres.server import Server
+from explorer.storage.store import CheckpointRow, Key, ThreadKey, WriteRow
+
+_NOT_STORABLE = re.compile("[\0\ud800-\udfff]")  # an argument with one of these can match nothing
+_ID = 'checkpoint_id COLLATE "C"'  # ids sort as bytes, whatever the database's language
+
+
+class PostgresStore:
+    def __init__(self, url: str) -> None:
+        self.server = Server(url)
+        self.name = self.server.name
+        try:
+            self.layout = read_layout(self.server)
+        except BaseException:
+            self.server.close()
+            raise
+        self._reader = RowReader(self.server, self.layout)
+        self._last_opened: str | None = None
+
+    def thread_keys(self, thread_ids: Collection[str] | None = None) -> list[ThreadKey]:
+        sql = (
+            f"SELECT thread_id, max({_ID}) FILTER (WHERE checkpoint_ns = ''), max({_ID}), count(*)"
+            f" FROM {self.layout.checkpoints} c {'' if thread_ids is None else 'WHERE thread_id = ANY(%(ids)s)'}"
+            " GROUP BY thread_id"
+        )
+        return list(map(ThreadKey._make, self.server.query(sql, {"ids": _storable(thread_ids or ())})))
+
+    def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
+        return self._rows([(key.thread_id, "", key.head_id) for key in threads if key.head_id], Wanted())
+
+    def namespaces(self, thread_id: str) -> dict[str, int]:
+        sql = f"SELECT checkpoint_ns, count(*) FROM {self.layout.checkpoints} c WHERE thread_id = %(id)s GROUP BY 1"
+        return dict(sorted(self.server.query(sql, {"id": thread_id}))) if _storable([thread_id]) else {}
+
+    def checkpoint_ids(self, thread_id: str, ns: str) -> list[str]:
+        if _NOT_STORABLE.search(thread_id + ns):
+            return []
+        self._last_opened = thread_id
+        sql = f"SELECT {_ID} FROM {self.layout.checkpoints} c WHERE thread_id = %(id)s AND checkpoint_ns = %(ns)s"
+        return [found for (found,) in self.server.query(f"{sql} ORDER BY 1 DESC", {"id": thread_id, "ns": ns})]
+
+    def checkpoints(
+        self, thread_id: str, ns: str, ids: Sequence[str], channel: str | None = None
+    ) -> Iterator[CheckpointRow]:
+        return self._rows([(thread_id, ns, checkpoint_id) for checkpoint_id in ids], Wanted(channel))
+
+    def whole_checkpoint(self, thread_id: str, ns: str, checkpoint_id: str) -> CheckpointRow | None:
+        everything = Wanted(all_values=True, all_write_values=True)
+        return next(iter(self._reader.whole([(thread_id, ns, checkpoint_id)], everything)), None)
+
+    def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
+        sql = (
+            f"SELECT thread_id, checkpoint_ns, checkpoint_id FROM {self.layout.checkpoints} c"
+            f" WHERE thread_id = ANY(%(ids)s) ORDER BY array_position(%(ids)s, thread_id), {_ID}"
+        )
+        for batch in batches(_storable(thread_ids)):
+            keys = self.server.query(sql, {"ids": batch})
+            yield from self._rows(keys, Wanted(all_values=True, only_status_writes=True))
+
+    def channel_writes(self, thread_id: str, ns: str, ids: Sequence[str], channel: str) -> dict[str, list[WriteRow]]:
+        sql = (
+            f"SELECT w.checkpoint_id, {write_columns(self.layout, 'TRUE')} FROM checkpoint_writes w"
+            " WHERE thread_id = %(id)s AND checkpoint_ns = %(ns)s AND checkpoint_id = ANY(%(ids)s)"
+            f" AND channel = %(channel)s ORDER BY {WRITE_ORDER}"
+        )
+        found: dict[str, list[WriteRow]] = {}
+        for batch in batches(ids):
+            parameters = {"id": thread_id, "ns": ns, "ids": list(batch), "channel": channel}
+            for checkpoint_id, *write in self.server.query(sql, parameters):
+                found.setdefault(checkpoint_id, []).append(WriteRow(*write))
+        return found
+
+    def watch(self) -> PostgresChanges:
+        return PostgresChanges(self.server, self.layout, lambda: self._last_opened)
+
+    def close(self) -> None:
+        self.server.close()
+
+    def _rows(self, keys: Sequence[Key], wanted: Wanted) -> Iterator[CheckpointRow]:
+        # The server works on the next batches while the caller works on this one.
+        with ThreadPoolExecutor(2) as pool:
+            ahead = []
+            for batch in batches(keys):
+                ahead.append(pool.submit(self._reader.batch, batch, wanted))
+                if len(ahead) > 2:
+                    yield from ahead.pop(0).result()
+            while ahead:
+                yield from ahead.pop(0).result()
+
+
+def _storable(texts: Collection[str]) -> list[str]:
+    return [text for text in texts if not _NOT_STORABLE.search(text)]
