@@ -10,8 +10,7 @@ from explorer.history import blame as blaming
 from explorer.history import diff as diffing
 from explorer.history import search as searching
 from explorer.history.state import StateReader
-from explorer.history.threads import recent_first
-from explorer.history.timeline import Timeline, missing_thread
+from explorer.history.timeline import Timeline
 from explorer.values.paths import format_path, parse_path
 from explorer.values.plain import to_json
 
@@ -69,11 +68,7 @@ def search(db: str, text: str, thread: str | None, as_json: bool) -> None:
     """Find text in values, errors and questions, ignoring case."""
     if not text:
         raise Refusal("Give some text to search for.")
-    store = opened(db)
-    thread_ids = [key.thread_id for key in recent_first(store, None if thread is None else [thread])]
-    if thread is not None and not thread_ids:
-        raise missing_thread(store, thread)
-    hits = searching.search(store, text, thread_ids)
+    hits = (found for found in searching.search(opened(db), text, thread) if isinstance(found, searching.Hit))
     if as_json:
         print_json_list(replace(hit, path=format_path(hit.path)) for hit in hits)
         return

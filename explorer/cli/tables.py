@@ -41,7 +41,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, empt
         return
     plain = [[cell.plain if isinstance(cell, Text) else visible(cell) for cell in row] for row in table]
     widths = [min(max(map(cell_len, column)), _WIDEST) for column in zip(*plain, strict=True)]
-    segments = []
+    segments: list[Segment] = []
     for row, texts in zip(table, plain, strict=True):
         last = max((column for column, text in enumerate(texts) if text), default=0)
         for column, (cell, text) in enumerate(zip(row[: last + 1], texts, strict=False)):

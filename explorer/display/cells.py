@@ -51,7 +51,7 @@ def next_cell(step: Step) -> Text:
 def task_marks(tasks: Sequence[Task]) -> Text:
     if len(tasks) <= _MARKS_SPELLED_OUT:
         return Text(" ").join(status_mark(task.status) for task in tasks)
-    counts = Counter(task.status for task in tasks)
+    counts = Counter[str](task.status for task in tasks)
     return Text(" ").join(Text(f"{SYMBOLS[s]}{counts[s]}", COLOURS[s]) for s in SYMBOLS if s in counts)
 
 

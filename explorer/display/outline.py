@@ -1,8 +1,8 @@
 """An outline whose rows are built only when they are opened, and worded only when they are seen."""
 
-from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -15,8 +15,11 @@ from explorer.values.text import visible
 
 T = TypeVar("T")
 
+Address = tuple[Hashable, ...]
+
+INDENT = 2
 _PAGE = 2000
-_TEXT_PAGE = 8000
+TEXT_PAGE = 8000
 _CONSOLE = Console(width=200, color_system=None)
 
 
@@ -32,12 +35,22 @@ class Node:
     path: Path | None = None
     """Where the value is in the state."""
     task: Task | None = None
+    is_landing: bool = False
+    """Whether the cursor starts here."""
+    is_trouble: bool = False
+    """Whether it shows a task's error or question."""
     holds: Container[object] = ()
     """On a page of a long list: the keys inside."""
 
     @property
     def text(self) -> Text:
         return self.label if isinstance(self.label, Text) else self.label()
+
+
+class Row(NamedTuple):
+    address: Address
+    node: Node
+    is_open: bool
 
 
 def note(text: str) -> Node:
@@ -60,14 +73,14 @@ def paged(keys: Sequence[T], make: Callable[[T], Node], start: int = 0) -> list[
 
 def wrapped(text: str, width: int, style: str = "") -> list[Node]:
     """Stored text as lines. Of a very long one, only the first part is open."""
-    if len(text) > _TEXT_PAGE:
+    if len(text) > TEXT_PAGE:
 
         def part(start: int) -> Node:
-            end = min(start + _TEXT_PAGE, len(text))
+            end = min(start + TEXT_PAGE, len(text))
             label = Text(f"characters {start:,} to {end:,} of {len(text):,}", "dim")
             return Node(start, label, lambda width: wrapped(text[start:end], width, style), is_open=start == 0)
 
-        return paged(range(0, len(text), _TEXT_PAGE), part)
+        return paged(range(0, len(text), TEXT_PAGE), part)
     lines: list[Text] = []
     for line in visible(text, multiline=True).split("\n"):
         styled = Text(line, style)
@@ -75,9 +88,33 @@ def wrapped(text: str, width: int, style: str = "") -> list[Node]:
     return [Node(("line", number), line) for number, line in enumerate(lines)]
 
 
+def flatten(nodes: Sequence[Node], width: int, toggled: Mapping[Address, bool], under: Address = ()) -> list[Row]:
+    """The rows that show, given what the reader has opened and closed."""
+    rows = []
+    for node in nodes:
+        address = (*under, node.key)
+        is_open = node.children is not None and toggled.get(address, node.is_open)
+        rows.append(Row(address, node, is_open))
+        if node.children and is_open:
+            rows += flatten(node.children(width - INDENT), width - INDENT, toggled, address)
+    return rows
+
+
+def address_of(nodes: Sequence[Node], path: Path, width: int, depth: int = 0) -> Address:
+    """The keys that lead to the value at `path`, or as near to it as the outline goes."""
+    for node in nodes:
+        is_page = depth < len(path) and path[depth] in node.holds
+        if is_page or (node.path and len(node.path) > depth and node.path == path[: len(node.path)]):
+            if node.path == path or not node.children:
+                return (node.key,)
+            return (node.key, *address_of(node.children(width), path, width, len(node.path or path[:depth])))
+    return ()
+
+
 def printed(nodes: Sequence[Node], width: int, depth: int) -> Iterator[Text]:
     """The outline as lines, with what is open by default and everything down to `depth`."""
     for node in nodes:
         yield node.text
         if node.children and (node.is_open or (depth > 0 and not node.holds)):
-            yield from (Text("  ") + line for line in printed(node.children(width - 2), width - 2, depth - 1))
+            inner = printed(node.children(width - INDENT), width - INDENT, depth - 1)
+            yield from (Text(" " * INDENT) + line for line in inner)

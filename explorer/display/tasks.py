@@ -106,7 +106,7 @@ def _outcome(task: Task) -> Text:
     wrote = ", ".join(dict.fromkeys(filter(channels.is_state, task.writes)))
     targets = ", ".join(dict.fromkeys(filter(None, map(channels.triggered_node, task.writes))))
     sends = task.writes.count(channels.SENDS)
-    parts = (wrote and f"wrote {wrote}", targets and f"→ {targets}", sends and f"→ Send ×{sends}")
+    parts = (wrote and f"wrote {wrote}", targets and f"→ {targets}", f"→ Send ×{sends}" if sends else "")
     return safe_text("  ".join(filter(None, parts)) or "finished", "dim")
 
 
@@ -117,14 +117,15 @@ def _way_in(has_subgraph: bool) -> Text:
 def _details(task: Task, state: State, width: int) -> list[Node]:
     nodes = []
     if task.error is not None and task.status == "failed":
-        nodes += [replace(line, value=task.error) for line in wrapped(task.error, width, "red")]
+        nodes += [replace(line, value=task.error, is_trouble=True) for line in wrapped(task.error, width, "red")]
     elif task.error is not None:
         nodes.append(value_node("error", task.error, name="earlier error"))
     for position, asked in enumerate(task.interrupts):
         is_waiting = task.status == "interrupted"
         is_long = question_text(asked.value) != asked.value or len(asked.value) > width - 12
         name = "asks" if is_waiting else "asked"
-        nodes.append(value_node(("question", position), asked.value, name=name, is_open=is_waiting and is_long))
+        question = value_node(("question", position), asked.value, name=name, is_open=is_waiting and is_long)
+        nodes.append(replace(question, is_trouble=is_waiting))
     for write in state.writes.get(str(task.id), ()):
         if write.channel == channels.RESUME:
             nodes.append(value_node("answers", write.value))

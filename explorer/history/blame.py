@@ -1,6 +1,6 @@
 """The steps on a branch that changed a value, and who wrote it there."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from explorer.history.channels import NULL_TASK, START
@@ -30,13 +30,16 @@ class _Sighting(NamedTuple):
     """The value at each part of the path."""
 
 
-def blame(reader: StateReader, start: Step, path: Path) -> Iterator[Change]:
-    """Newest first, along the ancestors of `start`."""
+def blame(
+    reader: StateReader, start: Step, path: Path, on_step: Callable[[], object] = lambda: None
+) -> Iterator[Change]:
+    """Newest first, along the ancestors of `start`. `on_step` may raise to cancel."""
     tree = reader.read(start).tree
     resolve(tree, path)
     ids = _ids_along(tree, path)
     newer: _Sighting | None = None
     for step, value in reader.channel_at(list(reader.timeline.ancestors(start)), str(path[0])):
+        on_step()
         if isinstance(value, Opaque) and step.problem:
             continue
         older = _follow(step, value, path, ids)
@@ -46,6 +49,21 @@ def blame(reader: StateReader, start: Step, path: Path) -> Iterator[Change]:
     if newer and newer.trail[-1] is not ABSENT:
         author = _AUTHORS.get(newer.step.source or "") if not newer.step.parent_id else None
         yield Change(newer.step, [author] if author else [], newer.trail[-1], newer.path)
+
+
+def previous_change(reader: StateReader, step: Step, path: Path) -> tuple[Step, Path] | None:
+    return next(((change.step, change.path) for change in blame(reader, step, path) if change.step is not step), None)
+
+
+def next_change(reader: StateReader, step: Step, path: Path) -> tuple[Step, Path] | None:
+    """On the newest branch that goes through `step`."""
+    tree = reader.read(step).tree
+    value, ids = resolve(tree, path), _ids_along(tree, path)
+    for later, channel in reader.channel_at(reader.timeline.descendants(step), str(path[0])):
+        sighting = _follow(later, channel, path, ids)
+        if not later.problem and not same(sighting.trail[-1], value):
+            return later, sighting.path
+    return None
 
 
 def _ids_along(value: Value, path: Path) -> list[object]:

@@ -1,6 +1,7 @@
 """The names that LangGraph gives to its own channels."""
 
 START = "__start__"
+END = "__end__"
 SENDS = "__pregel_tasks"
 ERROR = "__error__"
 ERROR_HANDLED = "__error_source_node__"
@@ -21,7 +22,8 @@ _NOT_STATE = frozenset((START, SENDS, "__no_writes__", *CONTROL))
 def triggered_node(channel: str) -> str | None:
     """The node that a channel wakes. A node's name cannot hold a colon."""
     if channel.startswith(TRIGGER_PREFIXES) and not channel.endswith("::then"):
-        return channel.rpartition(":")[2]
+        node = channel.rpartition(":")[2]
+        return None if node == END else node
     return None
 
 

@@ -11,10 +11,8 @@ PRUNED = Opaque("unknown", "earlier checkpoints are missing")
 _OVERWRITE = "__overwrite__"
 
 
-def fold(base: Value, writes: Sequence[Value]) -> Value:
+def fold(channel: str, base: Value, writes: Sequence[Value]) -> Value:
     """The reducer is not stored. Messages can be folded by id; anything else stays a snapshot and its writes."""
-    if isinstance(base, Object) and base.type == UNFOLDED:
-        base, writes = base.get("snapshot", ABSENT), [*base["writes"], *writes]
     for position in reversed(range(len(writes))):
         if (replacement := _overwritten_with(writes[position])) is not ABSENT:
             base, writes = replacement, writes[position + 1 :]
@@ -23,9 +21,21 @@ def fold(base: Value, writes: Sequence[Value]) -> Value:
         return base
     start = [] if base is ABSENT or base is None else base
     added = [item for write in writes for item in (write if isinstance(write, list) else [write])]
+    if channel == "messages":
+        added = list(map(_spelled_out, added))
     if isinstance(start, list) and all(map(role_of, start[-1:] + added)):
         return _add_messages(start, added)
     return Object(UNFOLDED, ({} if base is ABSENT else {"snapshot": base}) | {"writes": list(writes)})
+
+
+def _spelled_out(item: Value) -> Value:
+    """LangChain's shorthands for a message."""
+    match item:
+        case str(content):
+            return {"role": "user", "content": content}
+        case [str(role), content]:
+            return {"role": role, "content": content}
+    return item
 
 
 def _overwritten_with(write: Value) -> Value:

@@ -1,10 +1,12 @@
 """Why a thread stands where it does, in one sentence."""
 
+from explorer.history.state import State
 from explorer.history.step import Step
 from explorer.history.subgraphs import Subgraphs, breadcrumbs
 from explorer.history.tasks import Task
 from explorer.history.threads import name_counts
 from explorer.history.timeline import Timeline
+from explorer.values.messages import is_conversation, role_of, text_of
 from explorer.values.model import Value
 from explorer.values.preview import counted, preview
 
@@ -13,6 +15,7 @@ _LENGTH = 400
 
 def diagnose(timeline: Timeline, subgraphs: Subgraphs) -> str:
     head = timeline.head
+    timeline.get(head.parent_id)  # tells which nodes ran
     if culprit := head.culprit:
         others = sum(task.status == culprit.status for task in head.tasks if task is not culprit)
         place = [culprit.name or "A task"]
@@ -25,6 +28,14 @@ def diagnose(timeline: Timeline, subgraphs: Subgraphs) -> str:
     if head.status == "unknown":
         return "This file does not store the graph's edges, so it cannot tell whether work is left."
     return " ".join((_progress(head), *(f"{j.node} waits for {', '.join(j.missing)}." for j in head.joins)))
+
+
+def last_words(state: State) -> str:
+    """The conversation's last message, which tells how a finished run went."""
+    conversations = (value for value in state.values.values() if is_conversation(value))
+    return next(
+        (text_of(found[-1])[:_LENGTH].strip().split("\n")[0] for found in conversations if role_of(found[-1])), ""
+    )
 
 
 def question_text(value: Value) -> str:
@@ -51,7 +62,7 @@ def _stuck_task(name: str, task: Task) -> str:
 
 def _progress(head: Step) -> str:
     if head.status == "done":
-        return "Nothing is left to run."
+        return f"Finished after {name_counts(head.ran)}." if head.ran else "Nothing is left to run."
     silent = name_counts(str(task.name) for task in head.tasks if task.status == "pending")
     finished = sum(task.status == "done" for task in head.tasks)
     if not head.tasks:

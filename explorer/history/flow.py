@@ -30,6 +30,10 @@ def read_flow(timeline: Timeline) -> dict[str, FlowNode]:
         parent = timeline.get(step.parent_id)
         for source, target in _edges(timeline, parent, step) if parent and step.source == "loop" else ():
             nodes.setdefault(source, FlowNode()).targets[target] += 1
+        if step.source == "update":
+            edit = nodes.setdefault("(edit)", FlowNode())
+            edit.visits += 1
+            edit.targets.update(str(task.name) for task in step.tasks)
     for target in [target for node in nodes.values() for target in node.targets]:
         nodes.setdefault(target, FlowNode())
     return _causes_first(nodes)

@@ -84,7 +84,7 @@ def read_schedule(checkpoint: Checkpoint, entry: str | None, fired: Fired | None
         elif channel.startswith(TRIGGER_PREFIXES):
             node = triggered_node(channel)
             if node is None:
-                has_unstored_edges = True
+                has_unstored_edges |= channel.endswith("::then")
             elif _is_available(schedule, checkpoint, node, channel):
                 _wake(schedule, checkpoint, node, channel)
         elif checkpoint.format < 3 and channel in checkpoint.seen:

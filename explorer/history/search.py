@@ -1,10 +1,8 @@
 """Finds text in values, errors and questions. Each value is reported once, where it first appears."""
 
-import itertools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -14,13 +12,15 @@ from explorer.history.checkpoint import Checkpoint
 from explorer.history.state import StateReader
 from explorer.history.step import read_step
 from explorer.history.task_ids import is_bookkeeping_id
-from explorer.history.timeline import Timeline
+from explorer.history.threads import recent_first
+from explorer.history.timeline import Timeline, missing_thread
 from explorer.storage.store import Blob, CheckpointRow, Store
 from explorer.values.decode import decode, shared_prefix, split_list
 from explorer.values.model import ABSENT, Opaque, Scalar, Value, item_id
 from explorer.values.paths import Path
 
 _CONTEXT = 40
+_PROGRESS_EVERY = 32
 _NOT_STORED_AS_TEXT = re.compile(r"[-0-9a-f.:+/\\ t]+")  # numbers, dates and UUIDs are spelled out only when decoded
 
 
@@ -41,14 +41,21 @@ class _Match(NamedTuple):
     position: int
 
 
-def search(
-    store: Store, text: str, thread_ids: Sequence[str], on_thread: Callable[[], object] = lambda: None
-) -> Iterator[Hit]:
-    """`on_thread` is called before each thread, to show progress, and may raise to cancel."""
-    needle = _Needle(text)
-    for thread_id, rows in itertools.groupby(store.scan(thread_ids), attrgetter("thread_id")):
-        on_thread()
-        yield from _ThreadSearch(store, thread_id, needle).run(rows)
+def search(store: Store, text: str, thread_id: str | None = None) -> Iterator[Hit | float]:
+    """The hits, most recent thread first. Between them comes the share of checkpoints searched so far."""
+    keys = recent_first(store, None if thread_id is None else [thread_id])
+    if thread_id is not None and not keys:
+        raise missing_thread(store, thread_id)
+    needle, total = _Needle(text), sum(key.checkpoints for key in keys)
+    thread: _ThreadSearch | None = None
+    for count, row in enumerate(store.scan([key.thread_id for key in keys])):
+        if thread is None or row.thread_id != thread.thread_id:
+            yield from thread.finish() if thread else ()
+            thread = _ThreadSearch(store, row.thread_id, needle)
+        yield from thread.add(row)
+        if count % _PROGRESS_EVERY == 0:
+            yield min(count / total, 1.0)
+    yield from thread.finish() if thread else ()
 
 
 class _Needle:
@@ -105,49 +112,50 @@ class _ListScan:
 
 class _ThreadSearch:
     def __init__(self, store: Store, thread_id: str, needle: _Needle) -> None:
-        self._store, self._thread_id, self._needle = store, thread_id, needle
+        self._store, self.thread_id, self._needle = store, thread_id, needle
         self._reported: set[int] = set()
         self._lists: defaultdict[str, _ListScan] = defaultdict(_ListScan)
         self._last_blobs: dict[str, Blob] = {}
         self._readers: dict[str, StateReader] = {}
+        self._unapplied: dict[tuple[str, str | None], None] = {}
 
-    def run(self, rows: Iterator[CheckpointRow]) -> Iterator[Hit]:
-        # Input and output that a later checkpoint took up are found there. The rest is searched at the end.
-        unapplied: dict[tuple[str, str | None], None] = {}
-        for row in rows:
-            checkpoint = Checkpoint(row)
-            state_channels = checkpoint.state_channels()
-            if checkpoint.source == "loop":
-                unapplied.pop((row.ns, row.parent_id), None)
-            if len(state_channels) < len(checkpoint.filled):
-                unapplied[row.ns, row.checkpoint_id] = None
-            for channel in state_channels:
-                blob = checkpoint.blob(channel)
-                if blob and blob != self._last_blobs.get(channel):
-                    self._last_blobs[channel] = blob
-                    for match in self._in_blob(channel, blob):
-                        yield self._hit(checkpoint, match)
-            for channel in checkpoint.delta_channels:
-                if channel not in checkpoint.filled:
-                    yield from (self._hit(checkpoint, match) for match in self._in_delta(row, channel))
-            if row.writes:
-                yield from self._in_errors_and_questions(checkpoint)
-        for ns, checkpoint_id in unapplied:
-            if whole := self._store.whole_checkpoint(self._thread_id, ns, str(checkpoint_id)):
+    def add(self, row: CheckpointRow) -> Iterator[Hit]:
+        checkpoint = Checkpoint(row)
+        state_channels = checkpoint.state_channels()
+        if checkpoint.source == "loop":
+            self._unapplied.pop((row.ns, row.parent_id), None)
+        if len(state_channels) < len(checkpoint.filled):
+            self._unapplied[row.ns, row.checkpoint_id] = None
+        for channel in state_channels:
+            blob = checkpoint.blob(channel)
+            if blob and blob != self._last_blobs.get(channel):
+                self._last_blobs[channel] = blob
+                for match in self._in_blob(channel, blob):
+                    yield self._hit(checkpoint, match)
+        for channel in checkpoint.delta_channels:
+            if channel not in checkpoint.filled:
+                yield from (self._hit(checkpoint, match) for match in self._in_delta(row, channel))
+        if row.writes:
+            yield from self._in_errors_and_questions(checkpoint)
+
+    def finish(self) -> Iterator[Hit]:
+        """Input and output that a later checkpoint took up were found there. This searches the rest."""
+        for ns, checkpoint_id in self._unapplied:
+            if whole := self._store.whole_checkpoint(self.thread_id, ns, str(checkpoint_id)):
                 yield from self._in_unapplied(Checkpoint(whole))
 
     def _in_blob(self, channel: str, blob: Blob) -> list[_Match]:
         wire = blob[0]
         items = split_list(*blob)
         if items is None:
-            return self._in_value(decode(*blob), (channel,)) if self._needle.may_be_in(*blob) else []
+            return self._in_decoded(channel, decode(*blob)) if self._needle.may_be_in(*blob) else []
         return self._in_list(
             channel, items, lambda raw: decode(wire, raw) if self._needle.may_be_in(wire, raw) else None
         )
 
     def _in_delta(self, row: CheckpointRow, channel: str) -> list[_Match]:
         if row.ns not in self._readers:
-            self._readers[row.ns] = StateReader(Timeline(self._store, self._thread_id, row.ns))
+            self._readers[row.ns] = StateReader(Timeline(self._store, self.thread_id, row.ns))
         reader = self._readers[row.ns]
         step, parent = reader.timeline.get(row.checkpoint_id), reader.timeline.get(row.parent_id)
         if not step or not parent:
@@ -155,7 +163,9 @@ class _ThreadSearch:
         writes = reader.writes_to([parent], channel).get(parent.checkpoint_id, ())
         if not any(self._needle.may_be_in(write.type, write.data) for write in writes):
             return []
-        value = next((value for _, value in reader.channel_at([step], channel)), None)
+        return self._in_decoded(channel, next((value for _, value in reader.channel_at([step], channel)), None))
+
+    def _in_decoded(self, channel: str, value: Value) -> list[_Match]:
         if isinstance(value, list):
             return self._in_list(channel, value, lambda item: item)
         return self._in_value(value, (channel,))

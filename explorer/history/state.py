@@ -154,7 +154,9 @@ class StateReader:
         rows = self.writes_to(unread, channel)
         for ancestor in unread:
             writes[ancestor.checkpoint_id] = [decode(w.type, w.data) for w in rows.get(ancestor.checkpoint_id, ())]
-        return delta.fold(base, [write for ancestor in chain[:0:-1] for write in writes[ancestor.checkpoint_id]])
+        return delta.fold(
+            channel, base, [write for ancestor in chain[:0:-1] for write in writes[ancestor.checkpoint_id]]
+        )
 
     def _snapshot(self, step: Step, channel: str) -> Value:
         if channel not in step.filled:

@@ -4,17 +4,19 @@ from collections.abc import Iterable
 
 from explorer.history.tasks import Task
 from explorer.history.timeline import Timeline
+from explorer.values.model import Value
+from explorer.values.paths import lookup
 
 
 class Subgraphs:
     def __init__(self, namespaces: Iterable[str]) -> None:
-        present = set(namespaces)
+        self._present = set(namespaces)
         self._by_owner: dict[str, list[str]] = {}
-        for ns in sorted(present - {""}):
+        for ns in sorted(self._present - {""}):
             parts = ns.split("|")
             # A node's second subgraph adds a counter, and a functional-API call adds a part without checkpoints.
             depth = len(parts) - (2 if len(parts) > 1 and parts[-1].isdigit() else 1)
-            while depth and "|".join(parts[:depth]) not in present:
+            while depth and "|".join(parts[:depth]) not in self._present:
                 depth -= 1
             self._by_owner.setdefault("|".join(parts[: depth + 1]), []).append(ns)
 
@@ -23,6 +25,15 @@ class Subgraphs:
         # A subgraph that keeps its own memory uses its path without the task ids.
         lasting = "|".join(part.partition(":")[0] for part in f"{prefix}{task.name}".split("|"))
         return self._by_owner.get(f"{prefix}{task.name}:{task.id}") or self._by_owner.get(lasting, [])
+
+    def parent_of(self, ns: str, metadata: Value) -> tuple[str, str | None]:
+        """The namespace that called a subgraph and, if the metadata names it, the checkpoint at which it did."""
+        parents = lookup(metadata, ["parents"])
+        named = [(outer, str(at)) for outer, at in parents.items() if outer != ns] if isinstance(parents, dict) else []
+        parts = ns.split("|")
+        enclosing = [("|".join(parts[:depth]), None) for depth in range(len(parts))]
+        options = (option for option in (*named, *enclosing) if option[0] in self._present)
+        return max(options, key=lambda option: len(breadcrumbs(option[0])), default=("", None))
 
     def origin(self, timeline: Timeline, task: Task) -> list[Timeline]:
         """The subgraphs, outermost first, through which a task's error or question came up."""

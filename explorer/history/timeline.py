@@ -4,6 +4,7 @@ import difflib
 import threading
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from explorer.errors import Refusal
 from explorer.history.checkpoint import Checkpoint, Versions
@@ -75,16 +76,21 @@ class Timeline:
         return self._by_id.get(checkpoint_id or "")
 
     def find(self, prefix: str) -> Step:
-        """The checkpoint with this id, or with the only id that begins so."""
+        if (step := self.get(self.full_id(prefix))) is None:
+            raise Refusal(f"Checkpoint {prefix!r} has just been deleted.")
+        return step
+
+    def full_id(self, prefix: str) -> str:
+        """The id itself, or the only one that begins so."""
         prefix = prefix.strip()
         found = [prefix] if prefix in self else [i for i in self.ids if i.lower().startswith(prefix.lower())]
         if len(found) > 1:
             examples = ", ".join(map(self.short_id, found[:3]))
             raise Refusal(f"{len(found)} checkpoints begin with {prefix!r}, such as {examples}. Give more of the id.")
-        if not found or (step := self.get(found[0])) is None:
+        if not found:
             where = f"namespace {self.ns!r} of thread" if self.ns else "thread"
             raise Refusal(f"There is no checkpoint {prefix!r} in {where} {self.thread_id!r}.")
-        return step
+        return found[0]
 
     def short_id(self, checkpoint_id: str) -> str:
         """A beginning of the id that `find` accepts."""
@@ -101,6 +107,15 @@ class Timeline:
             visited.add(current.checkpoint_id)
             yield current
             current = self.get(current.parent_id)
+
+    def descendants(self, step: Step) -> list[Step]:
+        """What followed the step on the newest branch that goes through it, oldest first."""
+        below, tip = {step.checkpoint_id}, step
+        for later in reversed(self.steps[: self._position[step.checkpoint_id]]):
+            if later.parent_id in below:
+                below.add(later.checkpoint_id)
+                tip = later
+        return list(takewhile(lambda later: later.checkpoint_id != step.checkpoint_id, self.ancestors(tip)))[::-1]
 
     def refreshed(self) -> "Timeline":
         """The timeline as it is now. Only new checkpoints, and those that may have gained writes, are read again."""

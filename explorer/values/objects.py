@@ -26,7 +26,7 @@ _SPELLINGS: dict[str, Callable[..., str]] = {
 _STANDARD_MODULES = {"uuid", "datetime", "re", "pathlib"}
 _ARRAY_FORMATS = dict(zip("b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split(), "?bhiqBHIQefd", strict=True))  # noqa: SIM905
 
-MALFORMED = (ValueError, TypeError, AttributeError, OverflowError, IndexError, struct.error)
+MALFORMED = (ValueError, TypeError, AttributeError, OverflowError, LookupError, struct.error)
 """What the functions here raise when the arguments do not fit the class."""
 
 

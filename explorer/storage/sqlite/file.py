@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -21,9 +22,7 @@ class ReadOnlyFile:
     def __init__(self, location: str) -> None:
         self.name = location
         self.path = Path(os.path.realpath(location))
-        if not self.path.is_file():
-            cause = "is a folder, not a checkpoint file" if self.path.is_dir() else "does not exist"
-            raise Refusal(f"{location} {cause}.")
+        self.stamp()
         self._idle: list[_Lease] = []
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
@@ -51,8 +50,14 @@ class ReadOnlyFile:
         """
         try:
             main = self.path.stat()
+        except FileNotFoundError:
+            raise Refusal(f"{self.name} does not exist.") from None
         except OSError as error:
-            raise Refusal(f"{self.name} can no longer be read: {error.strerror}.") from None
+            raise Refusal(f"{self.name} cannot be read: {error.strerror}.") from None
+        if not stat.S_ISREG(main.st_mode):
+            raise Refusal(
+                f"{self.name} is a {'folder' if stat.S_ISDIR(main.st_mode) else 'stream'}, not a checkpoint file."
+            )
         has_wal = self._beside("-wal")
         if self._beside("-journal") or (has_wal and (self._beside("-shm") or os.access(self.path.parent, os.W_OK))):
             return (main.st_ino,)

@@ -1,0 +1,150 @@
+"""Messages as a conversation: each tool call beside its result."""
+
+from rich.text import Text
+
+from explorer.display.markdown import markdown_lines
+from explorer.display.outline import TEXT_PAGE, Node, note, paged, wrapped
+from explorer.display.values import contents, value_node
+from explorer.history.channels import START
+from explorer.history.state import State
+from explorer.values import messages
+from explorer.values.model import Value
+from explorer.values.paths import Path, format_path, lookup
+from explorer.values.preview import byte_size, counted, preview
+from explorer.values.text import safe_text
+
+_COLOURS = {"human": "cyan", "ai": "green", "system": "magenta", "tool": "yellow"}
+_LISTED, _OPEN = 200, 12
+
+
+def conversation_nodes(state: State) -> list[Node]:
+    tree = state.tree
+    paths: list[Path] = [(key,) for key in state.values]
+    paths += [(START, key) for key in state.input] if isinstance(state.input, dict) else []
+    found = [_Conversation(lookup(tree, path), path) for path in paths if messages.is_conversation(lookup(tree, path))]
+    return [node for conversation in found for node in conversation.nodes()] or [note("This state has no messages.")]
+
+
+class _Conversation:
+    def __init__(self, items: list[Value], path: Path) -> None:
+        self._items, self._path = items, path
+        self._calls: dict[int, list[tuple[messages.ToolCall, int | None]]] = {}
+        # Some providers reuse call ids, so a result belongs to the latest call before it that has none yet.
+        waiting: dict[str | None, list[tuple[int, int]]] = {}
+        self._results: set[int] = set()
+        for index, message in enumerate(items):
+            if not isinstance(message, dict):
+                continue
+            for position, call in enumerate(messages.tool_calls_of(message)):
+                self._calls.setdefault(index, []).append((call, None))
+                waiting.setdefault(call.id, []).append((index, position))
+            if "tool_call_id" in message and (callers := waiting.get(str(message["tool_call_id"]))):
+                caller, position = callers.pop()
+                self._calls[caller][position] = (self._calls[caller][position][0], index)
+                self._results.add(index)
+
+    def nodes(self) -> list[Node]:
+        shown = [index for index in range(len(self._items)) if index not in self._results]
+        earlier, recent = shown[:-_LISTED], shown[-_LISTED:]
+        nodes = [self._message(index, is_open=index >= recent[-_OPEN:][0]) for index in recent]
+        if earlier:
+            label = Text(f"{counted(len(earlier), 'earlier message')}", "dim")
+            nodes.insert(0, Node((self._path, "earlier"), label, lambda _: paged(earlier, self._message)))
+        return [*nodes, Node(self._path, self._totals(), value=self._items, path=self._path, is_landing=True)]
+
+    def _totals(self) -> Text:
+        name = (
+            "(input)" + format_path(self._path).removeprefix(START) if len(self._path) > 1 else format_path(self._path)
+        )
+        line = safe_text(
+            f"── {name}: {counted(len(self._items), 'message')}{_tokens(self._items, ' · tokens ')}", "dim"
+        )
+        if unanswered := sum(result is None for calls in self._calls.values() for _, result in calls):
+            return Text.assemble(line, (f"  ⚠ {counted(unanswered, 'call')} without a result", "yellow"))
+        return line
+
+    def _message(self, index: int, *, is_open: bool = False) -> Node:
+        message, path = self._items[index], (*self._path, index)
+        role = messages.role_of(message)
+        if role is None:
+            return value_node(path, message, path, f"[{index}]")
+
+        def label() -> Text:
+            name = f" {message['name']}" if message.get("name") else ""
+            title = safe_text(f"{role}{name}"[:200], f"bold {_COLOURS.get(role, 'blue')}")
+            line = Text.assemble(title, (f"  [{index}]{_tokens([message], '  ')}", "dim"))
+            if any(result is None for _, result in self._calls.get(index, ())):
+                line.append("  ⚠ no result", "yellow")
+            return line if is_open else line + safe_text(" " + preview(message).partition(":")[2], "dim")
+
+        def body(width: int) -> list[Node]:
+            calls = [self._call(position, *pair) for position, pair in enumerate(self._calls.get(index, ()))]
+            return _content(message, path, width, as_markdown=role != "tool") + calls
+
+        return Node(path, label, body, is_open, message, path)
+
+    def _call(self, position: int, call: messages.ToolCall, result: int | None) -> Node:
+        label = Text.assemble(safe_text(f"→ {call.name}", "bold yellow"), safe_text(f"  {preview(call.arguments)}"))
+
+        def details(_: int) -> list[Node]:
+            nodes = [value_node("arguments", call.arguments)] if len(preview(call.arguments)) > 60 else []
+            return [*nodes, Node("result", Text("⚠ no result", "yellow")) if result is None else self._result(result)]
+
+        return Node(("call", position), label, details, is_open=True, value=call.arguments)
+
+    def _result(self, index: int) -> Node:
+        message, path = self._items[index], (*self._path, index)
+        failed = message.get("status") == "error"
+        mark = Text("← error " if failed else "← ", "red" if failed else "yellow")
+        label = mark + safe_text(preview(message).partition(":")[2].lstrip(), "dim")
+        return Node("result", label, lambda width: _content(message, path, width), value=message, path=path)
+
+
+def _tokens(items: list[Value], lead: str) -> str:
+    read, written = messages.tokens_of(items)
+    return f"{lead}{read:,} in, {written:,} out" if read or written else ""
+
+
+def _content(message: Value, path: Path, width: int, *, as_markdown: bool = False) -> list[Node]:
+    nodes: list[Node] = []
+    for position, block in enumerate(messages.blocks_of(message)):
+        if not isinstance(block, str):
+            nodes.append(_block(position, block))
+            continue
+        if as_markdown and len(block) <= TEXT_PAGE:
+            lines = [Node(number, line) for number, line in enumerate(markdown_lines(block, width))]
+        else:
+            lines = wrapped(block, width)
+        for line in lines:
+            line.key, line.value, line.path = (position, line.key), message["content"], (*path, "content")
+        nodes += lines
+    return nodes
+
+
+def _block(position: int, block: Value) -> Node:
+    """Reasoning, an image, a file: a summary, with the stored fields underneath."""
+    kind = str(block.get("type", "block")) if isinstance(block, dict) else "block"
+    return Node(
+        position,
+        safe_text(f"‹{kind}› {_summary(block)}", "dim italic"),
+        lambda width: contents(block, width),
+        value=block,
+    )
+
+
+def _summary(block: Value) -> str:
+    match block:
+        case {"base64": str(data)} | {"data": str(data)} | {"source": {"data": str(data)}}:
+            kind = block.get("mime_type") or block.get("media_type") or lookup(block, ["source", "media_type"])
+            return f"{kind if isinstance(kind, str) else 'binary'}, {byte_size(len(data) * 3 / 4)}"
+        case (
+            {"url": str(url)}
+            | {"image_url": str(url)}
+            | {"image_url": {"url": str(url)}}
+            | {"file": {"file_data": str(url)}}
+        ):
+            kind = url[:100].removeprefix("data:").partition(";")[0]
+            return f"{kind}, {byte_size(len(url) * 3 / 4)}" if url.startswith("data:") else url[:200]
+        case {"thinking": str(text)} | {"reasoning": str(text)} | {"name": str(text)}:
+            return text[:200]
+    return preview(block)

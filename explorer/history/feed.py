@@ -1,0 +1,55 @@
+"""The thread list as it loads, and as other processes go on writing."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from explorer.history.threads import Thread, describe_threads, recent_first
+from explorer.storage.store import Changes, Store, ThreadKey
+
+_FIRST_PAGE, _PAGE = 100, 3000
+
+
+class Listing(NamedTuple):
+    threads: list[Thread]
+    total: int
+    """More than `len(threads)` while the list is still loading."""
+    changed: Collection[str] | None = ()
+    """The threads that were written to; None if any may have been."""
+
+
+class ThreadFeed:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._changes: Changes | None = None
+        self._keys: dict[str, ThreadKey] = {}
+        self._threads: dict[str, Thread] = {}
+
+    def load(self) -> Iterator[Listing]:
+        self._changes = self._store.watch()
+        keys = recent_first(self._store)
+        loaded = describe_threads(self._store, keys[:_FIRST_PAGE])
+        yield Listing(loaded, len(keys), None)
+        for start in range(_FIRST_PAGE, len(keys), _PAGE):
+            loaded = loaded + describe_threads(self._store, keys[start : start + _PAGE])
+            yield Listing(loaded, len(keys))
+        self._keys = {key.thread_id: key for key in keys}
+        self._threads = {thread.thread_id: thread for thread in loaded}
+
+    def poll(self) -> Listing | None:
+        """The new list if anything was written since the last call. Only the heads that may have moved are read."""
+        changed = self._changes.poll() if self._changes else ()
+        if changed is not None and not changed:
+            return None
+        found = {key.thread_id: key for key in self._store.thread_keys(changed)}
+        stale = [
+            key
+            for thread_id, key in found.items()
+            if changed is not None or key != self._keys.get(thread_id) or self._threads[thread_id].status != "done"
+        ]
+        self._threads.update((thread.thread_id, thread) for thread in describe_threads(self._store, stale))
+        for thread_id in {*(self._keys if changed is None else changed)} - found.keys():
+            self._keys.pop(thread_id, None)
+            self._threads.pop(thread_id, None)
+        self._keys.update(found)
+        order = sorted(self._keys.values(), key=lambda key: key.latest_id, reverse=True)
+        return Listing([self._threads[key.thread_id] for key in order], len(order), changed)

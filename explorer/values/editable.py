@@ -1,0 +1,37 @@
+"""A value as text that a person can edit, and that reads back without loss."""
+
+import json
+
+from explorer.values.model import Opaque, Scalar, Value
+from explorer.values.plain import to_json
+from explorer.values.text import visible
+
+_LONGEST = 50_000
+
+
+def plain_text(value: Value) -> str | None:
+    """The value itself, if it is text that an editor can show as it is."""
+    text = value.value if isinstance(value, Scalar) else value
+    is_shown_as_is = isinstance(text, str) and len(text) <= _LONGEST and _without_controls(text)
+    return text if is_shown_as_is else None
+
+
+def json_text(value: Value) -> str | None:
+    """None if the value is too large to edit, or holds something that is not shown."""
+    pending, room = [value], _LONGEST
+    while pending:
+        item = pending.pop()
+        room -= 10 + (len(item) if isinstance(item, str | dict | list) else 0)
+        if room < 0 or isinstance(item, Opaque | bytes):
+            return None
+        pending += item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+    text = json.dumps(to_json(value), ensure_ascii=False)
+    # What `visible` writes for a control character that JSON lets through is a JSON escape.
+    return visible(
+        text if len(text) <= 70 else json.dumps(json.loads(text), ensure_ascii=False, indent=2), multiline=True
+    )
+
+
+def _without_controls(text: str) -> bool:
+    flat = text.replace("\n", "").replace("\t", "")
+    return visible(flat) == flat

@@ -1,0 +1,59 @@
+import operator
+from typing import Annotated, TypedDict
+
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langgraph.graph import START, StateGraph
+
+from tests.support import zoo_graphs as zoo
+from tests.support.databases import config
+
+
+def blamed(cli, database, path, *options):
+    return [(c["step"], c["nodes"], c["value"]) for c in cli.json("blame", database.location, "t", path, *options)]
+
+
+def test_nodes_edits_and_input_are_named_on_one_branch_only(database, cli):
+    graph = zoo.router(database.saver)
+    graph.invoke({"route": "none", "log": []}, config())
+    old_head, routed = list(graph.get_state_history(config()))[:2]
+    graph.invoke(None, graph.update_state(routed.config, {"route": "outage"}))
+    earlier = [(1, ["classify"], "billing"), (0, ["input"], "none")]
+    assert blamed(cli, database, "route") == [(2, ["edit"], "outage"), *earlier]
+    assert blamed(cli, database, "route", "--at", old_head.config["configurable"]["checkpoint_id"]) == earlier
+
+
+def test_among_parallel_tasks_only_the_writer_is_named(database, cli):
+    class Shared(TypedDict):
+        log: Annotated[list, operator.add]
+        found: Annotated[dict, operator.or_]
+
+    builder = StateGraph(Shared)
+    for name in ("a", "b"):
+        builder.add_node(name, lambda _, name=name: {"log": [name], "found": {name: 1, "last": name}})
+        builder.add_edge(START, name)
+    builder.add_node("idle", lambda _: None).add_edge(START, "idle").compile(database.saver).invoke(
+        {"log": []}, config()
+    )
+    writers = {path: sorted(blamed(cli, database, path)[0][1]) for path in ("log", "log[1]", "found.a", "found.last")}
+    assert writers == {"log": ["a", "b"], "log[1]": ["b"], "found.a": ["a"], "found.last": ["b"]}
+
+
+def test_a_message_is_followed_by_its_id(database, cli):
+    steps = [
+        ("reply", lambda _: {"messages": [AIMessage("draft", id="r")]}),
+        ("trim", lambda _: {"messages": [RemoveMessage("h")]}),
+        ("polish", lambda _: {"messages": [AIMessage("final", id="r")]}),
+    ]
+    graph = StateGraph(zoo.Chat).add_sequence(steps).add_edge(START, "reply").compile(database.saver)
+    graph.invoke({"messages": [HumanMessage("hi", id="h")]}, config())
+    assert blamed(cli, database, "messages[0].content") == [(3, ["polish"], "final"), (1, ["reply"], "draft")]
+
+
+@pytest.mark.parametrize("graph", [zoo.chat, zoo.delta_chat])
+def test_messages_across_turns(database, cli, graph):
+    for city in ("Oslo", "Lima"):
+        graph(database.saver).invoke({"messages": [HumanMessage(city)]}, config())
+    assert blamed(cli, database, "messages[4].content") == [(5, ["input"], "Lima")]
+    assert blamed(cli, database, "messages[6].content") == [(7, ["tools"], "18 °C")]
+    assert "has the keys messages" in cli.refusal("blame", database.location, "t", "mesages", "--json")

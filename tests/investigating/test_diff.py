@@ -1,0 +1,69 @@
+import pytest
+from langchain_core.messages import HumanMessage
+
+from explorer.history.diff import diff
+from explorer.history.line_diff import line_diff
+from explorer.values.model import Object
+from explorer.values.paths import format_path
+from tests.support import zoo_graphs as zoo
+from tests.support.databases import config
+
+
+def said(number, text="x"):
+    return {"id": number, "content": text}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ([1, 2], [1, 2], []),
+        ([1, 2], [0, 1, 2], ["added [0]"]),
+        (["a", "b", "c"], ["a", "x", "c", "d"], ["changed [1]", "added [3]"]),
+        ([1], [True], ["changed [0]"]),
+        ([float("nan")], [float("nan")], []),
+        ({"a": None, "b": 1}, {"b": 1, "c": 1}, ["added c", "removed a"]),
+        (Object("m.Plan", {"a": 1}), {"a": 1}, ["changed "]),
+        ([said(1), said(2), said(3)], [said(2, "new"), said(3)], ["removed [0]", "changed [0].content"]),
+        ([said(1)], [said(2)], ["removed [0]", "added [0]"]),
+        ([said(n) for n in range(5000)], [said(n) for n in range(1, 5001)], ["removed [0]", "added [4999]"]),
+    ],
+)
+def test_differences(before, after, expected):
+    assert [f"{found.kind} {format_path(found.path)}" for found in diff(before, after)] == expected
+
+
+def test_long_text_is_compared_by_line_with_the_unchanged_parts_folded():
+    lines = [str(number) for number in range(20)]
+    changed = [*lines[:10], "ten", *lines[11:]]
+    assert ["".join(line) for line in line_diff("\n".join(lines), "\n".join(changed), 80)] == [
+        *("…8 unchanged lines", " 8", " 9", "-10", "+ten", " 11", " 12", "…7 unchanged lines")
+    ]
+
+
+def test_a_change_deep_inside_a_huge_text_is_found():
+    half = "line\n" * 1_000_000
+    assert [line for line in line_diff(f"{half}old\n{half}", f"{half}new\n{half}", 80) if line[0] in "+-"] == [
+        ("-", "old"),
+        ("+", "new"),
+    ]
+
+
+@pytest.mark.parametrize("graph", [zoo.chat, zoo.delta_chat])
+def test_an_appended_message_is_one_line(database, cli, graph):
+    graph(database.saver).invoke({"messages": [HumanMessage("Oslo")]}, config())
+    head = cli.json("history", database.location, "t")[0]["checkpoint_id"]
+    [found] = cli.json("diff", database.location, "t", head)
+    assert (found["path"], found["kind"], found["before"]) == ("messages[3]", "added", None)
+    assert cli("diff", database.location, "t", head).stdout == "+ messages[3]  ai: It is 18 °C.\n"
+
+
+def test_checkpoints_on_different_branches(database, cli):
+    graph = zoo.router(database.saver)
+    graph.invoke({"log": []}, config())
+    old_head, routed = list(graph.get_state_history(config()))[:2]
+    graph.invoke(None, graph.update_state(routed.config, {"route": "outage"}))
+    ids = (state.config["configurable"]["checkpoint_id"] for state in (old_head, graph.get_state(config())))
+    assert sorted(cli.json("diff", database.location, "t", *ids), key=str) == [
+        {"path": "log[0]", "kind": "changed", "before": "billing", "after": "outage"},
+        {"path": "route", "kind": "changed", "before": "billing", "after": "outage"},
+    ]

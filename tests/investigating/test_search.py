@@ -1,0 +1,70 @@
+import pytest
+from langchain_core.messages import HumanMessage, RemoveMessage
+
+from tests.support import zoo_graphs as zoo
+from tests.support.databases import config
+
+TOPIC = {"topic": "demo", "log": []}
+
+
+def found(cli, database, text, *options):
+    return [(hit["step"], hit["path"]) for hit in cli.json("search", database.location, text, *options)]
+
+
+@pytest.mark.parametrize("graph", [zoo.chat, zoo.delta_chat])
+def test_a_value_is_found_once_where_it_first_appears(database, cli, graph):
+    for city in ("Oslo", "Lima", "Oslo"):
+        graph(database.saver).invoke({"messages": [HumanMessage(city)]}, config())
+    graph(database.saver).update_state(config(), {"messages": [RemoveMessage("m1")]})
+    assert found(cli, database, "oslo") == [
+        (0, "messages[0].content"),
+        (1, "messages[1].tool_calls[0].args.city"),
+        (10, "messages[8].content"),
+        (11, "messages[9].tool_calls[0].args.city"),
+    ]
+
+
+def test_equal_items_are_separate_values(database, cli):
+    zoo.goto_loop(database.saver).invoke(TOPIC, config())
+    assert found(cli, database, "spin") == [(n + 1, f"log[{n}]") for n in range(9)]
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [
+        ("Straße", "STRASSE"),
+        ("ΟΔΟΣ", "οδος"),
+        ("Привет", "пРИВЕТ"),
+        ('say "hi"\n', '"hi"'),
+        (1234.5, "234.5"),
+        ("50%_", "%_"),
+    ],
+)
+def test_case_is_ignored_in_any_script(database, cli, stored, typed):
+    zoo.linear(database.saver).invoke({"topic": stored}, config())
+    assert found(cli, database, typed) == [(0, "topic")]
+
+
+def test_names_of_fields_and_classes_are_not_values(database, cli):
+    zoo.typed(database.saver).invoke(TOPIC, config())
+    assert found(cli, database, "zoo_graphs") == found(cli, database, "files") == []
+    assert found(cli, database, "0000-00000000002a") == [(1, "extras.id")]
+
+
+def test_errors_questions_and_output_that_was_never_applied(database, cli, monkeypatch):
+    zoo.nested(database.saver).invoke(TOPIC, config("asks"))
+    monkeypatch.setenv("ZOO_FAULT", "raise")
+    with pytest.raises(RuntimeError):
+        zoo.fan_out(database.saver).invoke(TOPIC, config("fails"))
+    assert found(cli, database, "lost its") == [(1, "__error__")]
+    assert found(cli, database, "proceed") == [(1, "__interrupt__")]
+    assert found(cli, database, "b.py") == [(1, "log[0]")]
+    assert [hit["thread_id"] for hit in cli.json("search", database.location, "demo")] == ["fails", "asks"]
+    assert found(cli, database, "proceed", "--thread", "fails") == []
+
+
+def test_a_hit_inside_a_subgraph_leads_to_its_place(database, cli):
+    zoo.nested(database.saver).invoke(TOPIC, config())
+    [hit] = cli.json("search", database.location, "check")
+    shown = cli.json("show", database.location, "t", hit["checkpoint_id"], "--ns", hit["ns"])
+    assert (hit["path"], shown["values"]["log"]) == ("log[1]", ["before", "check"])

@@ -1,0 +1,62 @@
+from typing import Annotated, TypedDict
+
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langgraph.channels.delta import DeltaChannel
+from langgraph.graph import START, StateGraph
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Overwrite
+
+from tests.support import zoo_graphs as zoo
+from tests.support.databases import config
+
+
+def delta_graph(saver, key, reducer, updates, frequency=4):
+    state = TypedDict("State", {key: Annotated[list, DeltaChannel(reducer, snapshot_frequency=frequency)]})
+    nodes = [(f"n{n}", lambda _, update=update: {key: update}) for n, update in enumerate(updates)]
+    return StateGraph(state).add_sequence(nodes).add_edge(START, "n0").compile(saver)
+
+
+def concatenate(items, batches):
+    return items + [item for batch in batches for item in batch]
+
+
+@pytest.mark.parametrize("durability", ["sync", "exit"])
+def test_messages_fold_as_langgraph_folds_them_on_every_branch(database, cli, durability):
+    updates = [
+        [AIMessage("one", id="1"), AIMessage("two", id="2")],
+        AIMessage("one again", id="1"),
+        [RemoveMessage("2")],
+        [{"role": "user", "content": "a dict"}],
+        Overwrite([AIMessage("fresh", id="f")]),
+        [("user", "a tuple"), "a string"],
+        [RemoveMessage(REMOVE_ALL_MESSAGES), AIMessage("alone")],
+    ]
+    graph = delta_graph(database.saver, "messages", zoo._add_message_batches, updates)
+    graph.invoke({"messages": [HumanMessage("hi")]}, config(), durability=durability, interrupt_before=["n2", "n6"])
+    graph.invoke(None, config(), durability=durability, interrupt_before=["n6"])
+    graph.invoke(None, config(), durability=durability)
+    earlier = next(s for s in graph.get_state_history(config()) if s.next == ("n2",)).config
+    graph.update_state(earlier, None, "__copy__")
+    graph.invoke(None, graph.update_state(earlier, {"messages": [AIMessage("edit")]}, "n2"), durability=durability)
+
+    for snapshot in graph.get_state_history(config()):
+        values = cli.json("show", database.location, "t", snapshot.config["configurable"]["checkpoint_id"])["values"]
+        assert [m["content"] for m in values.get("messages", [])] == [m.content for m in snapshot.values["messages"]]
+
+
+def test_any_other_value_is_shown_as_its_snapshot_and_writes(database, cli):
+    delta_graph(database.saver, "numbers", concatenate, [[n] for n in range(1, 6)]).invoke({"numbers": [0]}, config())
+    assert cli.json("show", database.location, "t")["values"]["numbers"] == {
+        "$type": "langgraph.channels.DeltaChannel",
+        "snapshot": [0, 1, 2, 3],
+        "writes": [[4], [5]],
+    }
+
+
+def test_missing_ancestors_make_the_value_unknown_and_not_short(database, cli):
+    zoo.delta_chat(database.saver).invoke({"messages": [HumanMessage("Oslo")]}, config())
+    history = cli.json("history", database.location, "t")
+    database.execute(f"DELETE FROM checkpoints WHERE checkpoint_id < '{history[1]['checkpoint_id']}'")
+    messages = cli.json("show", database.location, "t")["values"]["messages"]
+    assert messages["snapshot"] == {"$type": "unknown", "detail": "earlier checkpoints are missing"}
