@@ -20,6 +20,7 @@ COMMANDS = {
     "resume": "actions:resume",
     "replay": "actions:replay",
     "fork": "actions:fork",
+    "restore": "actions:restore",
 }
 
 

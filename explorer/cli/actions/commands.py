@@ -1,0 +1,134 @@
+"""Arguments in, an action out."""
+
+import functools
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from explorer.cli.actions.arguments import EditsInOrder, read_answers, read_edit, read_results
+from explorer.cli.actions.consent import Manner
+from explorer.cli.actions.performing import perform, perform_all
+from explorer.cli.durations import Duration
+from explorer.cli.output import json_option, ns_option
+from explorer.cli.run_options import settings_options
+from explorer.errors import Refusal
+from explorer.runner.actions import Fork, Replay, Restore, Resume
+from explorer.runner.resume_all import IDLE, JOBS, ResumeAll
+from explorer.runner.settings import Settings
+
+answer_option = click.option("--answer", "answers", multiple=True, metavar="[ID=]JSON", help="Answer a question.")
+new_thread_option = click.option("--new-thread", metavar="ID", help="Put the branch in a new thread.")
+step_option = click.option("--step", is_flag=True, help="Run one superstep.")
+until_option = click.option("--until", multiple=True, metavar="NODE", help="Run, and stop before this node.")
+
+
+def writing_options(command: Callable[..., None]) -> Callable[..., None]:
+    @settings_options
+    @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+    @click.option("--dry-run", is_flag=True, help="Show the rehearsal, and write nothing.")
+    @json_option
+    @functools.wraps(command)
+    def with_manner(*, yes: bool, dry_run: bool, as_json: bool, **rest: Any) -> None:
+        command(manner=Manner(yes, dry_run, as_json), **rest)
+
+    return with_manner
+
+
+@click.command()
+@click.argument("db")
+@click.argument("thread", required=False)
+@answer_option
+@click.option("--result", "results", multiple=True, metavar="TASK=JSON", help="Mark a task done, with this output.")
+@step_option
+@until_option
+@click.option("--all", "everything", is_flag=True, help="Resume every pending thread.")
+@click.option("--failed", is_flag=True, help="With --all: failed threads too.")
+@click.option("--idle", type=Duration(), default=IDLE, help="With --all: skip threads active within this time [10m].")
+@click.option("--jobs", type=click.IntRange(1), default=JOBS, show_default=True, help="With --all: threads at a time.")
+@writing_options
+def resume(
+    db: str,
+    thread: str | None,
+    answers: list[str],
+    results: list[str],
+    everything: bool,
+    failed: bool,
+    idle: timedelta,
+    jobs: int,
+    settings: Settings,
+    manner: Manner,
+    **limits: Any,
+) -> None:
+    """Go on from the head. Only unfinished tasks run."""
+    if everything == (thread is not None):
+        raise Refusal("Give either a thread or --all.")
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_misplaced = option.name in (("answers", "results", *limits) if everything else ("failed", "idle", "jobs"))
+        if is_misplaced and context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE:
+            raise Refusal(f"{option.opts[0]} goes only with {'one thread' if everything else '--all'}.")
+    if thread is None:
+        perform_all(ResumeAll(db, settings, failed=failed, idle=idle, jobs=jobs), manner)
+    else:
+        perform(
+            db, Resume(thread, answers=read_answers(answers), results=read_results(results), **limits), settings, manner
+        )
+
+
+@click.command()
+@click.argument("db")
+@click.argument("thread")
+@click.argument("checkpoint")
+@ns_option
+@answer_option
+@new_thread_option
+@step_option
+@until_option
+@writing_options
+def replay(
+    db: str, thread: str, checkpoint: str, answers: list[str], settings: Settings, manner: Manner, **options: Any
+) -> None:
+    """Run again from a checkpoint, on a new branch."""
+    perform(db, Replay(thread, checkpoint, answers=read_answers(answers), **options), settings, manner)
+
+
+@click.command(cls=EditsInOrder)
+@click.argument("db")
+@click.argument("thread")
+@click.argument("checkpoint", required=False)
+@ns_option
+@click.option("--set", multiple=True, metavar="PATH=JSON", help="Make a field equal to this, whatever its reducer.")
+@click.option("--append", multiple=True, metavar="PATH=JSON", help="Add to a field, through its reducer.")
+@click.option("--remove", multiple=True, metavar="PATH", help="Delete an item of a list or a dict.")
+@click.option("--as-node", metavar="NODE", help="Let this node's edges decide what runs next.")
+@click.option("--keep-schedule", is_flag=True, help="Keep the tasks that are due.")
+@click.option("--rerun", is_flag=True, help="At the head: drop the results of finished tasks.")
+@new_thread_option
+@click.option("--run", is_flag=True, help="Run the new branch.")
+@step_option
+@until_option
+@writing_options
+def fork(
+    db: str,
+    thread: str,
+    checkpoint: str | None,
+    edits: list[tuple[str, str]],
+    settings: Settings,
+    manner: Manner,
+    **options: Any,
+) -> None:
+    """Edit the state at a checkpoint, or at the head, on a new branch."""
+    perform(db, Fork(thread, checkpoint, edits=tuple(read_edit(*edit) for edit in edits), **options), settings, manner)
+
+
+@click.command()
+@click.argument("db")
+@click.argument("thread")
+@click.argument("checkpoint")
+@writing_options
+def restore(db: str, thread: str, checkpoint: str, settings: Settings, manner: Manner) -> None:
+    """Make an old head the head again: the undo of a fork or a replay."""
+    perform(db, Restore(thread, checkpoint), settings, manner)

@@ -1,0 +1,56 @@
+"""The options that say how the user's graph is found and run. The screen and the commands share them."""
+
+import functools
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from explorer.errors import Refusal
+from explorer.runner.settings import MAX_STEPS, Settings
+
+_OPTIONS = (
+    click.option("--graph", metavar="GRAPH", help="module:attr, file.py:attr, or a name from langgraph.json."),
+    click.option("--python", metavar="PATH", help="The interpreter that runs the graph."),
+    click.option("--config", multiple=True, metavar="JSON|KEY=VALUE", help="Values for `configurable`."),
+    click.option("--context", multiple=True, metavar="JSON|KEY=VALUE", help="The run's context."),
+    click.option(
+        "--max-steps", type=click.IntRange(1), default=MAX_STEPS, show_default=True, help="Pause after this many steps."
+    ),
+)
+
+
+def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options, and hands them to the command as one argument, `settings`."""
+
+    @functools.wraps(command)
+    def with_settings(
+        *, graph: str | None, python: str | None, config: list[str], context: list[str], max_steps: int, **rest: Any
+    ) -> Any:
+        values = _values("--config", config)
+        if isinstance(values.get("configurable"), dict):  # a whole config, as the application writes it
+            values = {**values.pop("configurable"), **values}
+        if taken := values.keys() & {"thread_id", "checkpoint_id", "checkpoint_ns", "checkpoint_map"}:
+            raise Refusal(f"--config cannot set {taken.pop()}: the command's arguments say where to act.")
+        settings = Settings(graph, python, values, _values("--context", context) if context else None, max_steps)
+        return command(settings=settings, **rest)
+
+    return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_settings)
+
+
+def _values(option: str, texts: list[str]) -> dict[str, Any]:
+    """The errors quote nothing, since the text may hold a key."""
+    values: dict[str, Any] = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        is_object = text.lstrip().startswith("{")
+        if not is_object and not (key and equals):
+            raise Refusal(f"{option} takes a JSON object or KEY=VALUE.")
+        try:
+            values |= json.loads(text) if is_object else {key: json.loads(value)}
+        except ValueError as error:
+            if is_object:
+                raise Refusal(f"{option} is not JSON: {error}.") from None
+            values[key] = value
+    return values

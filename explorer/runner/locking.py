@@ -1,0 +1,31 @@
+"""Keeps two explorers from running one thread of a SQLite file. In Postgres, the worker holds the server's lock."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from xxhash import xxh3_64_hexdigest
+
+from explorer.errors import Refusal
+
+
+@contextmanager
+def claim(location: str, thread_id: str) -> Iterator[None]:
+    if "://" in location:
+        yield
+        return
+    database = Path(location).resolve()
+    path = database.with_name(f".{database.name}.{xxh3_64_hexdigest(thread_id.encode(errors='replace'))}.lock")
+    lock = FileLock(path, blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise Refusal(f"Another explorer is running the thread {thread_id}.") from None
+    except OSError as error:
+        raise Refusal(f"The folder of {database.name} cannot be written: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        path.unlink(missing_ok=True)  # while it is held: filelock takes no lock on a file that is gone
+        lock.release()

@@ -1,0 +1,107 @@
+"""What an action will do, known before anything is written."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from explorer.history.diff import Difference, diff
+from explorer.history.timeline import Timeline
+from explorer.runner.actions import Action
+from explorer.values.decode import decode
+from explorer.values.model import ABSENT, Value
+
+_LOOK_BACK = 40  # how far a branch point is looked for, so that a long thread is not read whole
+
+Mark = Literal["failed", "finished", "asked", "asks", "unknown", "elsewhere", "supplied"]
+
+
+class PlannedTask(NamedTuple):
+    id: str
+    name: str
+    input: Value
+    """A Send's own input, or ABSENT."""
+    mark: Mark | None
+    """What became of it before, or None for a task that has never been due."""
+
+
+class GivenAnswer(NamedTuple):
+    name: str
+    question: Value
+    answer: Value
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    action: Action
+    checkpoint: str
+    """The short id of the checkpoint that the action starts from."""
+    head: str
+    """The short id of the thread's head so far."""
+    graph: str
+    python: str
+    langgraph: str
+    runs: bool
+    """False if the action only stores a checkpoint. `tasks` are then those that a later resume runs."""
+    tasks: tuple[PlannedTask, ...]
+    reused: tuple[PlannedTask, ...]
+    answers: tuple[GivenAnswer, ...]
+    differences: tuple[Difference, ...]
+    next_before: tuple[str, ...]
+    next_after: tuple[str, ...]
+    as_node: str | None
+    """The node as which the edit counts, or None if the schedule is kept."""
+    breakpoints: tuple[str, ...]
+    """Those being passed, such as `before apply`."""
+    ran_elsewhere: tuple[str, ...]
+    """The nodes that already ran after this checkpoint, on another branch."""
+    stop_before: tuple[str, ...]
+    """Those of them that the run could stop before. Pass them to `Session.run` if the user wants that."""
+    nodes: tuple[str, ...]
+    notes: tuple[str, ...]
+    max_steps: int
+
+
+def value_of(blob: Sequence[str] | None) -> Value:
+    return ABSENT if blob is None else decode(blob[0], base64.b64decode(blob[1]))
+
+
+def read_rehearsal(report: dict[str, Any], later: Sequence[str], **known: Any) -> Rehearsal:
+    """`later` are the nodes that ran on other branches."""
+
+    def planned(task: dict[str, Any]) -> PlannedTask:
+        elsewhere = task["mark"] in (None, "unknown") and task["name"] in later and task not in report["reused"]
+        return PlannedTask(
+            task["id"], task["name"], value_of(task["input"]), "elsewhere" if elsewhere else task["mark"]
+        )
+
+    due = {task["name"].partition("/")[0] for task in report["tasks"]}
+    known |= {key: tuple(report[key]) for key in ("next_before", "next_after", "breakpoints", "nodes", "notes")}
+    return Rehearsal(
+        tasks=tuple(map(planned, report["tasks"])),
+        reused=tuple(map(planned, report["reused"])),
+        answers=tuple(GivenAnswer(name, value_of(asked), value_of(given)) for name, asked, given in report["answers"]),
+        differences=tuple(diff(value_of(report["before"]), value_of(report["after"]))),
+        ran_elsewhere=tuple(later),
+        stop_before=tuple(name for name in later if report["runs"] and name in report["nodes"] and name not in due),
+        **{key: report[key] for key in ("graph", "python", "langgraph", "runs", "as_node")},
+        **known,
+    )
+
+
+def ran_after(timeline: Timeline, checkpoint_id: str) -> list[str]:
+    """The nodes that ran beyond this checkpoint: in its descendants, or on the branches that its own has left."""
+    origin = timeline.find(checkpoint_id)
+    for step in islice(timeline.ancestors(origin), _LOOK_BACK):
+        if step.source in ("update", "fork") and (parent := timeline.get(step.parent_id)):
+            origin = parent
+        elif step.source == "input":
+            break
+    depths = {origin.checkpoint_id: 0}  # in steps that ran, since an edit takes a step's number too
+    for step in reversed(timeline.steps):
+        if step.parent_id in depths:
+            depths[step.checkpoint_id] = depths[step.parent_id] + (step.source == "loop")
+    here = depths.get(checkpoint_id, 0)
+    beyond = (step for step in reversed(timeline.steps) if depths.get(step.checkpoint_id, 0) > here)
+    return list(dict.fromkeys(name for step in beyond for name in step.ran if not name.startswith("__")))

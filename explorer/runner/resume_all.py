@@ -1,0 +1,149 @@
+"""Resumes every thread that a deploy or a crash has left pending."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import NamedTuple, Self
+
+from explorer.errors import Refusal
+from explorer.history import times
+from explorer.history.threads import Thread, describe_threads, list_threads
+from explorer.runner.actions import Resume
+from explorer.runner.events import Outcome
+from explorer.runner.process import Workers
+from explorer.runner.rehearsal import Rehearsal
+from explorer.runner.session import Session
+from explorer.runner.settings import Settings
+from explorer.storage import open_store
+
+IDLE = timedelta(minutes=10)
+JOBS = 4
+
+
+class Planned(NamedTuple):
+    thread: Thread
+    rehearsal: Rehearsal
+
+
+class Skipped(NamedTuple):
+    thread_id: str
+    reason: str
+
+
+@dataclass
+class Plan:
+    """Threads that are done are in neither list."""
+
+    to_run: list[Planned] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+class ResumeAll:
+    """Used like a `Session`: `plan`, then `run`, with `cancel` and `close` from any thread."""
+
+    def __init__(
+        self,
+        location: str,
+        settings: Settings,
+        *,
+        failed: bool = False,
+        idle: timedelta = IDLE,
+        jobs: int = JOBS,
+        workers: Workers | None = None,
+    ) -> None:
+        self.location, self.settings = location, settings
+        self._failed, self._idle, self._jobs = failed, idle, jobs
+        self._workers, self._owns_workers = workers or Workers(), workers is None
+        self._sessions: set[Session] = set()
+        self._cancelled = False
+
+    def plan(self, progress: Callable[[int, int], object] = lambda done, total: None) -> Plan:
+        """Rehearses each thread that might run. Writes nothing."""
+        with closing(open_store(self.location)) as store:
+            threads = [thread for thread in list_threads(store) if thread.status != "done"]
+        plan = Plan()
+        for done, thread in enumerate(threads, 1):
+            try:
+                self._check(thread)
+                with self._session(thread) as session:
+                    plan.to_run.append(Planned(thread, _rehearse(session)))
+            except Refusal as refusal:
+                plan.skipped.append(Skipped(thread.thread_id, str(refusal)))
+            if self._cancelled:
+                raise Refusal("Cancelled. Nothing was written.")
+            progress(done, len(threads))
+        return plan
+
+    def _check(self, thread: Thread) -> None:
+        if thread.status == "interrupted":
+            raise Refusal("It waits for a person's answer.")
+        if thread.status == "failed" and not self._failed:
+            raise Refusal("It failed. --failed includes such threads.")
+        if thread.status == "pending" and thread.source in ("update", "fork"):
+            raise Refusal("It is a fork that was never run.")
+        active = times.parse_time(thread.updated_at)
+        if active is None:
+            raise Refusal("When it was last active is unknown.")
+        if thread.status == "unknown":
+            raise Refusal("Its status is unknown.")
+        if times.now() - active < self._idle:
+            idle = times.duration(self._idle.total_seconds())
+            raise Refusal(f"It was active in the last {idle}, so another process may still own it (--idle).")
+
+    def _session(self, thread: Thread) -> Session:
+        session = Session(
+            self.location, Resume(thread.thread_id, head_id=thread.checkpoint_id), self.settings, self._workers
+        )
+        self._sessions.add(session)
+        return session
+
+    def run(self, plan: Plan) -> Iterator[Outcome | Skipped]:
+        """A result for each planned thread, as it ends."""
+        with ThreadPoolExecutor(self._jobs) as pool:
+            futures = [pool.submit(self._resume, planned.thread) for planned in plan.to_run]
+            try:
+                yield from (future.result() for future in as_completed(futures))
+            finally:
+                if not all(future.done() for future in futures):
+                    self.close()
+
+    def _resume(self, thread: Thread) -> Outcome | Skipped:
+        try:
+            with closing(open_store(self.location)) as store:
+                if describe_threads(store, store.thread_keys([thread.thread_id])) != [thread]:
+                    raise Refusal("It has moved since the plan was made.")
+            with self._session(thread) as session:
+                if self._cancelled:
+                    raise Refusal("Cancelled before it began.")
+                _rehearse(session)
+                return next(event for event in session.run() if isinstance(event, Outcome))
+        except Refusal as refusal:
+            return Skipped(thread.thread_id, str(refusal))
+
+    def cancel(self) -> None:
+        """Starts no more threads, and stops the others at their next checkpoints. A second call kills them."""
+        self._cancelled = True
+        for session in list(self._sessions):
+            session.cancel()
+
+    def close(self) -> None:
+        self._cancelled = True
+        for session in list(self._sessions):
+            session.close()
+        if self._owns_workers:
+            self._workers.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _rehearse(session: Session) -> Rehearsal:
+    rehearsal = session.rehearse()
+    if rehearsal.breakpoints:
+        raise Refusal(f"It waits at the breakpoint {rehearsal.breakpoints[0]}.")
+    return rehearsal

@@ -1,0 +1,171 @@
+"""One action, from its rehearsal to its outcome. The calls block; `cancel` and `close` may come from any thread."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any, Self
+
+import msgspec
+
+from explorer.errors import Refusal
+from explorer.history.subgraphs import breadcrumbs
+from explorer.history.timeline import Timeline
+from explorer.runner.actions import Action, spelled_out
+from explorer.runner.candidates import Candidates, GraphNeeded, candidates_for
+from explorer.runner.events import Event, Outcome, Progress, Question
+from explorer.runner.locking import claim
+from explorer.runner.process import Message, Worker, Workers
+from explorer.runner.project import Project, read_project
+from explorer.runner.rehearsal import Rehearsal, ran_after, read_rehearsal, value_of
+from explorer.runner.settings import Settings
+from explorer.runner.stored_config import secrets_in, stored_config, without
+from explorer.storage import open_store
+from explorer.values.secrets import looks_secret
+
+_TEXT_FIELDS = ("text", "message", "error", "traceback", "failures", "notes")
+
+
+class Session:
+    def __init__(self, location: str, action: Action, settings: Settings, workers: Workers | None = None) -> None:
+        """Without `workers`, the graph is imported anew, so that it runs as its code is now."""
+        self.location, self.action, self.settings = location, action, settings
+        self._workers, self._owns_workers = workers or Workers(), workers is None
+        self._worker: Worker | None = None
+        self._busy = self._running = self._rehearsed = self._cancelled = False
+        self._secrets: list[str] = []
+        self._namespaces: list[str] = []
+
+    def rehearse(self) -> Rehearsal:
+        """Writes nothing. Raises `Refusal`, or `GraphNeeded` if the user must name the graph."""
+        action, project = spelled_out(self.action), read_project()
+        with closing(open_store(self.location)) as store:
+            root = Timeline(store, action["thread_id"])
+            head = root.head
+            if head.is_javascript:
+                raise Refusal("LangGraph.js wrote this thread. It can be browsed, but only Python graphs can be run.")
+            timeline = Timeline(store, action["thread_id"], action["ns"]) if action["ns"] else root
+            start = timeline.head if action["checkpoint"] is None else timeline.find(action["checkpoint"])
+            action |= {"head_id": action["head_id"] or head.checkpoint_id, "checkpoint_id": start.checkpoint_id}
+            config = stored_config(timeline, start)
+            self._secrets = secrets_in(self.location, (config, self.settings.config, project.variables))
+            self._namespaces = list(store.namespaces(action["thread_id"])) if action["new_thread"] else []
+            report = self._find_graph(project, action, config)
+            later = ran_after(root, report["root_id"])
+            if action["ns"]:
+                later += [
+                    "/".join((*breadcrumbs(timeline.ns), name)) for name in ran_after(timeline, start.checkpoint_id)
+                ]
+        report["notes"] += project.notes
+        self._rehearsed = True
+        return read_rehearsal(
+            report,
+            later,
+            action=self.action,
+            checkpoint=timeline.short_id(start.checkpoint_id),
+            head=root.short_id(head.checkpoint_id),
+            max_steps=self.settings.max_steps,
+        )
+
+    def _find_graph(self, project: Project, action: Message, stored: dict[str, Any]) -> Message:
+        config = {**stored, **self.settings.config}
+        request = {
+            "location": self.location,
+            "action": action,
+            "folders": project.folders,
+            "config": config,
+            "metadata": {key: value for key, value in stored.items() if not looks_secret(key, value)},
+            "context": self.settings.context,
+        }
+        failures: dict[str, str] = {}
+        for group in candidates_for(project, self.settings, is_forges=stored.get("agent") == "forge"):
+            reply = self._ask(group, project, request)
+            if reply["kind"] == "rehearsed":
+                return reply
+            if reply["kind"] != "no_single_graph":
+                raise Refusal(reply.get("message") or f"The rehearsal failed: {reply['error']}")
+            failures |= reply["failures"]
+            if reply["fitting"]:
+                raise GraphNeeded(reply["fitting"], failures)
+        raise GraphNeeded((), failures)
+
+    def _ask(self, group: Candidates, project: Project, request: Message) -> Message:
+        self._release()
+        worker = self._worker = self._workers.take(group.python, project.variables)
+        self._busy = True
+        if self._cancelled:
+            worker.kill()
+        worker.send("rehearse", **request, candidates=group.graphs, barred=group.barred)
+        printed = ""
+        while (reply := self._masked(worker.receive()))["kind"] == "printed":
+            printed = reply["text"].strip() or printed
+        self._busy = False
+        if reply["kind"] == "exited":
+            ended = f"{group.python} ended during the rehearsal, with status {reply['status']}. {printed[-500:]}"
+            raise Refusal("Cancelled. Nothing was written." if self._cancelled else ended.strip())
+        return reply
+
+    def run(self, stop_before: Sequence[str] = ()) -> Iterator[Event]:
+        """Does what was rehearsed, and ends with an `Outcome`. A `Refusal` from here means that nothing was written."""
+        worker, rehearsed, self._rehearsed = self._worker, self._rehearsed, False
+        if worker is None or not rehearsed:
+            raise Refusal("The action must be rehearsed before it runs.")
+        thread_id = getattr(self.action, "new_thread", None) or self.action.thread_id
+        with claim(self.location, thread_id):
+            self._busy = self._running = True
+            limits = {"max_steps": self.settings.max_steps, "stop_before": list(stop_before)}
+            worker.send("run", **limits, namespaces=self._namespaces)
+            try:
+                while (last := self._masked(worker.receive()))["kind"] not in (
+                    "outcome",
+                    "refused",
+                    "crashed",
+                    "exited",
+                ):
+                    yield msgspec.convert(last, Progress)
+                self._busy = False
+            finally:
+                if self._busy:  # the caller stopped listening, and the run must not outlive its lock
+                    worker.kill()
+        if last["kind"] == "refused":
+            raise Refusal(last["message"])
+        yield from (msgspec.convert(self._masked(message), Progress) for message in worker.last_words())
+        yield self._outcome(thread_id, last)
+
+    def _outcome(self, thread_id: str, last: Message) -> Outcome:
+        if last["kind"] == "exited":
+            return Outcome(thread_id, "killed", error=None if self._cancelled else f"exit status {last['status']}")
+        if last["kind"] == "crashed":
+            return Outcome(thread_id, "failed", error=last["error"], traceback=last["traceback"])
+        questions = tuple(Question(id_, name, value_of(blob)) for id_, name, blob in last.pop("questions", ()))
+        return msgspec.structs.replace(msgspec.convert(last, Outcome), questions=questions)
+
+    def _masked(self, message: Message) -> Message:
+        return message | {key: without(self._secrets, message[key]) for key in _TEXT_FIELDS if key in message}
+
+    def cancel(self) -> None:
+        """Stops a run at its next checkpoint. A second call, or one during the rehearsal, kills the worker."""
+        again, self._cancelled = self._cancelled, True
+        if worker := self._worker:
+            if again or (self._busy and not self._running):
+                worker.kill()
+            else:
+                worker.send("cancel")
+
+    def _release(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker and self._busy:
+            worker.kill()
+        elif worker:
+            self._workers.give_back(worker)
+
+    def close(self) -> None:
+        """Leaves no process behind."""
+        self._cancelled = True
+        self._release()
+        if self._owns_workers:
+            self._workers.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

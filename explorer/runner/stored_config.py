@@ -1,0 +1,54 @@
+"""The `configurable` values of the original run, which LangGraph copies into each checkpoint's metadata."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import parse_qs, unquote
+
+from explorer.history.step import Step
+from explorer.history.timeline import Timeline
+from explorer.values.decode import decode
+from explorer.values.secrets import looks_secret
+
+_NOT_CONFIG = {"source", "step", "run_id", "thread_id", "thread_ts", "checkpoint_id", "checkpoint_ns"}
+_NOT_CONFIG |= {"langgraph_step", "langgraph_node", "langgraph_checkpoint_ns", "ls_integration"}
+_SHORTEST_SECRET = 4
+
+
+def stored_config(timeline: Timeline, step: Step) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for ancestor in timeline.ancestors(step):
+        for row in timeline.store.checkpoints(timeline.thread_id, timeline.ns, [ancestor.checkpoint_id]):
+            if isinstance(metadata := decode("json", row.metadata), dict):
+                found = {**metadata, **found}
+        if ancestor.source not in ("update", "fork"):  # an edit that was made with a bare config has none of them
+            break
+    return {
+        key: value
+        for key, value in found.items()
+        if isinstance(value, str | int | float) and key not in _NOT_CONFIG and not key.startswith(("__", "explorer_"))
+    }
+
+
+def secrets_in(location: str, settings: Iterable[Mapping[str, Any]]) -> list[str]:
+    """What must not show, even if a node prints it or an error quotes it. Longest first."""
+    found = {str(value) for values in settings for key, value in values.items() if _is_secret(key, value)}
+    if "://" in location:
+        address, _, query = location.partition("://")[2].partition("?")
+        password = address.rpartition("@")[0].partition(":")[2]
+        found |= {password, unquote(password), *parse_qs(query).get("password", ())}
+    return sorted((secret for secret in found if len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+
+def _is_secret(key: str, value: Any) -> bool:
+    return isinstance(value, str) and looks_secret(key, value) and value.lower() not in ("true", "false")
+
+
+def without(secrets: list[str], value: Any) -> Any:
+    """The text, or the texts in a list or dict, with each secret masked."""
+    if isinstance(value, dict):
+        return {key: without(secrets, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without(secrets, item) for item in value]
+    for secret in secrets if isinstance(value, str) else ():
+        value = value.replace(secret, "‹masked›")
+    return value

@@ -1,0 +1,199 @@
+"""Rehearsals, events and outcomes in words, for the commands and the screen alike."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.text import Text
+
+from explorer.history.diagnosis import question_text
+from explorer.history.diff import Difference
+from explorer.history.threads import name_counts
+from explorer.history.times import duration
+from explorer.runner import events
+from explorer.runner.actions import Fork, Replay, Restore, Resume
+from explorer.runner.rehearsal import PlannedTask, Rehearsal
+from explorer.runner.resume_all import Plan, Skipped
+from explorer.values.paths import format_path
+from explorer.values.preview import counted, preview
+from explorer.values.text import safe_text
+
+LABEL_WIDTH = 11
+_LISTED = 12
+_MARKS = {
+    "failed": "failed before, and may have had effects",
+    "finished": "had finished, and runs again",
+    "asked": "starts over, so what precedes its question runs again",
+    "asks": "has no answer, so it starts over and asks again",
+    "unknown": "may have started before",
+    "elsewhere": "already ran on another branch",
+    "supplied": "your result; the node does not run",
+}
+_PAUSES = {
+    "step": "Paused after one step",
+    "until": "Stopped as asked",
+    "breakpoint": "Paused at a breakpoint",
+    "max_steps": "Paused at the limit of {steps} (--max-steps)",
+    "recursion_limit": "Paused at the graph's recursion limit",
+    "cancelled": "Cancelled",
+}
+
+
+def rehearsal_lines(rehearsal: Rehearsal) -> list[Text]:
+    """A title, then lines that each begin with a label."""
+    sections: dict[str, Iterable[Text]] = {
+        "Graph": [safe_text(rehearsal.graph)],
+        "Python": [safe_text(rehearsal.python) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")],
+        "Changes": _first(map(_difference, rehearsal.differences)),
+        "Answers": [
+            safe_text(f"{given.name}  ", "bold") + safe_text(f"{preview(given.question, 60)} → {preview(given.answer)}")
+            for given in rehearsal.answers
+        ],
+        "Next": _schedule(rehearsal),
+        "Will run" if rehearsal.runs else "On resume": _first(map(_task, rehearsal.tasks)),
+        "Reuses": _first(map(_task, rehearsal.reused)),
+        "Stops": _stops(rehearsal),
+        "Head": _head(rehearsal),
+        "Mind": [safe_text(warning, "yellow") for warning in _warnings(rehearsal)],
+    }
+    lines = [safe_text(_title(rehearsal), "bold")]
+    for label, texts in sections.items():
+        lines += [Text.assemble((f"{'' if n else label:<{LABEL_WIDTH}}", "dim"), text) for n, text in enumerate(texts)]
+    return lines
+
+
+def _title(rehearsal: Rehearsal) -> str:
+    action = rehearsal.action
+    if isinstance(action, Restore):
+        return f"Make {rehearsal.checkpoint} the head of {action.thread_id} again"
+    return f"{type(action).__name__} {action.thread_id} from {rehearsal.checkpoint}"
+
+
+def _first(lines: Iterable[Text]) -> list[Text]:
+    found = list(lines)
+    return found if len(found) <= _LISTED else [*found[: _LISTED - 1], Text(f"and {len(found) - _LISTED + 1} more")]
+
+
+def _difference(difference: Difference) -> Text:
+    path = safe_text(f"{format_path(difference.path)}  ", "bold")
+    before, after = safe_text(preview(difference.before, 80), "red"), safe_text(preview(difference.after), "green")
+    if difference.kind == "changed":
+        return Text.assemble(("~ ", "yellow"), path, before, (" → ", "dim"), after)
+    return Text.assemble(
+        *((("+ ", "green"), path, after) if difference.kind == "added" else (("- ", "red"), path, before))
+    )
+
+
+def _task(task: PlannedTask) -> Text:
+    line = Text.assemble(safe_text(task.name, "bold"), safe_text(f"  {preview(task.input, 44)}".rstrip(), "dim"))
+    return line + Text(f"  {_MARKS[task.mark]}", "yellow") if task.mark else line
+
+
+def _schedule(rehearsal: Rehearsal) -> Iterator[Text]:
+    if isinstance(rehearsal.action, Fork | Restore):
+        before, after = (name_counts(names) or "the end" for names in (rehearsal.next_before, rehearsal.next_after))
+        why = f"the edit counts as made by {rehearsal.as_node}" if rehearsal.as_node else "the schedule is kept"
+        yield safe_text(after if before == after else f"{before} → {after}") + safe_text(f"  {why}", "dim")
+
+
+def _stops(rehearsal: Rehearsal) -> Iterator[Text]:
+    action = rehearsal.action
+    if isinstance(action, Restore) or not rehearsal.runs:
+        yield Text("No node runs now.")
+    elif action.step:
+        yield Text("after one step")
+    else:
+        until = f"before {', '.join(action.until)}, or " if action.until else ""
+        yield safe_text(f"{until}after {counted(rehearsal.max_steps, 'step')} at most")
+
+
+def _head(rehearsal: Rehearsal) -> Iterator[Text]:
+    action = rehearsal.action
+    if isinstance(action, Fork | Replay) and action.new_thread:
+        yield safe_text(f"The branch goes to the new thread {action.new_thread}. {action.thread_id} is untouched.")
+    elif not isinstance(action, Resume):
+        yield safe_text(
+            f"The new branch becomes the head, from which the application goes on. {rehearsal.head} can be restored."
+        )
+
+
+def _warnings(rehearsal: Rehearsal) -> Iterator[str]:
+    for where in rehearsal.breakpoints:
+        yield f"{'This' if rehearsal.runs else 'A resume'} passes the breakpoint {where}."
+    if rehearsal.ran_elsewhere and rehearsal.tasks:
+        yield f"Already ran after this checkpoint, on another branch: {', '.join(rehearsal.ran_elsewhere)}."
+    yield from rehearsal.notes
+
+
+def event_text(event: events.Event) -> Text | None:
+    """An event for a log. A `Token` is a fragment; all else is one or more whole lines."""
+    match event:
+        case events.TaskStarted():
+            return safe_text(f"▶ {event.name}", "blue")
+        case events.TaskFinished():
+            return safe_text(f"✓ {event.name}", "green") + Text(f"  {duration(event.seconds)}", "dim")
+        case events.TaskFailed():
+            return _with_traceback(safe_text(f"✗ {event.name}  {event.error}", "red"), event.traceback)
+        case events.TaskPaused():
+            return safe_text(f"? {event.name} asks" if event.asks else f"… {event.name} is paused", "yellow")
+        case events.Printed():
+            return safe_text(event.text.removesuffix("\n"), multiline=True) if event.text else None
+        case events.Token():
+            return safe_text(event.text, "dim", multiline=True)
+        case events.Copied():
+            return Text(f"Copied {counted(event.checkpoints, 'checkpoint')}", "dim")
+        case events.Outcome():
+            return _with_traceback(outcome_text(event), event.traceback)
+    return None
+
+
+def _with_traceback(line: Text, traceback: str) -> Text:
+    return Text("\n").join((line, safe_text(traceback.rstrip(), "dim", multiline=True))) if traceback else line
+
+
+def outcome_text(outcome: events.Outcome) -> Text:
+    """One line."""
+    due = f" Next: {name_counts(outcome.next)}." if outcome.next else ""
+    match outcome.status:
+        case "done":
+            return Text(f"Done after {counted(outcome.steps, 'step')}.", "bold green")
+        case "stored":
+            return safe_text(f"Stored {outcome.checkpoint_id} as the head of {outcome.thread_id}.{due}", "green")
+        case "interrupted":
+            asked = (f"{q.name} asks {question_text(q.value)} ({q.id[:8]})" for q in outcome.questions)
+            return safe_text(f"Waiting for an answer: {'; '.join(asked)}", "yellow")
+        case "paused":
+            return safe_text(
+                f"{_PAUSES[str(outcome.reason)].format(steps=counted(outcome.steps, 'step'))}.{due}", "yellow"
+            )
+        case "failed":
+            return safe_text(f"Failed: {outcome.error}", "bold red")
+    cause = f"The worker ended with {outcome.error}" if outcome.error else "Killed"
+    return safe_text(f"{cause}. What had finished is stored, and the thread can be resumed.", "bold red")
+
+
+def plan_lines(plan: Plan) -> list[Text]:
+    """The threads that a resume of all will run, and those that it skips, by reason."""
+    lines = [Text(f"Resume {counted(len(plan.to_run), 'thread')}", "bold")]
+    graphs: dict[tuple[str, str], list[Text]] = {}
+    for thread, rehearsal in plan.to_run:
+        due = name_counts(task.name for task in rehearsal.tasks)
+        line = safe_text(f"  {thread.thread_id}  ", "bold") + safe_text(due)
+        graphs.setdefault((rehearsal.graph, rehearsal.python), []).append(line)
+    for (graph, python), threads in graphs.items():
+        lines += [safe_text(f"{graph} in {python}", "dim"), *_first(threads)]
+    if plan.to_run:
+        notes = dict.fromkeys(note for _, rehearsal in plan.to_run for note in rehearsal.notes)
+        lines += _first(safe_text(note, "yellow") for note in ("Each of these tasks may have started before.", *notes))
+    reasons: dict[str, list[Text]] = {}
+    for skip in plan.skipped:
+        reasons.setdefault(skip.reason, []).append(safe_text(skip.thread_id))
+    if reasons:
+        lines.append(Text(f"Skip {counted(len(plan.skipped), 'thread')}", "bold"))
+    return lines + [
+        Text.assemble("  ", Text(", ").join(_first(ids)), safe_text(f"  {reason}", "dim"))
+        for reason, ids in reasons.items()
+    ]
+
+
+def result_text(result: events.Outcome | Skipped) -> Text:
+    said = safe_text(f"Skipped. {result.reason}", "yellow") if isinstance(result, Skipped) else outcome_text(result)
+    return Text.assemble(safe_text(f"{result.thread_id}  ", "bold"), said)

@@ -1,0 +1,1 @@
+"""Applies what the user typed to live Python values."""

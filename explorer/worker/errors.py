@@ -1,0 +1,61 @@
+"""How the worker says no."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class Refused(Exception):
+    """The action cannot be done safely. The message is for the user."""
+
+
+class NoSingleGraph(Refused):
+    def __init__(self, fitting: list[str], failures: dict[str, str]) -> None:
+        self.fitting = fitting
+        self.failures = failures
+
+
+def describe(error: BaseException) -> str:
+    """An exception in one line."""
+    if isinstance(error, Refused):
+        return str(error)
+    if callable(problems := getattr(error, "errors", None)):  # pydantic's own text repeats the whole input
+        found = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ") for problem in problems())
+        return "; ".join(list(found)[:5])
+    return " ".join(f"{type(error).__name__}: {error}".split())
+
+
+def users_traceback(error: BaseException) -> str:
+    """The traceback from the first frame that is neither LangGraph's nor ours."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and _is_plumbing(frames.tb_frame.f_globals.get("__name__", "")):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
+
+
+def place_of(error: BaseException) -> str:
+    """Where in the user's code the error arose, as words to append."""
+    frames = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not _is_plumbing(frame.f_globals.get("__name__", ""))
+    ]
+    return frames[-1] if frames else ""
+
+
+def _is_plumbing(module: str) -> bool:
+    return module.startswith(
+        (str(__package__), "langgraph.", "langchain_core.", "pydantic.", "asyncio", "concurrent.", "contextlib")
+    ) or module.partition(".")[0] in ("importlib", "_frozen_importlib", "_frozen_importlib_external")
+
+
+@contextmanager
+def refusing(what: str) -> Iterator[None]:
+    """Turns whatever the user's reducers, routers and schemas raise into a refusal."""
+    try:
+        yield
+    except Refused:
+        raise
+    except Exception as error:
+        raise Refused(f"{what}: {describe(error)}{place_of(error)}") from error

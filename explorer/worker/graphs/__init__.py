@@ -1,0 +1,1 @@
+"""The user's graph: loading it, and seeing a stored thread through it."""

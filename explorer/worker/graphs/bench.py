@@ -1,0 +1,66 @@
+"""One thread, one graph and one saver, with everything that LangGraph must be told about them."""
+
+import asyncio
+import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.pregel import Pregel
+from langgraph.runtime import Runtime
+
+from ..saving.address import address
+from ..saving.serializers import Guarded
+from ..saving.staging import StagedSaver
+from ..saving.watch import Watch
+from .loading import Graph
+
+
+@dataclass
+class Bench:
+    spec: str
+    graph: Graph
+    thread_id: str
+    saver: StagedSaver
+    serde: Guarded
+    watch: Watch
+    configurable: dict[str, Any]
+    metadata: dict[str, Any]
+    context: Any
+    loop: asyncio.AbstractEventLoop | None
+    """Given if the graph must run asynchronously."""
+
+    def scratch(self) -> "Bench":
+        """A bench that sees what this one has staged, and whose own writes are thrown away."""
+        return replace(self, saver=StagedSaver(self.saver))
+
+    def at(self, ns: str = "", checkpoint_id: str | None = None) -> RunnableConfig:
+        return address(self.thread_id, ns, checkpoint_id)
+
+    def config(self, ns: str = "", checkpoint_id: str | None = None) -> RunnableConfig:
+        """For reading or editing a checkpoint. It hands routers and subgraphs what a run would."""
+        runtime = Runtime(context=self.context, store=self.graph.store)
+        given = {"__pregel_checkpointer": self.saver, "__pregel_runtime": runtime}
+        return {"configurable": {**self.configurable, **self.at(ns, checkpoint_id)["configurable"], **given}}
+
+    def call(self, graph: Graph, method: str, *arguments: Any, **options: Any) -> Any:
+        if self.loop:
+            return self.loop.run_until_complete(getattr(graph, f"a{method}")(*arguments, **options))
+        return getattr(graph, method)(*arguments, **options)
+
+    def graph_at(self, ns: str) -> Graph | None:
+        """The graph that owns a namespace, or None if LangGraph cannot reach it, as with an agent inside a tool."""
+        graph = self.graph
+        for part in ns.split("|") if ns else ():
+            found = dict(graph.get_subgraphs()).get(part.partition(":")[0])
+            if not isinstance(found, Pregel):
+                return None
+            graph = found
+        return graph
+
+
+def altered(graph: Graph, **attributes: Any) -> Graph:
+    """`graph.copy` would build the graph anew and drop its serializer's allowlist."""
+    twin = copy.copy(graph)
+    vars(twin).update(attributes)
+    return twin

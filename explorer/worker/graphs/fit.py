@@ -1,0 +1,55 @@
+"""Whether a graph is the one that wrote a thread. LangGraph itself would run nothing, or drop what it does not know."""
+
+from langgraph.checkpoint.base import CheckpointTuple, copy_checkpoint
+
+from ..errors import Refused
+from .loading import Graph
+from .point import RETURN, SENDS, START, Point, node_names
+
+FIRST_STABLE_FORMAT = 3
+"""Older checkpoints named other triggers, so today's task ids do not match their rows."""
+
+
+def check_names(graph: Graph, saved: CheckpointTuple) -> None:
+    checkpoint = copy_checkpoint(saved.checkpoint)
+    graph._migrate_checkpoint(checkpoint)
+    channels = [name for name in checkpoint["channel_versions"] if name not in graph.channels and name != SENDS]
+    # A `@task` has an entry too, but an empty one.
+    nodes = [name for name, seen in checkpoint["versions_seen"].items() if seen and not name.startswith("__")]
+    nodes += [name.removeprefix("branch:to:") for name in channels if name.startswith("branch:to:")]
+    nodes += [send.node for send in checkpoint["channel_values"].get(SENDS, ()) if hasattr(send, "node")]
+    if unknown := sorted(set(nodes) - graph.nodes.keys()):
+        raise Refused(f"it has no node {_listed(unknown)}")
+    if joins := [name for name in channels if name.startswith("join:")]:
+        raise Refused(f"it lacks the edge {_listed(joins)}")
+    if channels:
+        raise Refused(f"its state has no key {_listed(sorted(channels))}")
+
+
+def check_tasks(point: Point) -> None:
+    """Checks a checkpoint, and those of the subgraphs that have begun below it."""
+    check_names(point.graph, point.saved)
+    stored = point.saved.checkpoint
+    untouched = [task.name for task in point.tasks if not task.rows]
+    # A `@task` stores its result under an id that only a run can derive.
+    strays = [row for row in point.strays if row[1] != RETURN or untouched == [START]]
+    if point.is_head and point.has_state and strays and untouched and stored["v"] >= FIRST_STABLE_FORMAT:
+        raise Refused(f"the stored results belong to none of its tasks: the edges into {_listed(untouched)} differ")
+    due = {task.name for task in point.tasks}
+    for channel, value in stored["channel_values"].items():
+        node = channel.removeprefix("branch:to:")
+        is_deferred = isinstance(value, list | tuple)
+        if node != channel and is_deferred != hasattr(point.graph.channels[channel], "finished"):
+            raise Refused(f"its node {node!r} is {'no longer' if is_deferred else 'now'} deferred")
+    if not due and point.saved.metadata.get("source") == "input":
+        raise Refused("it would not take the stored input")
+    for task in point.tasks:
+        if task.inner:
+            try:
+                check_tasks(task.inner)
+            except Refused as refusal:
+                raise Refused(f"in the subgraph {node_names(task.ns)[-1]}, {refusal}") from None
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -1,0 +1,180 @@
+"""A checkpoint as the graph sees it: its values, and its tasks with the rows that each has stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.pregel._algo import task_path_str
+
+from ..errors import Refused, refusing
+from ..saving.address import checkpoint_in
+from ..saving.forwarding import Writes
+from .bench import Bench
+from .loading import Graph
+
+NULL_TASK = "00000000-0000-0000-0000-000000000000"
+ERROR, INTERRUPT, RESUME, NO_WRITES = "__error__", "__interrupt__", "__resume__", "__no_writes__"
+SENDS, START, RETURN, HANDLED = "__pregel_tasks", "__start__", "__return__", "__error_source_node__"
+CONTROL = (ERROR, INTERRUPT, RESUME, HANDLED)
+
+
+@dataclass(eq=False)
+class Task:
+    point: "Point" = field(repr=False)
+    id: str
+    name: str
+    path: tuple[Any, ...]
+    rows: list[tuple[str, Any]]
+
+    @property
+    def output(self) -> list[tuple[str, Any]]:
+        return [row for row in self.rows if row[0] not in CONTROL]
+
+    def stored(self, channel: str) -> list[Any]:
+        """The error, the questions or the answers."""
+        found: Any = next((value for name, value in self.rows if name == channel), [])
+        return list(found) if isinstance(found, list | tuple) else [found]
+
+    @property
+    def send(self) -> Any:
+        is_sent = self.path[0] == "__pregel_push"
+        return self.point.saved.checkpoint["channel_values"][SENDS][self.path[1]] if is_sent else None
+
+    @property
+    def ns(self) -> str:
+        return f"{self.point.ns}|{self.name}:{self.id}".removeprefix("|")
+
+    @property
+    def label(self) -> str:
+        return "/".join(node_names(self.ns))
+
+    @property
+    def remembers(self) -> bool:
+        """Whether the task is a subgraph that keeps one memory across all its calls."""
+        return getattr(self.point.bench.graph_at(self.ns), "checkpointer", None) is True
+
+    @property
+    def inner_ns(self) -> str:
+        return "|".join(node_names(self.ns)) if self.remembers else self.ns
+
+    @cached_property
+    def progress(self) -> str | None:
+        """The id of the last checkpoint that a subgraph stored on behalf of this task."""
+        bench, ns = self.point.bench, self.inner_ns
+        if staged := [row for row in bench.saver.checkpoints if row.ns == ns]:
+            return staged[-1].id if self._started(staged[-1].metadata) else None
+        head = bench.watch.head(ns)
+        if head is None or not self.remembers or self._started(head.metadata):
+            return head.checkpoint["id"] if head else None
+        ours = None
+        for saved in bench.watch.saver.list(bench.at(ns)):
+            if self._started(saved.metadata) or saved.checkpoint["id"] < self.point.id:
+                ours = saved.checkpoint["id"] if self._started(saved.metadata) else None
+                break
+        return ours
+
+    def _started(self, metadata: Any) -> bool:
+        return bool(metadata.get("parents", {}).get(self.point.ns) == self.point.id)
+
+    @cached_property
+    def inner(self) -> "Point | None":
+        """Where the task's subgraph stands, if it has begun and LangGraph can reach it."""
+        bench = self.point.bench
+        if self.output or bench.graph_at(self.ns) is None or not self.progress:
+            return None
+        return read_point(bench, self.inner_ns, self.progress)
+
+    def write(self, writes: Writes) -> None:
+        bench = self.point.bench
+        bench.saver.put_writes(bench.at(self.point.ns, self.point.id), writes, self.id, task_path_str(self.path))
+
+
+@dataclass(eq=False)
+class Point:
+    bench: Bench
+    graph: Graph
+    ns: str
+    saved: CheckpointTuple
+    values: dict[str, Any]
+    tasks: list[Task] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return self.saved.checkpoint["id"]
+
+    @property
+    def is_head(self) -> bool:
+        return self.bench.watch.head_id(self.ns) == self.id
+
+    @property
+    def is_edit(self) -> bool:
+        return self.saved.metadata.get("source") in ("update", "fork")
+
+    @property
+    def has_state(self) -> bool:
+        """False for the functional API, which keeps its progress in task results."""
+        return isinstance(self.graph, CompiledStateGraph)
+
+    @property
+    def strays(self) -> list[tuple[str, str, Any]]:
+        """Rows that belong to no task that is due, such as those of a `@task` that a node called."""
+        known = {NULL_TASK, *(task.id for task in self.tasks)}
+        return [row for row in self.saved.pending_writes or [] if row[0] not in known]
+
+    @property
+    def pending_edits(self) -> list[tuple[str, Any]]:
+        rows = self.saved.pending_writes or []
+        return [(channel, value) for task, channel, value in rows if task == NULL_TASK and channel != RESUME]
+
+    def all_tasks(self) -> Iterator[Task]:
+        """The tasks here, each followed by those of its unfinished subgraph."""
+        for task in self.tasks:
+            yield task
+            if task.inner:
+                yield from task.inner.all_tasks()
+
+    @cached_property
+    def producers(self) -> list[str]:
+        """The nodes whose step made this checkpoint, looking back through edits."""
+        bench, saved = self.bench, self.saved
+        while (parent_id := checkpoint_in(saved.parent_config)) and saved.metadata.get("source") != "input":
+            if node := saved.metadata.get("explorer_as_node"):
+                return [str(node)]
+            if saved.metadata.get("source") == "loop":
+                if not bench.saver.get_tuple(bench.at(self.ns, parent_id)):
+                    break
+                return [task.name for task in read_point(bench, self.ns, parent_id).tasks]
+            if not (parent := bench.saver.get_tuple(bench.at(self.ns, parent_id))):
+                break
+            saved = parent
+        return []
+
+
+def node_names(ns: str) -> list[str]:
+    return [part.partition(":")[0] for part in ns.split("|")]
+
+
+def read_point(bench: Bench, ns: str = "", checkpoint_id: str | None = None) -> Point:
+    graph = bench.graph_at(ns)
+    if graph is None:
+        raise Refused(
+            f"LangGraph cannot reach the subgraph {'/'.join(node_names(ns))}, as with an agent that a tool calls. "
+            "Act on a checkpoint of its parent."
+        )
+    with refusing("the checkpoint cannot be loaded"):
+        saved = bench.saver.get_tuple(bench.at(ns, checkpoint_id))
+        if saved is None:
+            raise Refused(f"The thread {bench.thread_id} has no checkpoint {checkpoint_id}.")
+        graph._migrate_checkpoint(saved.checkpoint)
+        snapshot = graph.get_state(bench.config(ns, saved.checkpoint["id"]))
+    is_single = isinstance(graph.stream_channels_asis, str)
+    values = {str(graph.stream_channels_asis): snapshot.values} if is_single else dict(snapshot.values)
+    point = Point(bench, graph, ns, saved, values)
+    rows: dict[str, list[tuple[str, Any]]] = {}
+    for task_id, channel, value in saved.pending_writes or []:
+        rows.setdefault(task_id, []).append((channel, value))
+    point.tasks = [Task(point, task.id, task.name, task.path, rows.get(task.id, [])) for task in snapshot.tasks]
+    return point

@@ -1,0 +1,1 @@
+"""Works an action out in memory. No node runs here, and nothing is written."""

@@ -1,0 +1,24 @@
+"""Rehearses any action, with the checks that all of them share."""
+
+from ..errors import Refused
+from ..graphs.point import Point
+from ..wire import Message
+from .forking import branch_off
+from .plan import Rehearsed
+from .resuming import resume
+
+__all__ = ["Rehearsed", "rehearse"]
+
+
+def rehearse(start: Point, action: Message) -> Rehearsed:
+    bench = start.bench
+    nodes = [name for name in bench.graph.nodes if not name.startswith("__")]
+    if unknown := [name for name in action["until"] if name not in nodes]:
+        raise Refused(f"The graph has no node {unknown[0]!r} to stop before. It has {', '.join(nodes)}.")
+    plan = resume(start, action) if action["kind"] == "resume" else branch_off(start, action)
+    losses, bench.serde.losses = "; ".join(list(dict.fromkeys(bench.serde.losses or []))[:3]), None
+    if losses and action["kind"] != "resume":
+        raise Refused(f"A new branch would lose data, because a class has changed: {losses}.")
+    if losses:
+        plan.notes.append(f"A class has changed, so the run sees less than is stored: {losses}.")
+    return plan

@@ -1,0 +1,99 @@
+"""Stages a new branch. A task's id depends on its checkpoint, so all that is to be kept must move to the new ids."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from langgraph.checkpoint.base import empty_checkpoint
+from langgraph.pregel import Pregel
+
+from ..errors import Refused
+from ..graphs.bench import Bench
+from ..graphs.point import ERROR, INTERRUPT, NULL_TASK, RESUME, Point, Task, read_point
+from ..saving.content import same
+from .deriving import Derived, derive
+from .questions import interrupt_id
+from .routers import completed_output
+
+
+@dataclass
+class Branching:
+    bench: Bench
+    action: str
+    origins: dict[str, Task] = field(default_factory=dict)
+    """For each new task, by its id, the one that it takes the place of."""
+    _interrupt_ids: dict[str, str] = field(default_factory=dict)
+
+    def place(self, old: Point, owner: Task | None = None, edit: Derived | None = None, **marks: Any) -> Point:
+        """Stages the successor of `old`, with the edit if any. In a subgraph, `owner` is the new task around it."""
+        derived = edit or derive(old, {}, None)
+        ns = owner.inner_ns if owner else old.ns
+        parents = {**owner.point.saved.metadata.get("parents", {}), owner.point.ns: owner.point.id} if owner else {}
+        marks |= {"source": "update" if edit else "fork", "parents": parents, "explorer_action": self.action}
+        if derived.checkpoint["id"] <= (self.bench.watch.head_id(ns) or ""):
+            raise Refused(
+                "This machine's clock is behind the thread's last checkpoint, so no branch would be its head."
+            )
+        metadata: Any = {**derived.metadata, **marks}
+        self.bench.saver.put(self.bench.at(ns, old.id if ns == old.ns else None), derived.checkpoint, metadata, {})
+        routing = [row for row in old.pending_edits if row[0] not in old.values]
+        if routing and "explorer_as_node" not in marks:
+            self.bench.saver.put_writes(self.bench.at(ns, derived.checkpoint["id"]), routing, NULL_TASK)
+        new = read_point(self.bench, ns)
+        left = list(old.tasks)
+        for task in new.tasks:
+            if origin := next((o for o in left if o.name == task.name and same(o.send, task.send)), None):
+                left.remove(origin)
+                self.origins[task.id] = origin
+        return new
+
+    def carry(self, new: Point, *, exactly: bool = False, skip: Task | None = None) -> None:
+        """Hands results and subgraphs' progress to the new tasks. `exactly` adds errors, questions and answers."""
+        for task in new.tasks:
+            old = self.origins.get(task.id)
+            if old is None or old is skip:
+                continue
+            if old.inner:
+                self.carry(self.place(old.inner, task), exactly=exactly)
+            if old.output:
+                task.write(completed_output(old, task))
+            elif exactly and (rows := self._status_rows(old, task)):
+                task.write(rows)
+
+    def _status_rows(self, old: Task, new: Task) -> list[tuple[str, Any]]:
+        answers = old.stored(RESUME)
+        for answered in range(len(answers) + 1):
+            self._interrupt_ids[interrupt_id(old.ns, answered)] = interrupt_id(new.ns, answered)
+        questions = [
+            replace(question, id=self._interrupt_ids[question.id])
+            for question in old.stored(INTERRUPT)
+            if question.id in self._interrupt_ids
+        ]
+        rows = {INTERRUPT: questions, RESUME: answers, ERROR: next(iter(old.stored(ERROR)), None)}
+        return [(channel, value) for channel, value in rows.items() if value]
+
+    def rewind_memories(self, root: Point, *, always: bool) -> None:
+        """A subgraph with a memory of its own would otherwise bring the old branch's future into the new one."""
+        for name, subgraph in root.graph.get_subgraphs(recurse=True):
+            head_id = self.bench.watch.head_id(name)
+            if not isinstance(subgraph, Pregel) or subgraph.checkpointer is not True or head_id is None:
+                continue
+            if head_id < root.id and not always:
+                continue
+            place = self.bench.at(name)
+            if earlier := list(self.bench.watch.saver.list(place, before=self.bench.at(name, root.id), limit=1)):
+                self.place(read_point(self.bench, name, earlier[0].checkpoint["id"]))
+            else:
+                self.bench.saver.put(place, empty_checkpoint(), {"source": "fork", "step": -2, "parents": {}}, {})
+
+
+def owners_of(point: Point) -> list[Task]:
+    """The tasks, outermost first, within which a subgraph's checkpoint was stored."""
+    parents = point.saved.metadata.get("parents", {}) if point.ns else {}
+    levels = sorted(parents, key=len)
+    owners = []
+    for ns, inner_ns in zip(levels, [*levels[1:], point.ns], strict=False):
+        tasks = read_point(point.bench, ns, parents[ns]).tasks
+        owners += [task for task in tasks if task.inner_ns == inner_ns][:1]
+    if len(owners) != len(levels) or (point.ns and not owners):
+        raise Refused("No task of this graph ran the subgraph's checkpoint. Act on a checkpoint of its parent.")
+    return owners

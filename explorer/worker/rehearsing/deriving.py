@@ -1,0 +1,99 @@
+"""Has LangGraph make the checkpoint that follows an edit, or the rows that a node's output would store."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph.checkpoint.base import Checkpoint
+from langgraph.types import Overwrite, StateUpdate
+
+from ..editing.edits import current_values, has_reducer, is_delta
+from ..errors import Refused, refusing
+from ..graphs.bench import altered
+from ..graphs.point import NO_WRITES, SENDS, START, Point, Task, read_point
+from ..saving.content import same
+
+
+@dataclass
+class Derived:
+    """A checkpoint that needs none of its ancestors, so it can be placed in any thread or namespace."""
+
+    checkpoint: Checkpoint
+    metadata: dict[str, Any]
+    trial: Point
+
+
+def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derived:
+    """With `as_node`, that node's edges decide what runs next. Without, the schedule stays as it is."""
+    channels, versions = point.graph.channels, point.saved.checkpoint["channel_versions"]
+    # Overwriting a DeltaChannel makes LangGraph store its whole value.
+    restated = {name for name, _ in point.pending_edits} | {name for name in versions if is_delta(channels.get(name))}
+    wanted = {**{name: value for name, value in point.values.items() if name in restated}, **changes}
+    update: Any = {
+        name: Overwrite(value) if has_reducer(channels[name]) and _is_filled(point, name) else value
+        for name, value in wanted.items()
+    }
+    scratch, graph = point.bench.scratch(), point.graph
+    if as_node is None:
+        # Input is the one kind of write that moves no trigger. This twin of the graph takes it on any channel.
+        graph, update = altered(graph, input_channels=[*update, NO_WRITES]), {**update, NO_WRITES: None}
+    elif list(update) == ["__root__"]:
+        update = update["__root__"]
+    with refusing("The graph rejects the edit"):
+        scratch.call(graph, "update_state", scratch.config(point.ns, point.id), update, as_node or "__input__")
+    row = scratch.saver.checkpoints[-1]
+    try:
+        trial = read_point(scratch, point.ns, row.id)
+    except Refused as refusal:
+        raise Refused(f"The graph rejects the edit: {str(refusal).partition(': ')[2]}") from None
+    _check(trial, wanted)
+    return Derived(scratch.serde.loads_typed(row.blob), dict(row.metadata), trial)
+
+
+def _is_filled(point: Point, name: str) -> bool:
+    """An empty reducer channel takes its first value as it is, and would keep an Overwrite around it."""
+    channel: Any = point.graph.channels[name]
+    return bool(name in point.saved.checkpoint["channel_values"] or channel.is_available() or is_delta(channel))
+
+
+def _check(trial: Point, wanted: dict[str, Any]) -> None:
+    values, stored = current_values(trial), trial.saved.checkpoint["channel_values"]
+    for name, value in wanted.items():
+        kind = type(trial.graph.channels[name]).__name__
+        if name not in values or not same(values[name], value):
+            raise Refused(f"The key {name!r} is a {kind}, which would not keep this value as it is.")
+        if name not in stored:
+            raise Refused(f"This release of LangGraph cannot fork the {kind} {name!r} safely. Upgrade LangGraph.")
+    if wanted and trial.has_state and START not in stored:
+        builder = trial.graph.builder  # type: ignore[attr-defined]
+        if hasattr(schema := builder.state_schema, "model_validate"):  # with no task due, nothing else would
+            with refusing("The graph rejects the edit"):
+                schema(**{name: value for name, value in values.items() if name in builder.schemas[schema]})
+
+
+def same_schedule(a: Point, b: Point) -> bool:
+    """Whether the same tasks are due with the same input, and the same joins and deferred nodes wait."""
+
+    def waiting(point: Point) -> dict[str, Any]:
+        stored = point.saved.checkpoint["channel_values"].items()
+        return {name: value for name, value in stored if name.startswith(("join:", "branch:")) and value}
+
+    def due(point: Point) -> list[Any]:
+        return [(task.name, task.send) for task in point.tasks]
+
+    routed_by_hand = any(name == SENDS or name.startswith("branch:") for name, _ in a.pending_edits)
+    return not routed_by_hand and same(due(a), due(b)) and same(waiting(a), waiting(b))
+
+
+def rows_for(task: Task, output: Any, failure: str) -> list[tuple[str, Any]]:
+    """What the task would store had it returned `output`: the update itself, and where its edges lead."""
+    point = task.point
+    scratch = point.bench.scratch()
+    # LangGraph records an update's rows only on a head, which this copy of the checkpoint is.
+    parent = point.saved.parent_config or scratch.at(point.ns)
+    scratch.saver.put(parent, point.saved.checkpoint, point.saved.metadata, {})
+    with refusing(failure):
+        updates = [[StateUpdate(output, task.name, task.id)]]
+        scratch.call(point.graph, "bulk_update_state", scratch.config(point.ns, point.id), updates)
+        point.graph.get_state(scratch.config(point.ns))
+    rows = [row for staged in scratch.saver.writes if staged.task_id == task.id for row in scratch.saver.loaded(staged)]
+    return rows or [(NO_WRITES, None)]

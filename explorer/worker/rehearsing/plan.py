@@ -1,0 +1,35 @@
+"""What a rehearsal arrives at."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..graphs.point import Point, Task
+from ..wire import Message
+from .questions import Question
+
+
+@dataclass
+class Rehearsed:
+    action: Message
+    start: Point
+    """The checkpoint that the user chose."""
+    head: Point
+    """The root checkpoint from which the run goes on. What it needs is staged in the bench's saver."""
+    root_id: str
+    """The root checkpoint at or within which `start` lies."""
+    edited: Point | None = None
+    changes: dict[str, Any] = field(default_factory=dict)
+    as_node: str | None = None
+    origins: dict[str, Task] = field(default_factory=dict)
+    answers: dict[Question, Any] = field(default_factory=dict)
+    resume: dict[str, Any] = field(default_factory=dict)
+    """Answers to questions that wait now, by their ids."""
+    later: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+    """Answers to questions that must first be asked again, by their places."""
+    supplied: list[str] = field(default_factory=list)
+    """The ids of the tasks whose results the user gave."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def runs(self) -> bool:
+        return bool(self.action["run"] and self.head.tasks)

@@ -1,0 +1,96 @@
+"""The questions that tasks have asked with `interrupt()`, and which answer goes to which."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph.types import Interrupt
+
+from ..errors import Refused
+from ..graphs.point import ERROR, INTERRUPT, RESUME, Point, Task, read_point
+from ..wire import Message
+
+_NO_ID = "placeholder-id"
+
+
+def interrupt_id(task_ns: str, answered: int) -> str:
+    return Interrupt.from_ns(None, f"{task_ns}|{answered}" if answered else task_ns).id
+
+
+@dataclass(eq=False)
+class Question:
+    id: str
+    value: Any
+    task: Task
+    """The innermost task that is known to have asked."""
+    place: tuple[Any, ...]
+    """The same on every branch: the paths of the tasks from the outermost one in."""
+    position: int | None
+    """How many questions the task asked before. None if it only passes on one from a `@task` or a tool's agent."""
+
+    @property
+    def is_waiting(self) -> bool:
+        return not self.task.output and (self.position is None or self.position >= len(self.task.stored(RESUME)))
+
+    def answers_with(self, answer: Any) -> list[tuple[str, Any]]:
+        """The row that makes the task find this answer, and its earlier ones."""
+        return [(RESUME, [*self.task.stored(RESUME)[: self.position], answer])]
+
+
+def questions_at(point: Point, place: tuple[Any, ...] = ()) -> list[Question]:
+    """The last question of each task, answered or not."""
+    found: list[Question] = []
+    for task in point.tasks:
+        here = (*place, task.name, task.path)
+        if task.inner:
+            found += questions_at(task.inner, here)
+        else:
+            found += [_question(task, asked, here) for asked in task.stored(INTERRUPT)]
+    return found
+
+
+def _question(task: Task, asked: Any, place: tuple[Any, ...]) -> Question:
+    answers = len(task.stored(RESUME))
+    ids = [interrupt_id(task.ns, answered) for answered in range(answers + 1)]
+    found = ids[0] if asked.id == _NO_ID else asked.id
+    position = ids.index(found) if found in ids else None
+    if position == 0 and answers:
+        # Older releases give all of a task's questions one id. A task that went on has had its answer.
+        position = answers - 1 if task.output or task.stored(ERROR) else answers
+    return Question(found, asked.value, task, place, position)
+
+
+def waiting_at(point: Point) -> list[Question]:
+    return [question for question in questions_at(point) if question.is_waiting]
+
+
+def asker_within(question: Question) -> Question:
+    """Follows a question into the finished subgraph that asked it."""
+    task, bench = question.task, question.task.point.bench
+    if question.position is None and bench.graph_at(task.ns):
+        for saved in list(bench.watch.saver.list(bench.at(task.inner_ns))):
+            if any(row[1] == INTERRUPT for row in saved.pending_writes or []):
+                for inner in questions_at(read_point(bench, task.inner_ns, saved.checkpoint["id"]), question.place):
+                    if inner.id == question.id:
+                        return asker_within(inner)
+    return question
+
+
+def assign(answers: list[Message], questions: list[Question]) -> dict[Question, Any]:
+    assigned: dict[Question, Any] = {}
+    listed = ", ".join(f"{question.id[:8]} ({question.task.label})" for question in questions)
+    for answer in answers:
+        target = answer["target"]
+        named = [q for q in questions if target in (None, q.task.name, q.task.label)]
+        found = named or [q for q in questions if q.id.startswith(target)]
+        if target is None:
+            found = [q for q in found if q.is_waiting] or found
+        if not questions:
+            raise Refused("No question was asked at this checkpoint, so there is nothing to answer.")
+        if not found:
+            raise Refused(f"No question {target!r} waits here. These do: {listed}.")
+        if len(found) > 1:
+            raise Refused(f"Say which question each answer is for, as --answer ID=JSON: {listed}.")
+        if found[0] in assigned:
+            raise Refused(f"The question of {found[0].task.label} is answered twice.")
+        assigned[found[0]] = answer["value"]
+    return assigned

@@ -1,0 +1,129 @@
+"""A rehearsal as plain data. Values go as blobs, which the runner reads as it reads the database."""
+
+import base64
+import dataclasses
+import sys
+from importlib.metadata import version
+from typing import Any
+
+from ..editing.edits import current_values, has_reducer
+from ..graphs.fit import FIRST_STABLE_FORMAT
+from ..graphs.point import ERROR, HANDLED, INTERRUPT, RESUME, RETURN, START, Point, Task
+from ..saving.content import PLAIN, same
+from ..wire import Message
+from .plan import Rehearsed
+from .questions import waiting_at
+
+
+def blob(value: Any) -> list[str]:
+    kind, data = PLAIN.dumps_typed(value)
+    return [kind, base64.b64encode(data).decode()]
+
+
+def report(plan: Rehearsed) -> Message:
+    tasks = list(plan.head.all_tasks())
+    before, after = current_values(plan.start), current_values(plan.edited or plan.start)
+    waiting = {question.task: question for question in waiting_at(plan.head)}
+    asking = {task for task, question in waiting.items() if question.id not in plan.resume}
+    return {
+        "graph": plan.start.bench.spec,
+        "python": sys.executable,
+        "langgraph": version("langgraph"),
+        "root_id": plan.root_id,
+        "tasks": [_task(plan, task, task in asking) for task in tasks if not task.output and not task.inner],
+        "reused": [_task(plan, task, False) for task in tasks if task.output],
+        "before": blob({key: before[key] for key in plan.changes if key in before}),
+        "after": blob({key: after[key] for key in plan.changes}),
+        "next_before": [task.name for task in plan.start.tasks],
+        "next_after": [task.name for task in (plan.edited or plan.start).tasks],
+        "as_node": plan.as_node,
+        "answers": [[q.task.label, blob(q.value), blob(answer)] for q, answer in plan.answers.items()],
+        "breakpoints": breakpoints_at(plan.head),
+        "nodes": [name for name in plan.head.graph.nodes if not name.startswith("__")],
+        "notes": [*plan.notes, *dict.fromkeys(_notes(plan, tasks))],
+        "runs": plan.runs,
+    }
+
+
+def _task(plan: Rehearsed, task: Task, asks_again: bool) -> Message:
+    old = plan.origins.get(task.id, task if plan.edited is None else None)
+    if task.output:
+        mark = "supplied" if task.id in plan.supplied else None
+    elif asks_again and not task.stored(ERROR):
+        mark = "asks"
+    elif old is None or task.name == START:
+        mark = None
+    elif old.output:
+        mark = "finished"
+    elif old.stored(ERROR):
+        mark = "failed"
+    else:
+        mark = "asked" if old.stored(INTERRUPT) else "unknown"
+    return {"id": task.id, "name": task.label, "input": blob(task.send.arg) if task.send else None, "mark": mark}
+
+
+def breakpoints_at(point: Point) -> list[str]:
+    """The compiled breakpoints at which the thread stands, and which a run from here passes."""
+    graph, found = point.graph, []
+    begun = any(task.rows or task.progress for task in point.tasks)
+    for task in point.tasks:
+        gated = graph.interrupt_before_nodes == "*" or task.name in graph.interrupt_before_nodes
+        if gated and not begun and task.name != START:
+            found.append(f"before {task.label}")
+        if task.inner:
+            found += breakpoints_at(task.inner)
+    if graph.interrupt_after_nodes and point.tasks and not begun:
+        after = graph.interrupt_after_nodes
+        found += [f"after {name}" for name in point.producers if name != START and (after == "*" or name in after)]
+    return list(dict.fromkeys(found))
+
+
+def _notes(plan: Rehearsed, tasks: list[Task]) -> list[str]:
+    bench, notes = plan.start.bench, []
+    answered = {question.task.id for question in plan.answers}
+    for task in tasks:
+        old = plan.origins.get(task.id)
+        if task.output:
+            continue
+        if old and old.progress and not old.output and not task.progress:
+            notes.append(f"The subgraph in {task.label} starts again from its beginning.")
+        if task.stored(HANDLED):
+            notes.append(f"{task.label} had failed, so its error handler runs in its place.")
+        if plan.edited is None and task.stored(RESUME) and task.stored(ERROR) and task.id not in answered:
+            notes.append(f"{task.label} uses the answer that it was given before. --answer replaces it.")
+    if plan.later:
+        notes.append("A node in a subgraph runs twice: once to ask its question again, and once to take the answer.")
+    strays = plan.start.strays
+    if plan.edited and any(row[1] == RETURN for row in strays):
+        notes.append("The @task calls that had finished run again.")
+    if strays and plan.start.is_head and plan.start.saved.checkpoint["v"] < FIRST_STABLE_FORMAT:
+        notes.append("An early release wrote this checkpoint, so LangGraph cannot reuse its tasks' results.")
+    if plan.runs and bench.context is None and (required := _required_fields(bench.graph.context_schema)):
+        notes.append(f"The graph expects a context with {', '.join(required)}, which is not stored. Give --context.")
+    return notes + _unseen_edits(plan)
+
+
+def _unseen_edits(plan: Rehearsed) -> list[str]:
+    if not plan.changes or plan.edited is None:
+        return []
+    level = {task.id for task in plan.edited.tasks}
+    notes = []
+    for task in (task for task in plan.head.all_tasks() if task.id in level):
+        old = plan.origins.get(task.id)
+        written = {name for name, _ in task.output if name in plan.changes}
+        if replaced := [name for name in written if not has_reducer(task.point.graph.channels[name])]:
+            notes.append(f"The kept result of {task.label} overwrites {', '.join(replaced)}. --rerun runs it again.")
+        elif task.inner:
+            notes.append(f"{task.label} goes on with its own state and does not see the edit. --rerun restarts it.")
+        elif task.send and not task.output and old and same(old.send, task.send):
+            notes.append(f"{task.label} does not see the edit: its Send holds its own input.")
+    return notes
+
+
+def _required_fields(schema: Any) -> list[str]:
+    if hasattr(schema, "model_fields"):
+        return [name for name, field in schema.model_fields.items() if field.is_required()]
+    if dataclasses.is_dataclass(schema):
+        unset = dataclasses.MISSING
+        return [f.name for f in dataclasses.fields(schema) if f.default is unset and f.default_factory is unset]
+    return sorted(getattr(schema, "__required_keys__", ()))

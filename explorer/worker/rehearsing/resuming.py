@@ -1,0 +1,80 @@
+"""Going on from the head: with answers, with results given by hand, or as it stands."""
+
+from typing import Any
+
+from ..editing.edits import update_from
+from ..errors import Refused, refusing
+from ..graphs.point import ERROR, Point, Task, read_point
+from ..wire import Message
+from .branching import Branching
+from .deriving import rows_for
+from .plan import Rehearsed
+from .questions import assign, questions_at
+from .routers import lacks_route
+
+
+def resume(start: Point, action: Message) -> Rehearsed:
+    if not start.tasks:
+        raise Refused("The thread is done: no task is left. Replay or fork an earlier checkpoint.")
+    plan = Rehearsed(action, start, start, start.id)
+    unfinished = [question for question in questions_at(start) if not question.task.output]
+    plan.answers = assign(action["answers"], unfinished)
+    results = {_task_named(start, result["target"]): result["value"] for result in action["results"]}
+    if both := [task.label for task in results if any(question.task is task for question in plan.answers)]:
+        raise Refused(f"{both[0]} cannot both get an answer and be marked done.")
+    successors = _repair_routes(plan)
+    for task, output in results.items():
+        _supply(successor := successors.get(task, task), output)
+        plan.supplied.append(successor.id)
+    for question, answer in plan.answers.items():
+        if question.is_waiting and not successors:
+            plan.resume[question.id] = answer
+        elif question.position is None:
+            plan.later[question.place] = answer
+        else:  # the task holds an answer already, and LangGraph would use that one
+            successors.get(question.task, question.task).write(question.answers_with(answer))
+    if start.bench.saver.writes:
+        plan.head = read_point(start.bench)
+    working = [task for task in start.all_tasks() if not task.output and not task.inner]
+    waiting = {question.task for question in unfinished if question.is_waiting and not question.task.stored(ERROR)}
+    if working and set(working) <= waiting and not (plan.answers or results or successors):
+        listed = ", ".join(f"{question.id[:8]} ({question.task.label})" for question in unfinished)
+        raise Refused(f"The thread waits for an answer to {listed}. Give one with --answer.")
+    return plan
+
+
+def _repair_routes(plan: Rehearsed) -> dict[Task, Task]:
+    """Stored rows cannot be added to, so a task whose router failed is completed on a new branch."""
+    unrouted = [task.label for task in plan.start.all_tasks() if lacks_route(task)]
+    if not unrouted:
+        return {}
+    branching = Branching(plan.start.bench, "resume")
+    branching.carry(branching.place(plan.start), exactly=True)
+    plan.origins = branching.origins
+    plan.notes.append(f"The router after {', '.join(unrouted)} had failed. It has now decided, on a new branch.")
+    return {plan.origins[task.id]: task for task in read_point(plan.start.bench).all_tasks()}
+
+
+def _task_named(start: Point, target: str) -> Task:
+    stuck = [task for task in start.all_tasks() if not task.output]
+    found = [task for task in stuck if target in (task.name, task.label)]
+    found = found or [task for task in stuck if task.id.startswith(target)]
+    if len(found) != 1:
+        listed = ", ".join(f"{task.id[:8]} ({task.label})" for task in found or stuck)
+        problem = f"Several unfinished tasks match {target!r}" if found else f"No unfinished task matches {target!r}"
+        raise Refused(f"{problem}. Name one of these by its id: {listed}.")
+    return found[0]
+
+
+def _supply(task: Task, output: Any) -> None:
+    if not task.point.has_state:
+        raise Refused("A result cannot be supplied on a thread of the functional API: it would end the workflow.")
+    if output is not None and not isinstance(output, dict):
+        raise Refused(f'The result of {task.label} must be an update of the state, such as {{"key": 1}}, or null.')
+    failure = f"The graph rejects the result of {task.label}"
+    try:
+        with refusing(failure):
+            update = update_from(task.point, output or {})
+    except Refused as refusal:
+        raise Refused(f"{failure}: {str(refusal).removeprefix(failure + ': ')}") from None
+    task.write(rows_for(task, update, failure))

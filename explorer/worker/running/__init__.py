@@ -1,0 +1,1 @@
+"""Stores a rehearsed action and runs the graph from there."""

@@ -1,0 +1,60 @@
+"""Stops a run just after a checkpoint is stored, at any depth, with no task begun and no error recorded."""
+
+import threading
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple
+from langgraph.errors import GraphBubbleUp
+
+from ..saving.address import namespace_in
+from ..saving.database import Saver
+from ..saving.forwarding import ForwardingSaver
+from ..wire import Wire
+
+
+class Paused(GraphBubbleUp):
+    """LangGraph neither retries nor stores this kind of exception, and lets running siblings finish."""
+
+
+class PausingSaver(ForwardingSaver):
+    """It needs `durability="sync"`, under which the run waits for each checkpoint."""
+
+    def __init__(self, base: Saver, wire: Wire, *, max_steps: int, single_step: bool) -> None:
+        super().__init__(base)
+        self.reason: str | None = None
+        self.steps = 0
+        self.passes_breakpoint = False
+        """Set for a run that LangGraph does not take for a resume, and would stop at the breakpoint it starts from."""
+        self._wire, self._max_steps, self._single_step = wire, max_steps, single_step
+        self._counting = threading.Lock()
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        saved = super().get_tuple(config)
+        if saved and self.passes_breakpoint and not namespace_in(config):
+            self.passes_breakpoint = False
+            saved.checkpoint["versions_seen"]["__interrupt__"] = dict(saved.checkpoint["channel_versions"])
+        return saved
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> Any:
+        stored, ns = super().put(config, checkpoint, metadata, new_versions), namespace_in(config)
+        self._wire.send("checkpoint_stored", ns=ns, checkpoint_id=checkpoint["id"], step=metadata.get("step"))
+        if metadata.get("source") != "loop":
+            return stored
+        with self._counting:
+            self.steps += 1
+            if self._wire.cancelled.is_set():
+                self.reason = "cancelled"
+            elif self._single_step and not ns:
+                self.reason = "step"
+            elif self.steps >= self._max_steps:
+                self.reason = "max_steps"
+        if self.reason:
+            raise Paused(self.reason)
+        return stored

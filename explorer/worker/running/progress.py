@@ -1,0 +1,73 @@
+"""Reports the nodes that really run, and their models' tokens, as LangChain calls back."""
+
+import sys
+import time
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
+
+from ..errors import describe, users_traceback
+from ..graphs.point import node_names
+from ..wire import Message, Wire
+
+
+class Progress(BaseCallbackHandler):
+    run_inline = True
+
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._tasks: dict[UUID, tuple[Message, float]] = {}
+        self._models: dict[UUID, Message] = {}
+        self.errors: list[BaseException] = []
+
+    def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **details: Any) -> None:
+        tags = details.get("tags") or ()
+        if any(tag.startswith("graph:step:") for tag in tags) and details.get("name") != "__start__":
+            task = _task(details)
+            self._tasks[run_id] = task, time.monotonic()
+            self._wire.send("task_started", **task)
+
+    def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
+        self._end(run_id, "task_finished")
+
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
+        if run_id not in self._tasks:
+            return
+        if isinstance(error, ParentCommand):
+            self._end(run_id, "task_finished")
+        elif isinstance(error, GraphBubbleUp):
+            self._end(run_id, "task_paused", asks=isinstance(error, GraphInterrupt) and bool(error.args[0]))
+        else:
+            # An error comes up through each subgraph around it, but needs its traceback only once.
+            traceback = "" if error in self.errors else users_traceback(error)
+            self.errors.append(error)
+            self._end(run_id, "task_failed", error=describe(error), traceback=traceback)
+
+    def _end(self, run_id: UUID, kind: str, **fields: Any) -> None:
+        if run_id in self._tasks:
+            task, began = self._tasks.pop(run_id)
+            sys.stdout.flush()
+            self._wire.send(kind, **task, seconds=time.monotonic() - began, **fields)
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, *, run_id: UUID, **details: Any) -> None:
+        if "nostream" not in (details.get("tags") or ()):
+            self._models[run_id] = _task(details)
+
+    def on_llm_new_token(self, token: Any, *, run_id: UUID, **details: Any) -> None:
+        text = getattr(details.get("chunk"), "text", token)
+        if run_id in self._models and isinstance(text, str) and text:
+            self._wire.send("token", **self._models[run_id], text=text)
+
+    # A chat model streams if a handler has these two methods.
+    def tap_output_iter(self, run_id: UUID, output: Any) -> Any:
+        return output
+
+    def tap_output_aiter(self, run_id: UUID, output: Any) -> Any:
+        return output
+
+
+def _task(details: dict[str, Any]) -> Message:
+    ns = (details.get("metadata") or {}).get("langgraph_checkpoint_ns", "")
+    return {"task_id": ns.rpartition(":")[2], "name": "/".join(node_names(ns))}

@@ -1,0 +1,37 @@
+"""Stores what was rehearsed, all at once or not at all."""
+
+from ..errors import refusing
+from ..rehearsing.plan import Rehearsed
+from ..saving.copying import copy_thread
+from ..saving.database import Database
+from ..saving.serializers import Verbatim
+from ..wire import Wire
+
+_REPORT_EVERY = 50
+
+
+def store(plan: Rehearsed, database: Database, thread_id: str, wire: Wire) -> None:
+    bench = plan.start.bench
+    bench.watch.check()  # before the database is even opened for writing
+    staged = bench.saver
+    if not staged.checkpoints and not staged.writes:
+        return
+    with refusing("Nothing was written"), database.transaction():
+        bench.watch.check()
+        staged.store(database.writer(Verbatim(bench.serde)), thread_id)
+    for row in staged.checkpoints:
+        wire.send("checkpoint_stored", ns=row.ns, checkpoint_id=row.id, step=row.metadata.get("step"))
+
+
+def copy_history(plan: Rehearsed, database: Database, thread_id: str, namespaces: list[str], wire: Wire) -> None:
+    """The new thread's head is stored and needs no ancestor, so a copy that is cut short still leaves it whole."""
+    bench = plan.start.bench
+    target = database.writer(Verbatim(bench.serde))
+    copies = copy_thread(
+        bench.watch.saver, target, bench.thread_id, new_thread_id=thread_id, namespaces=namespaces, up_to=plan.root_id
+    )
+    for count, _ in enumerate(copies, 1):
+        if wire.cancelled.is_set():
+            return
+        if count % _REPORT_EVERY == 0:
+            wire.send("copied", checkpoints=count)

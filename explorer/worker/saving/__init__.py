@@ -1,0 +1,1 @@
+"""The database behind LangGraph's saver interface: guarded reading, staged writing, copying."""

@@ -1,0 +1,75 @@
+"""What a serialized value holds, apart from how it happens to be laid out."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import ormsgpack
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+METHOD_CALL, ARRAY, DELTA_SNAPSHOT = 3, 6, 7
+"""Some of LangGraph's msgpack extension types. Those below ARRAY name a class."""
+
+PLAIN = JsonPlusSerializer(pickle_fallback=True)
+"""Only for dumping: it spells a value the same way each time, which an encrypting serializer does not."""
+
+
+class Call(NamedTuple):
+    """A stored object: the callable that LangGraph's serializer would import, and its arguments."""
+
+    module: str
+    name: str
+    arguments: Any
+    method: str | None
+
+
+def unpack(data: bytes, hook: Any) -> Any:
+    return ormsgpack.unpackb(data, ext_hook=hook, option=ormsgpack.OPT_NON_STR_KEYS)
+
+
+def read(data: bytes, callables: set[tuple[str, str, str | None]] | None = None) -> Any:
+    """Msgpack as inert values. The callables that it names are added to `callables`."""
+
+    def extension(code: int, payload: bytes) -> Any:
+        parts = unpack(payload, extension)
+        if code >= ARRAY:
+            return parts
+        module, name, arguments = parts[:3]
+        method = parts[3] if code == METHOD_CALL else None
+        if callables is not None:
+            callables.add((module, name, method))
+        return Call(module, name, sorted(arguments, key=repr) if name in ("set", "frozenset") else arguments, method)
+
+    return unpack(data, extension)
+
+
+def content(value: Any) -> Any:
+    kind, data = PLAIN.dumps_typed(value)
+    return read(data) if kind == "msgpack" else data
+
+
+def same(a: Any, b: Any) -> bool:
+    """Whether two live values would be stored with the same content."""
+    if PLAIN.dumps_typed(a) == PLAIN.dumps_typed(b):
+        return True
+    first, second = content(a), content(b)
+    return not any(losses(first, second)) and not any(losses(second, first))
+
+
+def losses(before: Any, after: Any, owner: str = "a stored value") -> Iterator[str]:
+    """What `before` holds that `after` does not. Fields that a class has gained are no loss."""
+    if before == after:
+        return
+    if isinstance(before, Call):
+        name = f"{before.module}.{before.name}"
+        if isinstance(after, Call) and after.name == before.name:
+            yield from losses(before.arguments, after.arguments, name)
+        else:
+            yield f"{name} can no longer be rebuilt"
+    elif isinstance(before, dict) and isinstance(after, dict):
+        for key, item in before.items():
+            yield from losses(item, after[key], owner) if key in after else [f"{owner} has lost its field {key!r}"]
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for old, new in zip(before, after, strict=True):
+            yield from losses(old, new, owner)
+    elif before == before:  # NaN differs from itself
+        yield f"{owner} changes when it is loaded"

@@ -1,0 +1,146 @@
+"""Two wrappers around the graph's own serializer, which imports and calls whatever a blob names."""
+
+import dataclasses
+import enum
+import ipaddress
+import json
+import pathlib
+import sys
+from typing import Any
+
+import ormsgpack
+from langgraph.checkpoint.serde import types
+from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+from ..errors import Refused
+from .content import DELTA_SNAPSHOT, content, losses, read, unpack
+
+_STANDARD = {
+    "builtins": {"set", "frozenset"},
+    "collections": {"deque"},
+    "datetime": {"datetime", "date", "time", "timedelta", "timezone"},
+    "decimal": {"Decimal"},
+    "langchain_core.documents.base": {"Document"},
+    "re": {"compile"},
+    "uuid": {"UUID"},
+    "zoneinfo": {"ZoneInfo"},
+    "langgraph.types": {"Send"},
+    "langgraph.store.base": {"Item", "SearchItem"},
+}
+_VALUE_BASES = (enum.Enum, pathlib.PurePath, ipaddress._IPAddressBase)
+_VALUE_METHODS = ("model_dump", "__fields__", "_asdict", "get_secret_value")
+
+
+def data_class(module: str, name: str) -> Any:
+    """The class of stored data by that name, if the graph's own code has imported it."""
+    found = getattr(sys.modules.get(module), name, None)
+    holds_data = isinstance(found, type) and (
+        dataclasses.is_dataclass(found)
+        or issubclass(found, _VALUE_BASES)
+        or any(hasattr(found, method) for method in _VALUE_METHODS)
+    )
+    return found if holds_data else None
+
+
+class Guarded(SerializerProtocol):
+    """Loads only classes of data that are imported already, and notices what loading loses."""
+
+    def __init__(self, inner: SerializerProtocol) -> None:
+        self.inner = inner
+        self.losses: list[str] | None = []
+        """Set this to None to stop looking for them."""
+        self._checked: set[int] = set()
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        return self.inner.dumps_typed(obj)
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        kind, blob = data[0], bytes(data[1] or b"")
+        if hash(blob) in self._checked:
+            return self.inner.loads_typed(data)
+        stored = self._inspect(*self._decrypted(kind, blob))
+        value = self.inner.loads_typed(data)
+        if self.losses is not None:
+            if stored is not None:
+                self.losses += losses(stored, content(value))
+            elif kind == "json":
+                self.losses += _unrevived(value)
+        self._checked.add(hash(blob))
+        return value
+
+    def _decrypted(self, kind: str, blob: bytes) -> tuple[str, bytes]:
+        plain_kind, _, cipher_name = kind.partition("+")
+        if not cipher_name:
+            return kind, blob
+        if not (cipher := getattr(self.inner, "cipher", None)):
+            raise Refused(
+                "the thread is encrypted, and this graph is not compiled with a checkpointer that has the key"
+            )
+        return plain_kind, cipher.decrypt(cipher_name, blob)
+
+    def _inspect(self, kind: str, blob: bytes) -> Any:
+        if kind != "msgpack":
+            return None
+        callables: set[tuple[str, str, str | None]] = set()
+        stored = read(blob, callables)
+        for module, name, method in sorted(callables, key=str):
+            allowed = name in _STANDARD.get(module, ()) or data_class(module, name)
+            if not allowed or method not in (None, "fromisoformat"):
+                raise Refused(
+                    f"the thread holds a {module}.{name}, which is not a data class that the graph's code imports. "
+                    "Nothing is imported on the database's word: import it in the graph's module"
+                )
+        return stored
+
+
+def _unrevived(value: Any) -> list[str]:
+    """The objects of an old JSON blob that stayed the dicts that describe them."""
+    if isinstance(value, dict) and "lc" in value and value.get("type") == "constructor":
+        return [f"{'.'.join(value['id'])} can no longer be rebuilt"]
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [loss for item in items for loss in _unrevived(item)]
+
+
+class Verbatim(SerializerProtocol):
+    """Carries objects from one saver to another without rebuilding them, so that none is imported or changed.
+
+    Blobs that are encrypted or pickled go through `inner`, which must then be the application's serializer.
+    """
+
+    def __init__(self, inner: SerializerProtocol | None = None) -> None:
+        self._inner = inner or JsonPlusSerializer()
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        return ("json", json.dumps(obj).encode()) if _holds_json_object(obj) else self._inner.dumps_typed(obj)
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        if data[0] == "msgpack":
+            return unpack(data[1], _keep)
+        if data[0] == "json":
+            return json.loads(data[1], object_hook=lambda fields: _JsonObject(fields) if "lc" in fields else fields)
+        return self._inner.loads_typed(data)
+
+
+class _JsonObject(dict[str, Any]):
+    """An object as old releases described it. Only a JSON blob turns it back into its class."""
+
+    seen = False
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        _JsonObject.seen = True
+
+
+def _holds_json_object(value: Any) -> bool:
+    if not _JsonObject.seen:  # spares the walk through every value of every newer thread
+        return False
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return isinstance(value, _JsonObject) or any(map(_holds_json_object, items))
+
+
+def _keep(code: int, payload: bytes) -> Any:
+    # The Postgres saver marks a DeltaChannel's snapshot, which it tells by its class.
+    if code == DELTA_SNAPSHOT and hasattr(types, "_DeltaSnapshot"):
+        return types._DeltaSnapshot(unpack(payload, _keep))
+    return ormsgpack.Ext(code, payload)

@@ -1,0 +1,106 @@
+"""A saver that reads through to the database and keeps what is written in memory, to be stored later as it is."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    get_checkpoint_metadata,
+)
+
+from .address import address, checkpoint_in, namespace_in
+from .database import Saver
+from .forwarding import ForwardingSaver, Writes
+
+Blob = tuple[str, bytes]
+
+
+@dataclass
+class StagedCheckpoint:
+    ns: str
+    id: str
+    parent_id: str | None
+    blob: Blob
+    metadata: CheckpointMetadata
+
+
+@dataclass
+class StagedWrites:
+    ns: str
+    checkpoint_id: str | None
+    task_id: str
+    task_path: str
+    blobs: list[tuple[str, Blob]]
+
+
+class StagedSaver(ForwardingSaver):
+    """Values are kept serialized, so that a rehearsal sees them as the run will."""
+
+    def __init__(self, base: Saver) -> None:
+        super().__init__(base)
+        self.checkpoints: list[StagedCheckpoint] = []
+        self.writes: list[StagedWrites] = []
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        ns, blob = namespace_in(config), self.serde.dumps_typed(checkpoint)
+        metadata = get_checkpoint_metadata(config, metadata)
+        self.checkpoints.append(StagedCheckpoint(ns, checkpoint["id"], checkpoint_in(config), blob, metadata))
+        return address(config["configurable"]["thread_id"], ns, checkpoint["id"])
+
+    def put_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
+        blobs = [(channel, self.serde.dumps_typed(value)) for channel, value in writes]
+        self.writes.append(StagedWrites(namespace_in(config), checkpoint_in(config), task_id, task_path, blobs))
+
+    def loaded(self, staged: StagedWrites) -> list[tuple[str, Any]]:
+        return [(channel, self.serde.loads_typed(blob)) for channel, blob in staged.blobs]
+
+    def _find(self, config: RunnableConfig) -> StagedCheckpoint | None:
+        ns, wanted = namespace_in(config), checkpoint_in(config)
+        return next((row for row in reversed(self.checkpoints) if row.ns == ns and wanted in (None, row.id)), None)
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        thread_id, ns = config["configurable"]["thread_id"], namespace_in(config)
+        if row := self._find(config):
+            parent = address(thread_id, ns, row.parent_id) if row.parent_id else None
+            checkpoint = self.serde.loads_typed(row.blob)
+            saved = CheckpointTuple(address(thread_id, ns, row.id), checkpoint, row.metadata.copy(), parent, [])
+        elif stored := self.base.get_tuple(address(thread_id, ns, checkpoint_in(config))):
+            saved = stored
+        else:
+            return None
+        rows = list(saved.pending_writes or [])
+        for staged in self.writes:
+            if (staged.ns, staged.checkpoint_id) == (ns, saved.checkpoint["id"]):
+                replaced = {(staged.task_id, channel) for channel, _ in staged.blobs if channel in WRITES_IDX_MAP}
+                rows = [row for row in rows if row[:2] not in replaced]
+                rows += [(staged.task_id, channel, value) for channel, value in self.loaded(staged)]
+        return saved._replace(pending_writes=rows)
+
+    def get_delta_channel_history(self, **options: Any) -> Any:
+        if self._find(options["config"]):
+            return BaseCheckpointSaver.get_delta_channel_history(self, **options)
+        return super().get_delta_channel_history(**options)
+
+    def store(self, target: Saver, thread_id: str) -> None:
+        for row in self.checkpoints:
+            checkpoint = target.serde.loads_typed(row.blob)
+            target.put(
+                address(thread_id, row.ns, row.parent_id), checkpoint, row.metadata, checkpoint["channel_versions"]
+            )
+        for staged in self.writes:
+            writes = [(channel, target.serde.loads_typed(blob)) for channel, blob in staged.blobs]
+            target.put_writes(
+                address(thread_id, staged.ns, staged.checkpoint_id), writes, staged.task_id, staged.task_path
+            )
