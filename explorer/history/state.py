@@ -148,7 +148,7 @@ class StateReader:
             if oldest is not step and (channel in oldest.filled or oldest.problem):
                 base = self._snapshot(oldest, channel)
             else:
-                base = delta.PRUNED if oldest.parent_id else ABSENT
+                base = delta.PRUNED if oldest.parent_id and self._was_written(oldest, channel) else ABSENT
             self._segments[channel] = (base, writes, oldest.checkpoint_id)
         unread = [ancestor for ancestor in chain[1:] if ancestor.checkpoint_id not in writes]
         rows = self.writes_to(unread, channel)
@@ -157,6 +157,11 @@ class StateReader:
         return delta.fold(
             channel, base, [write for ancestor in chain[:0:-1] for write in writes[ancestor.checkpoint_id]]
         )
+
+    def _was_written(self, step: Step, channel: str) -> bool:
+        """If not, the checkpoints before this one held nothing of the channel, and are not missed."""
+        rows = self.timeline.store.checkpoints(self.timeline.thread_id, self.timeline.ns, [step.checkpoint_id])
+        return all(channel in Checkpoint(row).versions for row in rows)
 
     def _snapshot(self, step: Step, channel: str) -> Value:
         if channel not in step.filled:
