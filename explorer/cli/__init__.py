@@ -21,6 +21,9 @@ COMMANDS = {
     "replay": "actions:replay",
     "fork": "actions:fork",
     "restore": "actions:restore",
+    "size": "housekeeping:size",
+    "prune": "housekeeping:prune",
+    "export": "housekeeping:export",
 }
 
 

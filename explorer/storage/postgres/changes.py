@@ -10,13 +10,12 @@ from collections.abc import Callable, Collection
 from explorer.storage.postgres.layout import Layout
 from explorer.storage.postgres.server import Cursor, Server
 
-SWEPT_EACH_TIME_BYTES = 2**24
+SWEPT_EACH_TIME = 10_000  # checkpoints
 _REST_PER_SWEEP = 50  # larger tables are left alone for this many times as long as their sweep took
 _RECENT_SECONDS = 600
 _UUID_EPOCH_SECONDS = 12_219_292_800
 
 _NOW = "SELECT txid_current_snapshot()::text"
-_SIZE = "SELECT pg_relation_size('checkpoints') + pg_relation_size('checkpoint_writes')"
 _IS_NEW = "(age({0}.xmin) BETWEEN 0 AND (SELECT age(%(next)s::text::xid)) OR {0}.xmin = ANY(%(running)s::text::xid[]))"
 _NEW_CHECKPOINT, _NEW_WRITE = _IS_NEW.format("c"), _IS_NEW.format("w")
 
@@ -38,8 +37,7 @@ class PostgresChanges:
         [(now,)] = cursor.execute(_NOW)
         if now == self._swept:
             return ()
-        [(size,)] = cursor.execute(_SIZE)
-        if size <= SWEPT_EACH_TIME_BYTES or time.monotonic() >= self._next_sweep:
+        if self._count <= SWEPT_EACH_TIME or time.monotonic() >= self._next_sweep:
             changed = self._sweep(cursor)
             self._swept = now
         else:

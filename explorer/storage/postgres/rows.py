@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from explorer.storage.batches import weighed_batches
 from explorer.storage.postgres.layout import Layout
 from explorer.storage.postgres.server import Server
 from explorer.storage.store import (
@@ -22,6 +23,7 @@ _SMALL_BYTES = 2**14  # a row with more is read again when its turn comes, which
 _GROUP_BYTES = 2**22
 _IS_STATUS = f"w.channel IN {STATUS_CHANNELS}"
 
+ID_AS_BYTES = 'checkpoint_id COLLATE "C"'  # whatever the database's language
 # No column holds the order of writing. A row's transaction and command do, and after a restore its place does.
 WRITE_ORDER = "age(w.xmin) DESC, w.cmin::text::bigint, w.ctid"
 
@@ -64,12 +66,7 @@ class RowReader:
         return [fetched.row for fetched in self._fetch(keys, wanted, MAX_ROW_BYTES)]
 
     def _completed(self, batch: list[_Fetched], wanted: Wanted) -> Iterator[CheckpointRow]:
-        start, size = 0, 0
-        for end, fetched in enumerate(batch, 1):
-            size += fetched.missing_bytes
-            if size < _GROUP_BYTES and end < len(batch):
-                continue
-            group, start, size = batch[start:end], end, 0
+        for group in weighed_batches(batch, lambda fetched: fetched.missing_bytes, _GROUP_BYTES):
             lacking = [_key(row) for row, missing in group if missing]
             large = {_key(row): row for row in self.whole(lacking, wanted)} if lacking else {}
             for row, missing in group:

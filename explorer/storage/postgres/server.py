@@ -14,14 +14,12 @@ Cursor = psycopg.Cursor[Any]
 
 # Compiling a query takes longer than running it, and the planner's estimates for JSON ask for that often.
 _SETTINGS = "SET LOCAL jit = off; SET LOCAL lock_timeout = '5s'"
-_READ_ONLY = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _NOTICE_A_DEAD_LINK = {"keepalives_idle": "10", "keepalives_interval": "3", "tcp_user_timeout": "20000"}
 
 
 class Server:
-    mode = _READ_ONLY
-
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, may_write: bool = False) -> None:
+        self.url, self._may_write = url, may_write
         self._settings = parse_url(url)
         self.name = display_name(self._settings)
         self._idle: list[psycopg.Connection[Any]] = []
@@ -49,13 +47,14 @@ class Server:
             self._idle.pop().close()
 
     def _begin(self) -> psycopg.Connection[Any]:
+        access = "READ WRITE" if self._may_write else "READ ONLY"
         while True:
             try:
                 connection, is_new = self._idle.pop(), False
             except IndexError:
                 connection, is_new = self._connect(), True
             try:
-                connection.execute(f"BEGIN {self.mode}; {_SETTINGS}")
+                connection.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ {access}; {_SETTINGS}")
             except psycopg.Error as error:
                 dropped = connection.broken
                 connection.close()
@@ -83,7 +82,7 @@ class Server:
         if dropped:
             return Refusal(f"The connection to {self.name} was lost: {_first_line(error)}. Try again.")
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
-            rights = "SELECT" if self.mode == _READ_ONLY else "SELECT and DELETE"
+            rights = "SELECT and DELETE" if self._may_write else "SELECT"
             tables = "checkpoints, checkpoint_blobs and checkpoint_writes"
             return Refusal(f"{self.name}: {_first_line(error)}. The role needs {rights} on {tables}.")
         return Refusal(f"{self.name}: {_first_line(error)}.")

@@ -7,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from explorer.storage.batches import batches
 from explorer.storage.postgres.changes import PostgresChanges
 from explorer.storage.postgres.layout import read_layout
-from explorer.storage.postgres.rows import WRITE_ORDER, RowReader, Wanted, write_columns
+from explorer.storage.postgres.rows import ID_AS_BYTES, WRITE_ORDER, RowReader, Wanted, write_columns
 from explorer.storage.postgres.server import Server
 from explorer.storage.store import CheckpointRow, Key, ThreadKey, WriteRow
 
 _NOT_STORABLE = re.compile("[\0\ud800-\udfff]")  # an argument with one of these can match nothing
-_ID = 'checkpoint_id COLLATE "C"'  # ids sort as bytes, whatever the database's language
 
 
 class PostgresStore:
@@ -29,7 +28,7 @@ class PostgresStore:
 
     def thread_keys(self, thread_ids: Collection[str] | None = None) -> list[ThreadKey]:
         sql = (
-            f"SELECT thread_id, max({_ID}) FILTER (WHERE checkpoint_ns = ''), max({_ID}), count(*)"
+            f"SELECT thread_id, max({ID_AS_BYTES}) FILTER (WHERE checkpoint_ns = ''), max({ID_AS_BYTES}), count(*)"
             f" FROM {self.layout.checkpoints} c {'' if thread_ids is None else 'WHERE thread_id = ANY(%(ids)s)'}"
             " GROUP BY thread_id"
         )
@@ -46,7 +45,9 @@ class PostgresStore:
         if _NOT_STORABLE.search(thread_id + ns):
             return []
         self._last_opened = thread_id
-        sql = f"SELECT {_ID} FROM {self.layout.checkpoints} c WHERE thread_id = %(id)s AND checkpoint_ns = %(ns)s"
+        sql = (
+            f"SELECT {ID_AS_BYTES} FROM {self.layout.checkpoints} c WHERE thread_id = %(id)s AND checkpoint_ns = %(ns)s"
+        )
         return [found for (found,) in self.server.query(f"{sql} ORDER BY 1 DESC", {"id": thread_id, "ns": ns})]
 
     def checkpoints(
@@ -61,7 +62,7 @@ class PostgresStore:
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         sql = (
             f"SELECT thread_id, checkpoint_ns, checkpoint_id FROM {self.layout.checkpoints} c"
-            f" WHERE thread_id = ANY(%(ids)s) ORDER BY array_position(%(ids)s, thread_id), {_ID}"
+            f" WHERE thread_id = ANY(%(ids)s) ORDER BY array_position(%(ids)s, thread_id), {ID_AS_BYTES}"
         )
         for batch in batches(_storable(thread_ids)):
             keys = self.server.query(sql, {"ids": batch})

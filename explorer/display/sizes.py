@@ -1,0 +1,163 @@
+"""Where the bytes are, with bars, and what a prune, a vacuum or an export will do and did."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from explorer.display.cells import status_mark
+from explorer.display.outline import Node, note, paged
+from explorer.housekeeping.export import Exported, ExportPlan
+from explorer.housekeeping.prune import Pruned, PrunePlan
+from explorer.housekeeping.size import KeySize, SizeReport, ThreadSize
+from explorer.housekeeping.units import byte_size, counted, span
+from explorer.housekeeping.vacuum import VacuumPlan
+from explorer.values.text import safe_text, visible
+
+_BAR, _NAME, _LISTED = 16, 36, 10
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_KEPT = {
+    "failed": "failed",
+    "interrupted": "interrupted",
+    "pending": "pending",
+    "unknown": "of unknown status",
+    "recent": "more recent",
+    "minimal": "with nothing to spare",
+    "unreadable": "changing or not fully readable",
+}
+
+
+def size_nodes(report: SizeReport, top: int | None = None) -> list[Node]:
+    """A thread's node has its id as `value`. `top` limits how many threads are listed."""
+    checkpoints = sum(thread.checkpoints for thread in report.threads)
+    summary = Text.assemble(
+        (byte_size(report.bytes), "bold"),
+        f" in {counted(len(report.threads), 'thread')} and {counted(checkpoints, 'checkpoint')}",
+        (f", {byte_size(report.disk_bytes)} on disk", "dim"),
+    )
+    sections = {
+        "By state key": lambda _: _key_nodes(report),
+        "A prune would free": lambda _: _saving_nodes(report),
+        "By thread": lambda _: _thread_nodes(report.threads, top),
+    }
+    shown = sections.items() if report.threads else ()
+    return [Node("total", summary), *(Node(title, Text(title, "bold"), inside, True) for title, inside in shown)]
+
+
+def _key_nodes(report: SizeReport) -> list[Node]:
+    width = _width([key.key for key in report.keys])
+
+    def node(position: int) -> Node:
+        key: KeySize = report.keys[position]
+        detail = f"{byte_size(key.in_writes)} of it in writes"
+        return Node(key.key, _row(key.bytes, report.bytes, safe_text(key.key, "blue"), width, detail))
+
+    other = _row(report.other_bytes, report.bytes, Text("(other)", "dim"), width, "metadata, inputs, scheduling")
+    return [*paged(range(len(report.keys)), node), Node(None, other)]
+
+
+def _saving_nodes(report: SizeReport) -> list[Node]:
+    def label(older_than: str) -> Text:
+        return Text(f"--older-than {older_than}")
+
+    return [
+        Node(s.older_than, _row(s.bytes, report.bytes, label(s.older_than), 16, counted(s.threads, "thread"), "green"))
+        for s in report.prune
+    ]
+
+
+def _thread_nodes(threads: Sequence[ThreadSize], top: int | None) -> list[Node]:
+    shown, largest = threads[:top], threads[0].bytes
+    width = _width([thread.thread_id for thread in shown[:1000]]) + 2
+
+    def node(position: int) -> Node:
+        thread = shown[position]
+
+        def label() -> Text:
+            name = Text.assemble(status_mark(thread.status), " ", safe_text(thread.thread_id))
+            spare = f", {byte_size(thread.prunable_bytes)} prunable" if thread.prunable_bytes else ""
+            return _row(thread.bytes, largest, name, width, counted(thread.checkpoints, "checkpoint") + spare)
+
+        def keys(_: int) -> list[Node]:
+            return [Node(k, _row(size, thread.bytes, safe_text(k, "blue"))) for k, size in thread.keys.items()]
+
+        return Node(thread.thread_id, label, keys if thread.keys else None, value=thread.thread_id)
+
+    # The largest stay in view, and only the long tail is folded into pages.
+    first = min(len(shown), 100)
+    nodes = [*map(node, range(first)), *paged(range(first, len(shown)), node, first)]
+    if rest := threads[len(shown) :]:
+        nodes.append(note(f"and {len(rest):,} more, with {byte_size(sum(thread.bytes for thread in rest))}"))
+    return nodes
+
+
+def _width(names: Sequence[str]) -> int:
+    return min(max(cell_len(visible(name)) for name in (*names, "(other)")), _NAME)
+
+
+def _row(size: int, whole: int, name: Text, width: int = 0, detail: str = "", colour: str = "cyan") -> Text:
+    full, eighths = divmod(max(round(size / (whole or 1) * _BAR * 8), size > 0), 8)
+    bar = ("█" * full + _EIGHTHS[eighths]).ljust(_BAR)[:_BAR]
+    gap = " " * (max(width - name.cell_len, 0) + 2) if detail else ""
+    return Text.assemble(f"{byte_size(size):>8} ", (bar, colour), " ", name, gap, (detail, "dim"))
+
+
+def prune_lines(plan: PrunePlan) -> list[Text]:
+    threads, age = counted(len(plan.cuts), "thread"), span(plan.older_than)
+    lines = [Text(f"Nothing to prune: no thread that has been done for {age} holds more than its final state.")]
+    if plan.cuts:
+        going = (f"{counted(plan.checkpoints, 'checkpoint')}, {byte_size(plan.bytes)}", "bold")
+        lines = [Text.assemble("Deletes ", going, f", from {threads} done for {age} or longer:")]
+        listed = plan.cuts[:_LISTED]
+        width = _width([cut.standing.thread_id for cut in listed])
+        for cut in listed:
+            detail = f"{cut.checkpoints:,} of {counted(cut.standing.checkpoints, 'checkpoint')}"
+            lines.append(_row(cut.bytes, listed[0].bytes, safe_text(cut.standing.thread_id), width, detail, "red"))
+        if len(plan.cuts) > _LISTED:
+            lines.append(Text(f"  and {len(plan.cuts) - _LISTED:,} more", "dim"))
+        lines.append(Text("Each keeps its final state and takes new input. Its history is gone for good.", "yellow"))
+    if kept := ", ".join(f"{plan.kept[cause]:,} {words}" for cause, words in _KEPT.items() if cause in plan.kept):
+        lines.append(Text(f"Left as they are: {kept}."))
+    return lines
+
+
+def pruned_text(pruned: Pruned) -> Text:
+    text = Text(
+        f"Deleted {counted(pruned.checkpoints, 'checkpoint')}, {byte_size(pruned.bytes)},"
+        f" from {counted(pruned.threads, 'thread')}."
+    )
+    if pruned.moved:
+        names = ", ".join(pruned.moved[:_LISTED]) + (", …" if len(pruned.moved) > _LISTED else "")
+        text.append(safe_text(f" Skipped {counted(len(pruned.moved), 'thread')} that moved meanwhile: {names}."))
+    return text
+
+
+def vacuum_lines(plan: VacuumPlan) -> list[Text]:
+    if plan.command:
+        advice = "Postgres reuses freed space by itself. To give it back to the disk, run this; it locks the tables:"
+        return [Text(advice), Text(f"  {plan.command}", "bold")]
+    needs = " and ".join(
+        f"{byte_size(room.needed_bytes)} in {room.folder} ({byte_size(room.free_bytes)} free)" for room in plan.rooms
+    )
+    return [
+        Text("The vacuum rewrites the file and blocks writers meanwhile: LangGraph's fail after 5 seconds.", "yellow"),
+        safe_text(f"It needs about {needs}."),
+    ]
+
+
+def vacuumed_text(disk_bytes: int) -> Text:
+    return Text(f"The file now takes {byte_size(disk_bytes)}.")
+
+
+def export_lines(plan: ExportPlan) -> list[Text]:
+    secrets = "kept" if plan.keep_secrets else "left out"
+    return [
+        safe_text(f"Copies {counted(len(plan.checkpoints), 'checkpoint')} of {plan.thread_id} into {plan.path}."),
+        Text(f"Metadata that looks like a secret is {secrets}. The state is copied as it is."),
+    ]
+
+
+def exported_text(exported: Exported) -> Text:
+    amount = f"{counted(exported.checkpoints, 'checkpoint')} of {exported.thread_id}, {byte_size(exported.bytes)}"
+    left_out = f" Left out of the metadata: {', '.join(exported.left_out)}." if exported.left_out else ""
+    return safe_text(f"Wrote {amount}, to {exported.path}.{left_out}")

@@ -1,0 +1,1 @@
+"""Where the bytes are, pruning, and copying threads into new files."""

@@ -1,0 +1,91 @@
+"""Copies one thread into a new SQLite file, row by row. No value is loaded, so none can change."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from explorer.errors import Refusal
+from explorer.history.timeline import missing_thread
+from explorer.housekeeping.metadata import without_secrets
+from explorer.housekeeping.packing import Unpackable, pack
+from explorer.housekeeping.progress import Progress, unwatched
+from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
+from explorer.storage.store import MAX_ROW_BYTES, CheckpointRow, Key, Store
+
+_UNREADABLE = "(metadata that cannot be read)"
+
+
+class ExportPlan(msgspec.Struct):
+    thread_id: str
+    path: str
+    checkpoints: list[Key]
+    keep_secrets: bool
+
+
+class Exported(msgspec.Struct):
+    thread_id: str
+    path: str
+    checkpoints: int
+    bytes: int
+    left_out: list[str]
+    """The metadata keys that looked like secrets."""
+
+
+def plan_export(store: Store, thread_id: str, path: str, *, keep_secrets: bool = False) -> ExportPlan:
+    refuse_if_taken(path)
+    # The root comes first, so that a running thread's copy has every subgraph that its checkpoints have begun.
+    keys = [(thread_id, "", found) for found in store.checkpoint_ids(thread_id, "")]
+    for ns in filter(None, store.namespaces(thread_id)):
+        keys += [(thread_id, ns, found) for found in store.checkpoint_ids(thread_id, ns)]
+    if not keys:
+        raise missing_thread(store, thread_id)
+    return ExportPlan(thread_id, path, sorted(keys, key=lambda key: key[2]), keep_secrets)
+
+
+def export(store: Store, plan: ExportPlan, progress: Progress = unwatched) -> Exported:
+    """The file appears whole or not at all. Progress counts checkpoints."""
+    left_out: set[str] = set()
+
+    def rows() -> Iterator[CheckpointRow]:
+        for done, key in enumerate(plan.checkpoints):
+            progress(done, len(plan.checkpoints))
+            row = _whole(store, key)
+            yield row if plan.keep_secrets else replace(row, metadata=_cleaned(row.metadata, left_out))
+
+    write_rows(plan.path, rows())
+    return Exported(plan.thread_id, plan.path, len(plan.checkpoints), Path(plan.path).stat().st_size, sorted(left_out))
+
+
+def _whole(store: Store, key: Key) -> CheckpointRow:
+    def refusal(cause: str) -> Refusal:
+        return Refusal(f"Checkpoint {key[2]} cannot be exported: {cause}. No file was written.")
+
+    row = store.whole_checkpoint(*key)
+    if row is None or row.fault:
+        raise refusal(row.fault if row and row.fault else "it was deleted meanwhile")
+    values = [data for wire, data in (row.channels or {}).values() if wire != "null"]
+    if row.data is None or None in (*values, *(write.data for write in row.writes)):
+        raise refusal(f"it holds a value of more than {MAX_ROW_BYTES >> 20} MiB")
+    if row.channels is None:
+        return row
+    try:
+        wire, data = pack(row.data, row.channels)
+    except (Unpackable, ValueError) as cause:
+        remedy = "explorer.housekeeping.savers.copy_to_sqlite copies through the application's own saver"
+        raise refusal(f"{cause}. {remedy}") from None
+    return replace(row, type=wire, data=data, channels=None)
+
+
+def _cleaned(stored: bytes | None, left_out: set[str]) -> bytes | None:
+    if not stored:
+        return stored
+    try:
+        metadata = json.loads(stored)
+        cleaned = without_secrets(metadata, left_out)
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        left_out.add(_UNREADABLE)
+        return b"{}"
+    return stored if cleaned == metadata else json.dumps(cleaned).encode()

@@ -1,0 +1,117 @@
+"""Where the bytes are, by thread and by state key, and what a prune would free."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
+
+import msgspec
+
+from explorer.history.channels import is_state
+from explorer.history.checkpoint import Checkpoint
+from explorer.history.step import Status
+from explorer.history.threads import describe_threads
+from explorer.housekeeping.progress import Progress, unwatched
+from explorer.housekeeping.surplus import find_surplus, in_groups, is_older
+from explorer.housekeeping.units import span
+from explorer.storage.parts import ChannelBytes
+from explorer.storage.store import Store, ThreadKey
+from explorer.storage.upkeep import open_scales
+
+AGES = tuple(timedelta(days) for days in (30, 7, 1, 0))
+
+
+class ThreadSize(msgspec.Struct, gc=False):
+    thread_id: str
+    status: Status
+    checkpoints: int
+    updated_at: str | None
+    bytes: int
+    prunable_bytes: int
+    keys: dict[str, int]
+    """The bytes of each state key."""
+
+
+class KeySize(msgspec.Struct):
+    key: str
+    bytes: int
+    in_checkpoints: int
+    in_writes: int
+
+
+class Saving(msgspec.Struct):
+    older_than: str
+    threads: int
+    bytes: int
+
+
+class SizeReport(msgspec.Struct):
+    disk_bytes: int
+    """With indexes and free pages."""
+    bytes: int
+    """Checkpoints, metadata, values and writes, as they are stored."""
+    other_bytes: int
+    """Those of no state key: versions, metadata, inputs, Sends, errors, and checkpoints that cannot be read."""
+    keys: list[KeySize]
+    threads: list[ThreadSize]
+    prune: list[Saving]
+
+
+def measure_size(store: Store, progress: Progress = unwatched) -> SizeReport:
+    """Keys and threads come largest first. Progress counts checkpoints."""
+    keys = sorted(store.thread_keys())
+    weighing = _Weighing(store, lambda done: progress(min(done, total), total))
+    total = sum(key.checkpoints for key in keys)
+    threads = [thread for group in in_groups(keys) for thread in weighing.threads(group)]
+    threads.sort(key=lambda thread: -thread.bytes)
+    values, writes = weighing.in_checkpoints, weighing.in_writes
+    by_key = [KeySize(key, size, values[key], writes[key]) for key, size in (values + writes).most_common()]
+    stored = sum(thread.bytes for thread in threads)
+    other = stored - sum(key.bytes for key in by_key)
+    return SizeReport(weighing.scales.on_disk(), stored, other, by_key, threads, [_saving(threads, a) for a in AGES])
+
+
+def _saving(threads: Sequence[ThreadSize], age: timedelta) -> Saving:
+    sizes = [t.prunable_bytes for t in threads if t.prunable_bytes and is_older(t.updated_at, age)]
+    return Saving(span(age), len(sizes), sum(sizes))
+
+
+class _Weighing:
+    def __init__(self, store: Store, report: Callable[[int], object]) -> None:
+        self._store, self._report = store, report
+        self.scales = open_scales(store)
+        self.in_checkpoints: Counter[str] = Counter()
+        self.in_writes: Counter[str] = Counter()
+        self._done = 0
+
+    def threads(self, keys: list[ThreadKey]) -> Iterator[ThreadSize]:
+        self._report(self._done)
+        ids = [key.thread_id for key in keys]
+        parts = self.scales.parts(ids)
+        totals: Counter[str] = Counter()
+        for part in parts:
+            totals[part.thread_id] += part.size
+        by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        values = self._packed_values(ids) if self.scales.packs_values else self.scales.values(ids)
+        for found, overall in ((values, self.in_checkpoints), (self.scales.writes(ids), self.in_writes)):
+            for thread_id, channel, size in found:
+                if size and is_state(channel):
+                    by_key[thread_id][channel] += size
+                    overall[channel] += size
+        surplus = find_surplus(self._store, keys, parts) if self.scales.keeps_history else ()
+        spare = {found.standing.thread_id: found.size for found in surplus}
+        for thread in describe_threads(self._store, keys):
+            name = thread.thread_id
+            own = dict(by_key[name].most_common())
+            yield ThreadSize(
+                name, thread.status, thread.checkpoints, thread.updated_at, totals[name], spare.get(name, 0), own
+            )
+        self._done += sum(key.checkpoints for key in keys)
+
+    def _packed_values(self, thread_ids: list[str]) -> Iterator[ChannelBytes]:
+        for count, row in enumerate(self._store.scan(thread_ids)):
+            if count % 64 == 0:
+                self._report(self._done + count)
+            checkpoint = Checkpoint(row)
+            for channel in checkpoint.state_channels():
+                _, data = checkpoint.blob(channel) or ("", None)
+                yield ChannelBytes(row.thread_id, channel, len(data or b""))

@@ -1,0 +1,63 @@
+"""Weighs rows as they are stored, after compression. No blob leaves the server."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from explorer.storage.parts import ChannelBytes, Part
+from explorer.storage.postgres.store import PostgresStore
+
+_CHOSEN = "thread_id = ANY(%(ids)s)"
+_BLOB_BYTES = "coalesce(pg_column_size(blob), 0)"
+
+
+class PostgresScales:
+    packs_values = False
+
+    def __init__(self, store: PostgresStore) -> None:
+        self._server, self._layout = store.server, store.layout
+        self.keeps_history = not store.layout.is_shallow
+
+    def on_disk(self) -> int:
+        tables = "ARRAY['checkpoints', 'checkpoint_blobs', 'checkpoint_writes']::regclass[]"
+        # A partitioned table's bytes are its partitions'.
+        members = "SELECT t UNION SELECT relid FROM pg_partition_tree(t)"
+        sql = f"SELECT sum(pg_total_relation_size(m)) FROM unnest({tables}) t, LATERAL ({members}) found(m)"
+        return int(self._server.query(sql)[0][0])
+
+    def parts(self, thread_ids: Sequence[str]) -> list[Part]:
+        sql = f"""
+        SELECT thread_id, checkpoint_ns, min(kind), checkpoint_id, '', sum(size) FROM (
+            SELECT thread_id, checkpoint_ns, checkpoint_id, 'checkpoint' AS kind,
+                pg_column_size(checkpoint) + pg_column_size(metadata) AS size
+            FROM {self._layout.checkpoints} c WHERE {_CHOSEN}
+            UNION ALL
+            SELECT thread_id, checkpoint_ns, checkpoint_id, 'writes', {_BLOB_BYTES}
+            FROM checkpoint_writes WHERE {_CHOSEN}
+        ) found GROUP BY thread_id, checkpoint_ns, checkpoint_id
+        UNION ALL
+        SELECT thread_id, checkpoint_ns, 'blob', channel, {"version" if self.keeps_history else "''"}, {_BLOB_BYTES}
+        FROM checkpoint_blobs WHERE {_CHOSEN}
+        """
+        return list(map(Part._make, self._query(sql, thread_ids)))
+
+    def values(self, thread_ids: Sequence[str]) -> list[ChannelBytes]:
+        # An inline value is compressed along with its checkpoint, so it gets its share of what that takes.
+        sql = f"""
+        SELECT thread_id, channel, floor(sum(size))::bigint FROM (
+            SELECT thread_id, channel, {_BLOB_BYTES} AS size FROM checkpoint_blobs WHERE {_CHOSEN}
+            UNION ALL
+            SELECT thread_id, key, octet_length(value::text) * share FROM (
+                SELECT thread_id, checkpoint -> 'channel_values' AS inline,
+                    least(pg_column_size(checkpoint)::float / octet_length(checkpoint::text), 1) AS share
+                FROM checkpoints WHERE {_CHOSEN} AND jsonb_typeof(checkpoint -> 'channel_values') = 'object' OFFSET 0
+            ) c, jsonb_each(inline)
+        ) found GROUP BY 1, 2
+        """
+        return list(map(ChannelBytes._make, self._query(sql, thread_ids)))
+
+    def writes(self, thread_ids: Sequence[str]) -> list[ChannelBytes]:
+        sql = f"SELECT thread_id, channel, sum({_BLOB_BYTES}) FROM checkpoint_writes WHERE {_CHOSEN} GROUP BY 1, 2"
+        return list(map(ChannelBytes._make, self._query(sql, thread_ids)))
+
+    def _query(self, sql: str, thread_ids: Sequence[str]) -> list[Any]:
+        return self._server.query(sql, {"ids": list(thread_ids)})

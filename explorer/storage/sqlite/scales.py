@@ -1,0 +1,51 @@
+"""Weighs rows by their lengths, which SQLite knows without reading a blob."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+from explorer.errors import Refusal
+from explorer.storage.parts import ChannelBytes, Part
+from explorer.storage.sqlite.store import SqliteStore
+
+_WRITE_BYTES = "ifnull(length(value), 0)"
+
+
+class SqliteScales:
+    keeps_history = True
+    packs_values = True
+
+    def __init__(self, store: SqliteStore) -> None:
+        self._file, self._layout = store.file, store.layout
+
+    def on_disk(self) -> int:
+        main = self._file.path
+        return sum(path.stat().st_size for path in (main, main.with_name(f"{main.name}-wal")) if path.exists())
+
+    def parts(self, thread_ids: Sequence[str]) -> list[Part]:
+        sql = f"""
+        SELECT thread_id, checkpoint_ns, min(kind), checkpoint_id, '', sum(size) FROM (
+            SELECT thread_id, checkpoint_ns, checkpoint_id, 'checkpoint' AS kind,
+                ifnull(length(checkpoint), 0) + ifnull(length(metadata), 0) AS size
+            FROM {self._layout.checkpoints} WHERE thread_id IN chosen
+            UNION ALL
+            SELECT thread_id, checkpoint_ns, checkpoint_id, 'writes', {_WRITE_BYTES}
+            FROM {self._layout.writes} WHERE thread_id IN chosen
+        ) GROUP BY thread_id, checkpoint_ns, checkpoint_id
+        """
+        return list(map(Part._make, self._query(sql, thread_ids)))
+
+    def values(self, thread_ids: Sequence[str]) -> list[ChannelBytes]:
+        return []
+
+    def writes(self, thread_ids: Sequence[str]) -> list[ChannelBytes]:
+        # LIMIT keeps the subquery apart, so that the sorter gets the lengths and not the blobs.
+        rows = f"SELECT thread_id, channel, {_WRITE_BYTES} AS size FROM {self._layout.writes} WHERE thread_id IN chosen"
+        sql = f"SELECT thread_id, channel, sum(size) FROM ({rows} LIMIT -1) GROUP BY 1, 2"
+        return list(map(ChannelBytes._make, self._query(sql, thread_ids)))
+
+    def _query(self, sql: str, thread_ids: Sequence[str]) -> list[Any]:
+        try:
+            return self._file.query(f"WITH chosen AS (VALUES {', '.join(['(?)'] * len(thread_ids))}) {sql}", thread_ids)
+        except sqlite3.Error as error:
+            raise Refusal(f"{self._file.name} cannot be read: {error}.") from None

@@ -1,0 +1,29 @@
+"""A connection that may change an existing file."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+
+from explorer.errors import Refusal
+from explorer.storage.sqlite.file import ReadOnlyFile
+
+_WAIT_SECONDS = 30
+
+
+@contextlib.contextmanager
+def refusing_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise Refusal(f"{name} cannot be written: {error}.") from None
+
+
+def connect_for_writing(file: ReadOnlyFile) -> sqlite3.Connection:
+    with refusing_errors(file.name):
+        return sqlite3.connect(f"{file.path.as_uri()}?mode=rw", uri=True, timeout=_WAIT_SECONDS, isolation_level=None)
+
+
+def close_last(connection: sqlite3.Connection, file: ReadOnlyFile) -> None:
+    """The last connection to close tidies the -wal file away, but only if it can write."""
+    file.close()
+    connection.close()
