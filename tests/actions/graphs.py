@@ -12,6 +12,8 @@ from typing import Annotated
 
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.graph import END, START, StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, Send, interrupt
@@ -111,6 +113,10 @@ def interview(checkpointer=None):
         return {"log": answers}
 
     return _chain(Trail, ask=ask).compile(checkpointer)
+
+
+def long_interview(checkpointer=None):
+    return _chain(Trail, ask=lambda state: {"log": [interrupt(n) for n in range(3)]}).compile(checkpointer)
 
 
 class Inner(TypedDict, total=False):
@@ -264,7 +270,7 @@ def held(checkpointer=None):
 
     def hold(state):
         _fail("hold")
-        child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+        child = subprocess.Popen(["sleep", "60"], start_new_session=True)
         print(os.getpid(), child.pid)
         while not Path(state["topic"]).exists():
             time.sleep(0.01)
@@ -290,3 +296,19 @@ def choosy(checkpointer=None):
 def asks_beside(checkpointer=None):
     builder = StateGraph(Trail).add_node("ask", _ask("ask", "Sure?")).add_node("paid", _step("paid"))
     return builder.add_edge(START, "ask").add_edge(START, "paid").compile(checkpointer)
+
+
+class _Reversing:
+    def encrypt(self, plaintext):
+        return "reversed", plaintext[::-1]
+
+    def decrypt(self, ciphername, ciphertext):
+        return ciphertext[::-1]
+
+
+def encrypting():
+    return EncryptedSerializer(_Reversing())
+
+
+def encrypted():
+    return line(InMemorySaver(serde=encrypting()))

@@ -63,6 +63,11 @@ def test_a_stale_id_does_not_answer_the_next_question(app):
     assert app.values()["log"] == ["Ada", 36]
 
 
+def test_an_answer_that_the_application_gave_without_an_id_is_not_used_twice(app):
+    app.start(graphs.long_interview).invoke(Command(resume="first"))
+    assert app.do("resume", "--answer", "second")["questions"][0]["value"] == 2
+
+
 def test_a_new_answer_replaces_the_one_after_which_the_node_failed(app):
     app.start(graphs.interview).invoke(Command(resume="Ada"))
     app.invoke(Command(resume=-1), fail=True)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import click
 from rich.text import Text
@@ -48,8 +49,17 @@ def cancelling(cancel: Callable[[], None]) -> Iterator[None]:
         click.echo("\nStopping at the next checkpoint. Ctrl-C again kills the run.", err=True)
         cancel()
 
-    previous = signal.signal(signal.SIGINT, on_interrupt)
+    def on_termination(number: int, _: object) -> None:
+        sys.exit(128 + number)  # unwinds, so that the session ends all that the run has started
+
+    handlers: dict[int, Any] = {
+        signal.SIGINT: on_interrupt,
+        signal.SIGTERM: on_termination,
+        signal.SIGHUP: on_termination,
+    }
+    previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -5,22 +5,14 @@ import uuid
 from typing import Any
 
 from langchain_core.messages import BaseMessage, convert_to_messages
-from langgraph.channels import BinaryOperatorAggregate
 from langgraph.graph.message import add_messages
 
 from ..errors import Refused, describe, place_of
+from ..graphs.channels import has_reducer
 from ..graphs.point import START, Point
 from ..wire import Message
 from .objects import MISSING, construct, fields_of, hint_of_item
 from .rebuilding import SEQUENCES, parse, rebuild
-
-
-def has_reducer(channel: Any) -> bool:
-    return isinstance(channel, BinaryOperatorAggregate) or is_delta(channel)
-
-
-def is_delta(channel: Any) -> bool:
-    return hasattr(channel, "snapshot_frequency")
 
 
 def current_values(point: Point) -> dict[str, Any]:

@@ -1,8 +1,11 @@
 """Whether a graph is the one that wrote a thread. LangGraph itself would run nothing, or drop what it does not know."""
 
+from typing import Any
+
 from langgraph.checkpoint.base import CheckpointTuple, copy_checkpoint
 
 from ..errors import Refused
+from .channels import is_delta
 from .loading import Graph
 from .point import RETURN, SENDS, START, Point, node_names
 
@@ -24,6 +27,10 @@ def check_names(graph: Graph, saved: CheckpointTuple) -> None:
         raise Refused(f"it lacks the edge {_listed(joins)}")
     if channels:
         raise Refused(f"its state has no key {_listed(sorted(channels))}")
+    counters: Any = saved.metadata.get("counters_since_delta_snapshot") or {}
+    for name in counters.keys() & checkpoint["channel_versions"].keys() - checkpoint["channel_values"].keys():
+        if not is_delta(graph.channels[name]):
+            raise Refused(f"the thread keeps {name!r} in a DeltaChannel, and this graph would read it as empty")
 
 
 def check_tasks(point: Point) -> None:

@@ -6,9 +6,10 @@ from typing import Any
 from langgraph.checkpoint.base import Checkpoint
 from langgraph.types import Overwrite, StateUpdate
 
-from ..editing.edits import current_values, has_reducer, is_delta
+from ..editing.edits import current_values
 from ..errors import Refused, refusing
 from ..graphs.bench import altered
+from ..graphs.channels import has_reducer, is_delta
 from ..graphs.point import NO_WRITES, SENDS, START, Point, Task, read_point
 from ..saving.content import same
 

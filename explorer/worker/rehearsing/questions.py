@@ -31,6 +31,11 @@ class Question:
     def is_waiting(self) -> bool:
         return not self.task.output and (self.position is None or self.position >= len(self.task.stored(RESUME)))
 
+    @property
+    def key(self) -> str:
+        """The id to answer it by. Every release takes that of a task's first question for its current one."""
+        return self.id if self.position is None else interrupt_id(self.task.ns, 0)
+
     def answers_with(self, answer: Any) -> list[tuple[str, Any]]:
         """The row that makes the task find this answer, and its earlier ones."""
         return [(RESUME, [*self.task.stored(RESUME)[: self.position], answer])]

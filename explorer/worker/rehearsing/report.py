@@ -6,7 +6,8 @@ import sys
 from importlib.metadata import version
 from typing import Any
 
-from ..editing.edits import current_values, has_reducer
+from ..editing.edits import current_values
+from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
 from ..graphs.point import ERROR, HANDLED, INTERRUPT, RESUME, RETURN, START, Point, Task
 from ..saving.content import PLAIN, same
@@ -24,7 +25,7 @@ def report(plan: Rehearsed) -> Message:
     tasks = list(plan.head.all_tasks())
     before, after = current_values(plan.start), current_values(plan.edited or plan.start)
     waiting = {question.task: question for question in waiting_at(plan.head)}
-    asking = {task for task, question in waiting.items() if question.id not in plan.resume}
+    asking = {task for task, question in waiting.items() if question.key not in plan.resume}
     return {
         "graph": plan.start.bench.spec,
         "python": sys.executable,

@@ -28,7 +28,7 @@ def resume(start: Point, action: Message) -> Rehearsed:
         plan.supplied.append(successor.id)
     for question, answer in plan.answers.items():
         if question.is_waiting and not successors:
-            plan.resume[question.id] = answer
+            plan.resume[question.key] = answer
         elif question.position is None:
             plan.later[question.place] = answer
         else:  # the task holds an answer already, and LangGraph would use that one

@@ -7,6 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple
 from langgraph.errors import GraphBubbleUp
 
+from ..graphs.point import INTERRUPT, NULL_TASK, RESUME
 from ..saving.address import namespace_in
 from ..saving.database import Saver
 from ..saving.forwarding import ForwardingSaver
@@ -31,10 +32,15 @@ class PausingSaver(ForwardingSaver):
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         saved = super().get_tuple(config)
-        if saved and self.passes_breakpoint and not namespace_in(config):
+        if saved is None:
+            return None
+        if self.passes_breakpoint and not namespace_in(config):
             self.passes_breakpoint = False
-            saved.checkpoint["versions_seen"]["__interrupt__"] = dict(saved.checkpoint["channel_versions"])
-        return saved
+            saved.checkpoint["versions_seen"][INTERRUPT] = dict(saved.checkpoint["channel_versions"])
+        # An answer that was given without an id stays on record, and would answer the node's next question too.
+        return saved._replace(
+            pending_writes=[row for row in saved.pending_writes or [] if row[:2] != (NULL_TASK, RESUME)]
+        )
 
     def put(
         self,

@@ -9,7 +9,7 @@ from langgraph.errors import GraphRecursionError
 from langgraph.pregel import _runner
 from langgraph.types import Command
 
-from ..errors import describe, refusing, users_traceback
+from ..errors import describe, users_traceback
 from ..graphs.bench import Bench, altered
 from ..graphs.point import read_point
 from ..rehearsing.plan import Rehearsed
@@ -32,8 +32,7 @@ def carry_out(plan: Rehearsed, database: Database, command: Message, wire: Wire)
     thread_id = rehearsal.thread_id if action["new_thread"] is None else action["new_thread"]
     with database.claim(thread_id):
         store(plan, database, thread_id, wire)
-        with refusing("The database cannot be written"):
-            writer = database.writer(rehearsal.serde)
+        writer = database.writer(rehearsal.serde)
         if action["new_thread"] is not None:
             copy_history(plan, database, thread_id, command["namespaces"], wire)
         bench = replace(rehearsal, thread_id=thread_id, saver=StagedSaver(rehearsal.saver.base))
@@ -88,7 +87,7 @@ def _run(plan: Rehearsed, bench: Bench, saver: PausingSaver, progress: Progress,
         invoke(plan.resume)
     later = dict(plan.later)
     while later and (head := read_point(_looking_again(bench))).id == plan.head.id:
-        if not (answers := {q.id: later.pop(q.place) for q in waiting_at(head) if q.place in later}):
+        if not (answers := {q.key: later.pop(q.place) for q in waiting_at(head) if q.place in later}):
             break
         invoke(answers)
 

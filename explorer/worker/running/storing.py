@@ -14,10 +14,10 @@ def store(plan: Rehearsed, database: Database, thread_id: str, wire: Wire) -> No
     bench = plan.start.bench
     bench.watch.check()  # before the database is even opened for writing
     staged = bench.saver
-    if not staged.checkpoints and not staged.writes:
-        return
+    # Also with nothing staged: a database that cannot be written must fail now, not after a node's paid work.
     with refusing("Nothing was written"), database.transaction():
-        bench.watch.check()
+        if staged.checkpoints or staged.writes:
+            bench.watch.check()
         staged.store(database.writer(Verbatim(bench.serde)), thread_id)
     for row in staged.checkpoints:
         wire.send("checkpoint_stored", ns=row.ns, checkpoint_id=row.id, step=row.metadata.get("step"))

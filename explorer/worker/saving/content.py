@@ -59,6 +59,8 @@ def losses(before: Any, after: Any, owner: str = "a stored value") -> Iterator[s
     """What `before` holds that `after` does not. Fields that a class has gained are no loss."""
     if before == after:
         return
+    if isinstance(before, Call) and before[:2] == ("langgraph.types", "Interrupt") and isinstance(after, Call):
+        return  # its fields differ from release to release, and a question is asked anew in any case
     if isinstance(before, Call):
         name = f"{before.module}.{before.name}"
         if isinstance(after, Call) and after.name == before.name:

@@ -23,7 +23,7 @@ class Database(Protocol):
     def writer(self, serde: SerializerProtocol) -> Saver: ...
 
     def transaction(self) -> AbstractContextManager[object]:
-        """Makes all that the writers store inside it appear at once, or not at all."""
+        """Makes all that the writers store inside it appear at once, or not at all. Fails if nothing may."""
 
     def claim(self, thread_id: str) -> AbstractContextManager[object]:
         """Keeps explorers on other machines off the thread. The runner keeps off those on this one."""
@@ -91,6 +91,7 @@ class _Sqlite:
         connection.execute("BEGIN IMMEDIATE")
         connection.held = True
         try:
+            connection.execute("DELETE FROM checkpoints WHERE false")  # proves the right to write
             yield
         except BaseException:
             connection.rollback()
@@ -131,8 +132,12 @@ class _Postgres:
     def writer(self, serde: SerializerProtocol) -> Saver:
         return self._saver(self._writable(), serde=serde)  # type: ignore[no-any-return]
 
-    def transaction(self) -> AbstractContextManager[object]:
-        return self._writable().transaction()  # type: ignore[no-any-return]
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._writable().transaction():
+            for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):  # proves the right to write
+                self._writing.execute(f"INSERT INTO {table} SELECT * FROM {table} WHERE false")
+            yield
 
     @contextmanager
     def claim(self, thread_id: str) -> Iterator[None]:

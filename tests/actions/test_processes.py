@@ -1,0 +1,152 @@
+"""Streams, cancelling, locks and kills."""
+
+import os
+import pty
+import random
+import signal
+import subprocess
+import sys
+import threading
+
+import psutil
+import pytest
+
+from explorer.errors import Refusal
+from explorer.runner import events
+from explorer.runner.actions import Edit, Fork, Replay, Reply, Restore, Resume
+from explorer.runner.process import Workers
+from tests.actions import graphs
+
+EXPLORER = [sys.executable, "-c", "from explorer.cli import main; main()"]
+
+
+def until_held(run):
+    """The worker and the process that its node started, once that node waits."""
+    printed = next(event for event in run if isinstance(event, events.Printed))
+    return [psutil.Process(int(pid)) for pid in printed.text.split()]
+
+
+def assert_gone(processes):
+    def runs(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    for _ in range(500):
+        if not any(map(runs, processes)):
+            return
+        threading.Event().wait(0.02)
+    pytest.fail("a process was left behind")
+
+
+def test_output_tokens_and_tracebacks_are_streamed(local_app):
+    with local_app.start(graphs.talkative, {"messages": []}, fail=True).session(Resume("t")) as session:
+        session.rehearse()
+        seen = list(session.run())
+    tasks = [(type(e), e.name) for e in seen if isinstance(e, events.TaskStarted | events.TaskFinished)]
+    assert tasks == [(events.TaskStarted, "speak"), (events.TaskFinished, "speak"), (events.TaskStarted, "crash")]
+    assert [e.text for e in seen if isinstance(e, events.Token)] == ["one", " ", "two", " ", "three"]
+    assert {"about to \x1b[31mask[/]\n", "from a child\n"} <= {e.text for e in seen if isinstance(e, events.Printed)}
+    [failure] = [e for e in seen if isinstance(e, events.TaskFailed)]
+    assert 'raise KeyError("no such customer")' in failure.traceback
+    assert "pregel" not in failure.traceback
+    assert (seen[-1].status, seen[-1].error) == ("failed", "KeyError: 'no such customer'")
+
+
+def test_printed_text_stays_text(local_app):
+    local_app.start(graphs.talkative, {"messages": []}, fail=True).do("resume", status=1)
+    assert "about to ␛[31mask[/]" in local_app.stderr
+
+
+def test_cancel_stops_at_the_next_checkpoint_and_no_second_explorer_gets_in(app, tmp_path):
+    app.start(graphs.held, {"topic": str(tmp_path / "go")}, fail=True)
+    with app.session(Resume("t")) as session:
+        session.rehearse()
+        run = session.run()
+        until_held(run)
+        assert "Another explorer" in app.refused("resume")
+        assert "Another explorer" in app.refused("fork")
+        session.cancel()
+        threading.Timer(0.2, (tmp_path / "go").touch).start()
+        *_, outcome = run
+    assert (outcome.status, outcome.reason, app.ran()) == ("paused", "cancelled", ["hold"])
+    app.do("resume")
+    assert app.ran() == ["after"]
+
+
+@pytest.mark.parametrize("how", ["cancel twice", "close"])
+def test_killing_leaves_no_process(local_app, tmp_path, how):
+    app = local_app.start(graphs.held, {"topic": str(tmp_path / "go")}, fail=True)
+    with app.session(Resume("t")) as session:
+        session.rehearse()
+        run = session.run()
+        processes = until_held(run)
+        for stop in [session.close] if how == "close" else [session.cancel] * 2:
+            stop()
+        assert [*run][-1].status == "killed"
+    assert_gone(processes)
+    assert app.state().next == ("hold",)
+
+
+def test_a_cancelled_rehearsal_says_so(local_app):
+    workers = Workers()
+    with local_app.start(graphs.line, fail=True).session(Resume("t"), workers) as session:
+        session.cancel()
+        with pytest.raises(Refusal, match="Cancelled"):
+            session.rehearse()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGKILL])
+def test_the_run_ends_with_the_explorer(local_app, tmp_path, ending):
+    app = local_app.start(graphs.held, {"topic": str(tmp_path / "go")}, fail=True)
+    with subprocess.Popen([*EXPLORER, *app.arguments("resume", "--yes")], stderr=subprocess.PIPE, text=True) as command:
+        pids = next(line.split() for line in command.stderr if line[0].isdigit())
+        processes = [psutil.Process(int(pid)) for pid in pids]
+        assert app.location not in " ".join(processes[0].cmdline())
+        command.send_signal(ending)
+    if ending == signal.SIGKILL:  # nobody is left to find what has moved out of the worker's group
+        processes.pop().kill()
+    assert_gone(processes)
+
+
+def test_a_terminal_is_asked_and_can_stop_before_what_already_ran(local_app):
+    app = local_app.start(graphs.line)
+    ours, theirs = pty.openpty()
+    os.write(ours, b"s\n")
+    asked = subprocess.run([*EXPLORER, *app.arguments("replay", app.before("a"))], stdin=theirs, capture_output=True)
+    os.close(ours)
+    os.close(theirs)
+    assert b"Go on? (s stops before b, c)" in asked.stderr
+    assert (asked.returncode, app.values()["log"], app.state().next) == (0, ["a"], ("b",))
+
+
+ACTIONS = {
+    "resume": lambda app: Resume("t"),
+    "result": lambda app: Resume("t", results=(Reply({"log": ["bad.py"]}, "edit"),)),
+    "replay": lambda app: Replay("t", app.before("plan")),
+    "fork": lambda app: Fork("t", edits=(Edit("set", "topic", "y"),), run=True),
+    "new thread": lambda app: Fork("t", new_thread="copy", run=True),
+    "restore": lambda app: Restore("t", app.before("plan")),
+}
+
+
+@pytest.mark.parametrize("name", ACTIONS)
+def test_a_thread_loads_and_resumes_after_a_kill_at_a_random_moment(app, name):
+    """FORGE_EXPLORER_KILLS=50 tries that many moments for each action."""
+    for _ in range(int(os.environ.get("FORGE_EXPLORER_KILLS", "1"))):
+        for thread in ("t", "copy"):
+            app.saver.delete_thread(thread)
+        app.start(graphs.planned, fail=True)
+        delay = random.uniform(0, 0.02)
+        with app.session(ACTIONS[name](app)) as session:
+            session.rehearse()
+            killer = threading.Timer(delay, session._worker.kill)
+            killer.start()
+            list(session.run())
+            killer.join()
+        for thread in ("t", "copy"):
+            if app.state(thread).tasks:
+                app.invoke(None, thread=thread)
+            if thread == "t" or app.state(thread).values:
+                assert app.values(thread)["log"] == ["a.py", "b.py", "bad.py", "merge"], f"killed after {delay} s"
