@@ -69,19 +69,22 @@ class _Conversation:
         if role is None:
             return value_node(path, message, path, f"[{index}]")
 
-        def label() -> Text:
+        def title() -> Text:
             name = f" {message['name']}" if message.get("name") else ""
-            title = safe_text(f"{role}{name}"[:200], f"bold {_COLOURS.get(role, 'blue')}")
-            line = Text.assemble(title, (f"  [{index}]{_tokens([message], '  ')}", "dim"))
+            speaker = safe_text(f"{role}{name}"[:200], f"bold {_COLOURS.get(role, 'blue')}")
+            line = Text.assemble(speaker, (f"  [{index}]{_tokens([message], '  ')}", "dim"))
             if any(result is None for _, result in self._calls.get(index, ())):
                 line.append("  ⚠ no result", "yellow")
-            return line if is_open else line + safe_text(" " + preview(message).partition(":")[2], "dim")
+            return line
+
+        def label() -> Text:
+            return title() + safe_text(" " + preview(message).partition(":")[2], "dim")
 
         def body(width: int) -> list[Node]:
             calls = [self._call(position, *pair) for position, pair in enumerate(self._calls.get(index, ()))]
             return _content(message, path, width, as_markdown=role != "tool") + calls
 
-        return Node(path, label, body, is_open, message, path)
+        return Node(path, label, body, is_open, message, path, open_label=title)
 
     def _call(self, position: int, call: messages.ToolCall, result: int | None) -> Node:
         label = Text.assemble(safe_text(f"→ {call.name}", "bold yellow"), safe_text(f"  {preview(call.arguments)}"))
@@ -97,7 +100,14 @@ class _Conversation:
         failed = message.get("status") == "error"
         mark = Text("← error " if failed else "← ", "red" if failed else "yellow")
         label = mark + safe_text(preview(message).partition(":")[2].lstrip(), "dim")
-        return Node("result", label, lambda width: _content(message, path, width), value=message, path=path)
+        return Node(
+            "result",
+            label,
+            lambda width: _content(message, path, width),
+            value=message,
+            path=path,
+            open_label=lambda: mark,
+        )
 
 
 def _tokens(items: list[Value], lead: str) -> str:

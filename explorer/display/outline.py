@@ -35,6 +35,8 @@ class Node:
     path: Path | None = None
     """Where the value is in the state."""
     task: Task | None = None
+    open_label: Callable[[], Text] | None = None
+    """A shorter label for when the children show, and would repeat it."""
     is_landing: bool = False
     """Whether the cursor starts here."""
     is_trouble: bool = False
@@ -45,6 +47,10 @@ class Node:
     @property
     def text(self) -> Text:
         return self.label if isinstance(self.label, Text) else self.label()
+
+    @property
+    def open_text(self) -> Text:
+        return self.open_label() if self.open_label else self.text
 
 
 class Row(NamedTuple):
@@ -114,7 +120,8 @@ def address_of(nodes: Sequence[Node], path: Path, width: int, depth: int = 0) ->
 def printed(nodes: Sequence[Node], width: int, depth: int) -> Iterator[Text]:
     """The outline as lines, with what is open by default and everything down to `depth`."""
     for node in nodes:
-        yield node.text
-        if node.children and (node.is_open or (depth > 0 and not node.holds)):
+        is_open = node.is_open or (depth > 0 and not node.holds)
+        yield node.open_text if node.children and is_open else node.text
+        if node.children and is_open:
             inner = printed(node.children(width - INDENT), width - INDENT, depth - 1)
             yield from (Text(" " * INDENT) + line for line in inner)

@@ -9,7 +9,7 @@ from explorer.display.cells import status_mark
 from explorer.display.outline import Node, note, paged, wrapped
 from explorer.display.values import contents, value_node
 from explorer.history import channels
-from explorer.history.diagnosis import failed_in_router, question_text
+from explorer.history.diagnosis import failed_in_router
 from explorer.history.state import State, Write
 from explorer.history.step import Step
 from explorer.history.tasks import Task
@@ -122,9 +122,8 @@ def _details(task: Task, state: State, width: int) -> list[Node]:
         nodes.append(value_node("error", task.error, name="earlier error"))
     for position, asked in enumerate(task.interrupts):
         is_waiting = task.status == "interrupted"
-        is_long = question_text(asked.value) != asked.value or len(asked.value) > width - 12
         name = "asks" if is_waiting else "asked"
-        question = value_node(("question", position), asked.value, name=name, is_open=is_waiting and is_long)
+        question = value_node(("question", position), asked.value, name=name, is_open=is_waiting)
         nodes.append(replace(question, is_trouble=is_waiting))
     for write in state.writes.get(str(task.id), ()):
         if write.channel == channels.RESUME:

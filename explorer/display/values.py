@@ -1,6 +1,7 @@
 """Values as outline nodes."""
 
 from collections.abc import Hashable
+from typing import Any
 
 from rich.text import Text
 
@@ -15,6 +16,7 @@ from explorer.values.text import safe_text
 
 _FITS_A_LINE = 48
 _OPEN_UP_TO = 8
+_SHORT_LIST = 4
 
 
 def value_text(value: Value) -> Text:
@@ -27,25 +29,30 @@ def value_text(value: Value) -> Text:
     if not isinstance(value, dict | list):
         return safe_text(preview(value), "cyan")
     if is_conversation(value):
-        return Text.assemble((counted(len(value), "message"), "cyan"), safe_text(f"  … {preview(value[-1])}", "dim"))
+        return _kind(value) + safe_text(f"  {'… ' if len(value) > 1 else ''}{preview(value[-1])}", "dim")
     if isinstance(value, list) and len(value) > 1:
-        return Text.assemble((counted(len(value), "item"), "cyan"), safe_text(f"  {preview(value)}", "dim"))
+        return _kind(value) + safe_text(f"  {preview(value)}", "dim")
     if isinstance(value, Object) and not role_of(value):
-        name = class_name(value)
-        return Text.assemble(safe_text(name, "cyan"), safe_text(preview(value).removeprefix(name), "dim"))
+        return _kind(value) + safe_text(preview(value).removeprefix(class_name(value)), "dim")
     return safe_text(preview(value), "" if role_of(value) else "dim")
 
 
-def value_node(key: Hashable, value: Value, path: Path | None = None, name: str = "", *, is_open: bool = False) -> Node:
-    def label() -> Text:
-        title = name or (f"[{key}]" if isinstance(key, int) else str(key)[:200])
-        return Text.assemble(safe_text(title, "bold" if path and len(path) == 1 else "blue"), "  ", value_text(value))
+def _kind(value: Value) -> Text:
+    if isinstance(value, list):
+        return Text.assemble((counted(len(value), "message" if is_conversation(value) else "item"), "cyan"))
+    return Text.assemble(safe_text(class_name(value) if isinstance(value, Object) else "", "cyan"))
 
-    if isinstance(value, str):
-        expands = len(value) > _FITS_A_LINE or "\n" in value
-    else:
-        expands = isinstance(value, dict | list) and bool(value)
-    return Node(key, label, (lambda width: contents(value, width, path)) if expands else None, is_open, value, path)
+
+def value_node(key: Hashable, value: Value, path: Path | None = None, name: str = "", *, is_open: bool = False) -> Node:
+    def titled(summary: Text) -> Text:
+        title = name or (f"[{key}]" if isinstance(key, int) else str(key)[:200])
+        return Text.assemble(safe_text(title, "bold" if path and len(path) == 1 else "blue"), "  ", summary)
+
+    node = Node(key, lambda: titled(value_text(value)), None, is_open, value, path)
+    is_long_text = isinstance(value, str) and (len(value) > _FITS_A_LINE or "\n" in value)
+    if is_long_text or (isinstance(value, dict | list) and value):
+        node.children, node.open_label = lambda width: contents(value, width, path), lambda: titled(_kind(value))
+    return node
 
 
 def contents(value: Value, width: int, path: Path | None = None) -> list[Node]:
@@ -54,7 +61,16 @@ def contents(value: Value, width: int, path: Path | None = None) -> list[Node]:
     if not isinstance(value, dict | list) or not value:
         return [Node("value", value_text(value), value=value, path=path)]
     keys = list(value) if isinstance(value, dict) else range(len(value))
-    return paged(keys, lambda key: value_node(key, value[key], None if path is None else (*path, key)))
+
+    def item(key: Any) -> Node:
+        is_open = isinstance(value, dict) and _is_short_list(value[key])
+        return value_node(key, value[key], None if path is None else (*path, key), is_open=is_open)
+
+    return paged(keys, item)
+
+
+def _is_short_list(value: Value) -> bool:
+    return isinstance(value, list) and len(value) <= _SHORT_LIST and all(isinstance(item, str) for item in value)
 
 
 def state_nodes(state: State) -> list[Node]:

@@ -1,6 +1,7 @@
 """A thread's checkpoints in one namespace, newest first, read as far as someone needs them."""
 
 import difflib
+import functools
 import threading
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ from explorer.history.times import parse_time, time_of_id
 from explorer.storage.store import Store
 
 _FIRST_PAGE, _PAGE = 48, 256
-_SHORT_ID = 13
+_SHORT_IDS = (13, 18, 23)  # where the groups of a UUID end
 _STILL_WRITTEN = 3  # a task's writes may land just after the next checkpoint
 
 
@@ -94,10 +95,12 @@ class Timeline:
 
     def short_id(self, checkpoint_id: str) -> str:
         """A beginning of the id that `find` accepts."""
-        position = self._position.get(checkpoint_id, 0)
-        neighbours = (*self.ids[max(position - 1, 0) : position], *self.ids[position + 1 : position + 2])
-        beginnings = (checkpoint_id[:length] for length in range(_SHORT_ID, len(checkpoint_id)))
-        return next((b for b in beginnings if not any(other.startswith(b) for other in neighbours)), checkpoint_id)
+        return checkpoint_id[: self.short_id_length]
+
+    @functools.cached_property
+    def short_id_length(self) -> int:
+        is_enough = (n for n in _SHORT_IDS if len({found[:n] for found in self.ids}) == len(self.ids))
+        return next(is_enough, max(map(len, self.ids)))
 
     def ancestors(self, step: Step) -> Iterator[Step]:
         """The step itself, then its parent, and so on, until a parent is missing or comes round again."""

@@ -116,11 +116,15 @@ def test_encrypted_rows_are_labelled(sqlite_database, cli):
 
 
 def test_stored_text_stays_text(database, cli):
+    class Raw(Exception):
+        def __repr__(self):
+            return HOSTILE
+
     def fail(_):
-        raise type("Raw", (Exception,), {"__repr__": lambda _: HOSTILE})
+        raise Raw
 
     graph = StateGraph(zoo.Trail).add_node(HOSTILE, fail).add_edge(START, HOSTILE).compile(database.saver)
-    with pytest.raises(Exception, match="Raw|^$|task"):
+    with pytest.raises(Raw):
         graph.invoke({"topic": HOSTILE}, config(HOSTILE))
     place = (database.location, HOSTILE)
     commands = [("threads", database.location), ("history", *place), ("show", *place), ("blame", *place, "topic")]

@@ -85,7 +85,8 @@ def javascript(tmp_path):
         "versions_seen": {"__start__": {"__start__": 1}},
     }
     schema = """
-        CREATE TABLE checkpoints (thread_id, checkpoint_ns, checkpoint_id, parent_checkpoint_id, type, checkpoint, metadata);
+        CREATE TABLE checkpoints (thread_id, checkpoint_ns, checkpoint_id, parent_checkpoint_id,
+            type, checkpoint, metadata);
         CREATE TABLE writes (thread_id, checkpoint_ns, checkpoint_id, task_id, idx, channel, type, value);
         CREATE TABLE sessions (id);
     """

@@ -1,0 +1,65 @@
+"""The commands that open the screen."""
+
+import gc
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+
+from explorer.cli.output import opened
+from explorer.cli.run_options import settings_options
+from explorer.errors import Refusal
+from explorer.history.timeline import missing_thread
+from explorer.runner.settings import Settings
+from explorer.tui.launch import Launch
+
+
+@click.command("open")
+@click.argument("db")
+@click.option("--thread", metavar="THREAD", help="Start on this thread.")
+@click.option("--read-only", is_flag=True, help="Remove every action that writes.")
+@settings_options
+def open_screen(db: str, thread: str | None, read_only: bool, settings: Settings) -> None:
+    """Open the screen. This is the default: `forge-explorer DB`."""
+    _run(Launch(db, None if read_only else settings, thread))
+
+
+@click.command()
+@click.option("--db", metavar="PATH", help="The new file. By default forge-demo.db, or the next free number.")
+@click.option("--no-open", is_flag=True, help="Only write the file, and print its name.")
+def demo(db: str | None, no_open: bool) -> None:
+    """Run Forge, with a scripted model, into a new file, and open it."""
+    names = (f"forge-demo{f'-{number}' if number > 1 else ''}.db" for number in itertools.count(1))
+    path = db or next(name for name in names if not os.path.lexists(name))
+    print(f"Running Forge on its sample repository with a scripted chat model, into {path}", file=sys.stderr)
+    # -P: a `forge` package in the current folder is the user's, and not the one to demonstrate.
+    command = [sys.executable, "-P", "-m", "forge.demo", str(Path(path).absolute())]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        for line in process.stdout or ():
+            print(f"  {line}", end="", file=sys.stderr)
+    if process.returncode:
+        click.get_current_context().exit(process.returncode)
+    if no_open:
+        print(path)
+    else:
+        _run(Launch(path, Settings(), is_demo=True))
+
+
+def _run(launch: Launch) -> None:
+    store = opened(launch.location)
+    if launch.thread_id is not None and not store.thread_keys([launch.thread_id]):
+        raise missing_thread(store, launch.thread_id)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Refusal("The screen needs a terminal. `threads`, `history` and `show` print to a pipe.")
+    gc.disable()  # importing Textual makes many objects and no garbage
+    from explorer.tui.app import Explorer
+
+    gc.freeze()
+    gc.enable()
+    sys.setswitchinterval(0.001)  # a key press should not queue behind a loading thread
+    app = Explorer(store, launch)
+    app.run()
+    click.get_current_context().exit(app.return_code or 0)

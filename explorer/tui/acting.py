@@ -1,0 +1,123 @@
+"""Takes an action from its rehearsal, through the user's decision, to its outcome."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from rich.table import Column, Table
+
+from explorer.errors import Refusal
+from explorer.runner.actions import Action
+from explorer.runner.candidates import GraphNeeded
+from explorer.runner.events import Event, Outcome
+from explorer.runner.rehearsal import Rehearsal
+from explorer.runner.session import Session
+from explorer.runner.settings import Settings
+from explorer.runner.wording import LABEL_WIDTH, outcome_text, rehearsal_lines
+from explorer.tui.place import Destination, Focus
+from explorer.tui.run import Run
+from explorer.tui.screens.browser import Browser
+from explorer.tui.screens.dialogs import ErrorDialog, PromptDialog
+from explorer.tui.screens.proposal import Decision, Proposal, ProposalDialog
+
+
+def require_idle(browser: Browser) -> None:
+    if browser.run:
+        raise Refusal("A run is going on. Wait for it, or press x to stop it.")
+
+
+def target(browser: Browser) -> tuple[Focus, str | None]:
+    """The selection, and the head of its thread as the user sees it."""
+    require_idle(browser)
+    focus, listed = browser.selection, browser.threads.list.thread
+    if focus.step.is_javascript:
+        raise Refusal("LangGraph.js wrote this thread. It can be browsed, but not run.")
+    if not focus.place.ns:
+        return focus, focus.place.timeline.head.checkpoint_id
+    return focus, listed.checkpoint_id if listed and listed.thread_id == focus.place.thread_id else None
+
+
+def settings_for(browser: Browser, thread_id: str | None) -> Settings:
+    settings = browser.launch.settings
+    assert settings is not None
+    return replace(settings, graph=browser.chosen_graphs.get(thread_id or "", settings.graph))
+
+
+async def perform(browser: Browser, action: Action) -> None:
+    if problem := await _attempt(browser, action):
+        browser.app.push_screen(ErrorDialog(problem, "Refused: nothing was written"))
+
+
+async def perform_typed(browser: Browser, ask: Callable[[str], Awaitable[Action | None]]) -> None:
+    """`ask` shows a dialog, with the reason why its last action was refused. It comes back until one is carried out."""
+    problem: str | None = ""
+    while problem is not None and (action := await ask(problem)):
+        problem = await _attempt(browser, action)
+
+
+async def _attempt(browser: Browser, action: Action) -> str | None:
+    """None if the action was carried out; else why it was refused, or nothing if the user backed out."""
+    while True:
+        try:
+            return await _rehearse_and_run(browser, action)
+        except GraphNeeded as needed:
+            if not (graph := await browser.ask(_graph_prompt(browser, needed, action.thread_id))):
+                return ""
+            browser.chosen_graphs[action.thread_id] = graph
+        except Refusal as refusal:
+            return str(refusal)
+
+
+def _graph_prompt(browser: Browser, needed: GraphNeeded, thread_id: str) -> PromptDialog:
+    reasons = [f"✓ {name} fits." for name in needed.fitting]
+    reasons += [f"✗ {name}: {why}" for name, why in needed.failures.items()]
+    question = "Type module:attr, file.py:attr, or a name from langgraph.json:"
+    last_typed = browser.chosen_graphs.pop(thread_id, next(reversed(browser.chosen_graphs.values()), ""))
+    return PromptDialog(
+        "Which graph wrote this thread?",
+        "\n".join([*reasons, "", question]),
+        typed=next(iter(needed.fitting), last_typed),
+    )
+
+
+async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:
+    session = Session(browser.launch.location, action, settings_for(browser, action.thread_id))
+    try:
+        dialog = ProposalDialog(
+            "Importing the graph, and rehearsing on a copy…", lambda _: session.rehearse(), _propose
+        )
+        decision = await browser.ask(dialog)
+        if isinstance(decision, Refusal):
+            raise decision
+        if decision is None:
+            return ""
+        await _run(browser, session, decision)
+        return None
+    finally:
+        await asyncio.to_thread(session.close)
+
+
+def _propose(rehearsal: Rehearsal) -> Proposal:
+    title, *lines = rehearsal_lines(rehearsal)
+    table = Table.grid(Column(width=LABEL_WIDTH), Column(overflow="fold"))
+    for line in lines:
+        table.add_row(line[:LABEL_WIDTH], line[LABEL_WIDTH:])
+    choices = [("enter", "run it" if rehearsal.runs else "store it")]
+    if rehearsal.stop_before:
+        choices.append(("s", "run, but stop before what already ran"))
+    return Proposal(title.plain, table, choices)
+
+
+async def _run(browser: Browser, session: Session, decision: Decision[Rehearsal]) -> None:
+    rehearsal, thread_id = decision.plan, session.action.thread_id
+    run = Run[Event](browser, rehearsal_lines(rehearsal)[0].plain, session.cancel)
+
+    def show(event: Event) -> None:
+        run.show_event(event)
+        if isinstance(event, Outcome):
+            browser.tell(outcome_text(event).plain, is_refusal=not event.ok)
+            if event.thread_id != thread_id and event.checkpoint_id:
+                browser.go(Destination(event.thread_id))
+
+    browser.go(Destination(thread_id))
+    await run.follow(session.run(rehearsal.stop_before if decision.key == "s" else ()), show)

@@ -1,0 +1,83 @@
+"""Work that must not make the screen wait."""
+
+import threading
+import traceback
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from textual.dom import DOMNode
+from textual.message import Message
+from textual.worker import get_current_worker
+
+from explorer.errors import Refusal
+
+T = TypeVar("T")
+
+
+class Failed(Message):
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
+
+
+class Superseded(Exception):
+    """Ends work whose result nobody waits for any more."""
+
+
+def describe_failure(error: Exception) -> str:
+    return str(error) if isinstance(error, Refusal) else "".join(traceback.format_exception(error))
+
+
+class Lane:
+    """Runs one job at a time in a thread. A newer job stops the older one, whose results are dropped."""
+
+    def __init__(self, owner: DOMNode) -> None:
+        self._owner = owner
+        self._ticket = 0
+        self._finished = 0
+        self._turn = threading.Lock()
+        self._running = 0
+
+    @property
+    def is_busy(self) -> bool:
+        return self._finished != self._ticket
+
+    def run(self, work: Callable[[], T], show: Callable[[T], object]) -> None:
+        self.stream(lambda: [work()], show)
+
+    def stream(
+        self, work: Callable[[], Iterable[T]], show: Callable[[T], object], done: Callable[[], object] = lambda: None
+    ) -> None:
+        self._ticket = ticket = self._ticket + 1
+
+        def if_current(callback: Callable[..., object], *arguments: object) -> None:
+            if ticket == self._ticket:
+                callback(*arguments)
+
+        def finish() -> None:
+            self._finished = ticket
+            done()
+
+        def job() -> None:
+            with self._turn:
+                self._running = ticket
+                try:
+                    self.check()
+                    for result in work():
+                        self._owner.call_later(if_current, show, result)
+                        self.check()
+                except Superseded:
+                    return
+                except Exception as error:
+                    self._owner.call_later(if_current, self._owner.post_message, Failed(describe_failure(error)))
+                self._owner.call_later(if_current, finish)
+
+        self._owner.run_worker(job, thread=True)
+
+    def check(self) -> None:
+        """For a job to call between slow parts."""
+        if self._running != self._ticket or get_current_worker().is_cancelled:
+            raise Superseded
+
+    def cancel(self) -> None:
+        self._finished = self._ticket = self._ticket + 1

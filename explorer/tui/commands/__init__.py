@@ -1,0 +1,1 @@
+"""What each key does. `keys` names these functions, and each takes the main screen."""

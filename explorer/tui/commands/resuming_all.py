@@ -1,0 +1,61 @@
+"""Resuming every pending thread."""
+
+import asyncio
+from datetime import timedelta
+from itertools import count
+
+from rich.text import Text
+
+from explorer.errors import Refusal
+from explorer.runner.events import Outcome
+from explorer.runner.resume_all import IDLE, Plan, ResumeAll, Skipped
+from explorer.runner.wording import plan_lines, result_text
+from explorer.tui.acting import require_idle, settings_for
+from explorer.tui.run import Run
+from explorer.tui.screens.browser import Browser
+from explorer.tui.screens.proposal import Proposal, ProposalDialog
+
+
+async def resume_all(browser: Browser) -> None:
+    require_idle(browser)
+    failed, idle = False, IDLE
+    while True:
+        batch = ResumeAll(browser.launch.location, settings_for(browser, None), failed=failed, idle=idle)
+        try:
+            decision = await browser.ask(_batch_dialog(batch, failed=failed, idle=idle))
+            if isinstance(decision, Refusal):
+                raise decision
+            if decision is None:
+                return None
+            if decision.key == "enter":
+                return await _run_batch(browser, batch, decision.plan)
+        finally:
+            await asyncio.to_thread(batch.close)
+        failed, idle = (not failed, idle) if decision.key == "f" else (failed, IDLE - idle)
+
+
+def _batch_dialog(batch: ResumeAll, *, failed: bool, idle: timedelta) -> ProposalDialog[Plan]:
+    def propose(plan: Plan) -> Proposal:
+        choices = [
+            ("f", f"{'skip' if failed else 'include'} failed"),
+            ("i", f"{'include' if idle else 'skip'} recently active"),
+        ]
+        go = [("enter", f"resume {len(plan.to_run):,}")] if plan.to_run else []
+        return Proposal("Resume all", Text("\n").join(plan_lines(plan)), go + choices)
+
+    return ProposalDialog(
+        "Rehearsing each unfinished thread…",
+        lambda report: batch.plan(lambda done, total: report(f"{done:,} of {total:,}")),
+        propose,
+    )
+
+
+async def _run_batch(browser: Browser, batch: ResumeAll, plan: Plan) -> None:
+    run, ended = Run[Outcome | Skipped](browser, "Resume all", batch.cancel), count(1)
+
+    def show(result: Outcome | Skipped) -> None:
+        browser.inspector.run_log.add_line(result_text(result))
+        run.report(f"{next(ended):,} of {len(plan.to_run):,} have ended")
+
+    browser.enter("inspector")
+    await run.follow(batch.run(plan), show)

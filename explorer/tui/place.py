@@ -1,0 +1,49 @@
+"""Where the user is looking."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from explorer.history.diagnosis import diagnose, last_words
+from explorer.history.flow import FlowNode, read_flow
+from explorer.history.state import StateReader
+from explorer.history.step import Step
+from explorer.history.subgraphs import Subgraphs
+from explorer.history.timeline import Timeline
+from explorer.values.paths import Path
+
+
+class Destination(NamedTuple):
+    thread_id: str
+    ns: str = ""
+    checkpoint_id: str | None = None
+    path: Path | None = None
+    """A value in the state to put the cursor on."""
+    task_id: str | None = None
+
+
+class Place:
+    """One thread's timeline in one namespace. Building it reads the store, so do that off the screen's thread."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+        self.thread_id, self.ns = timeline.thread_id, timeline.ns
+        self.reader = StateReader(timeline)
+        self.subgraphs = Subgraphs(timeline.store.namespaces(timeline.thread_id))
+        self.diagnosis = diagnose(timeline, self.subgraphs)
+        if timeline.head.status == "done" and (words := last_words(self.reader.read(timeline.head))):
+            self.diagnosis += f" Last message: {words}"
+
+    @cached_property
+    def flow(self) -> dict[str, FlowNode]:
+        return read_flow(self.timeline)
+
+
+@dataclass(frozen=True)
+class Focus:
+    """All that a view of the inspector is drawn from."""
+
+    place: Place
+    step: Step
+    marked: Step | None = None
+    reveals_secrets: bool = False

@@ -1,0 +1,205 @@
+"""The main screen: it lays out the panes, and passes each one's selection on to the next."""
+
+import importlib
+import inspect
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+from textual.widgets import Static
+
+from explorer.errors import Refusal
+from explorer.storage.store import Store
+from explorer.tui import keys
+from explorer.tui.background import Failed, Lane
+from explorer.tui.launch import Launch
+from explorer.tui.live import Disconnected, Listed, Watcher
+from explorer.tui.place import Destination, Focus
+from explorer.tui.widgets.bars import Banner, KeyBar, SummaryBar
+from explorer.tui.widgets.inspector import TABS, Inspector
+from explorer.tui.widgets.line_list import LineList
+from explorer.tui.widgets.threads import ThreadList, ThreadPanel
+from explorer.tui.widgets.timeline import StepList, TimelinePanel
+from explorer.values.text import visible
+
+if TYPE_CHECKING:
+    from explorer.tui.run import Run
+    from explorer.tui.screens.dialogs import Dialog
+
+T = TypeVar("T")
+
+_AGE_SECONDS = 30
+_HINTS = {"threads": "rafR/tcFzq?", "timeline": "rafpsm/:yq?", "inspector": "bf[]y/JKrq?"}
+_WELCOME = """\
+[b]No threads yet.[/b]
+
+Give your graph a checkpointer on this database, and its runs
+will appear here as they happen:
+
+    [$primary]graph = builder.compile(checkpointer=saver)[/]
+    [$primary]graph.invoke(inputs, {"configurable": {"thread_id": "1"}})[/]
+
+To look around first, run [$primary]forge-explorer demo[/]."""
+
+
+class Browser(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(key, f"command({key!r})") for key in keys.KEYS),
+        *(Binding(str(number), f"view({name!r})") for number, name in enumerate(TABS, 1)),
+        Binding("tab", "next_pane(1)"),
+        Binding("shift+tab", "next_pane(-1)"),
+    ]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    AUTO_FOCUS = ""
+
+    def __init__(self, store: Store, launch: Launch) -> None:
+        super().__init__(classes="-in-threads")
+        self.store, self.launch = store, launch
+        self.summary = SummaryBar(store.name, launch.remark)
+        self.threads = ThreadPanel(launch.thread_id)
+        self.banner = Banner(can_write=launch.can_write)
+        self.timeline = TimelinePanel(store)
+        self.inspector = Inspector()
+        self.key_bar = KeyBar()
+        self.lane = Lane(self)
+        """For a command's own short work."""
+        self.run: Run[Any] | None = None
+        self.reveals_secrets = False
+        self.last_search = ""
+        self.chosen_graphs: dict[str, str] = {}
+        """By thread id, where the user had to name the graph."""
+        self._watcher = Watcher(store, self)
+        self._disconnection: str | None = None
+
+    @property
+    def pane(self) -> str:
+        holders = self.focused.ancestors if self.focused else ()
+        return "inspector" if self.inspector in holders else "timeline" if self.timeline in holders else "threads"
+
+    @property
+    def selection(self) -> Focus:
+        """The selected step. A key that needs one is refused until there is one."""
+        steps = self.timeline.list
+        if self.timeline.is_arriving:
+            raise Refusal("The thread is still being read.")
+        if steps.place is None or steps.step is None:
+            raise Refusal("No thread is selected.")
+        return Focus(steps.place, steps.step, steps.place.timeline.get(steps.marked_id), self.reveals_secrets)
+
+    def compose(self) -> ComposeResult:
+        yield self.summary
+        with Horizontal(id="panes"):
+            yield self.threads
+            with Vertical(id="thread"):
+                yield self.banner
+                yield self.timeline
+                yield self.inspector
+        yield self.key_bar
+
+    def on_mount(self) -> None:
+        self._watcher.start()
+        self.set_interval(_AGE_SECONDS, lambda: self.threads.show(self.threads.threads))
+        if self.launch.thread_id is None:
+            self.enter("threads")
+        else:
+            self.go(Destination(self.launch.thread_id))
+
+    def on_unmount(self) -> None:
+        self._watcher.stop()
+
+    def go(self, destination: Destination) -> None:
+        if destination.thread_id != self.threads.list.thread_id:
+            self.threads.select(destination.thread_id)
+        self.timeline.open(destination)
+        self.enter("inspector" if destination.path or destination.task_id else "timeline")
+
+    def enter(self, pane: str) -> None:
+        # A narrow screen shows one side at a time, and a hidden pane cannot take the focus.
+        self.set_class(pane == "threads", "-in-threads")
+        panes = {"threads": self.threads.list, "timeline": self.timeline.list, "inspector": self.inspector.lines}
+        self.set_focus(panes[pane])
+
+    async def ask(self, dialog: "Dialog[T]") -> T | None:
+        """Shows a dialog, and waits until it is closed."""
+        return await self.app.push_screen_wait(dialog)
+
+    def tell(self, message: str, *, is_refusal: bool = False) -> None:
+        self.notify(visible(message, multiline=True), severity="warning" if is_refusal else "information", markup=False)
+
+    def action_next_pane(self, by: int) -> None:
+        panes = list(_HINTS)
+        self.enter(panes[(panes.index(self.pane) + by) % len(panes)])
+
+    def action_view(self, name: str) -> None:
+        self.inspector.switch(name)
+        if self.pane == "threads" and self.has_class("-narrow"):
+            self.enter("timeline")
+
+    def action_command(self, key: str) -> None:
+        if keys.KEYS[key].writes and not self.launch.can_write:
+            self.tell("The explorer was opened with --read-only.", is_refusal=True)
+        else:
+            self.perform(keys.KEYS[key].command)
+
+    def perform(self, command: str) -> None:
+        module, _, name = command.partition(".")
+        try:
+            result = getattr(importlib.import_module(f"explorer.tui.commands.{module}"), name)(self)
+        except Refusal as refusal:
+            self.tell(str(refusal), is_refusal=True)
+        else:
+            if inspect.isawaitable(result):
+                self.run_worker(self._finish_command(result), group="dialogs")
+
+    async def _finish_command(self, command: Awaitable[None]) -> None:
+        try:
+            await command
+        except Refusal as refusal:
+            self.tell(str(refusal), is_refusal=True)
+
+    def on_descendant_focus(self) -> None:
+        shown = (keys.KEYS[key] for key in _HINTS[self.pane])
+        hints = [(key.key, key.label) for key in shown if self.launch.can_write or not key.writes]
+        self.key_bar.show([("/", "filter") if self.pane == "threads" and hint[0] == "/" else hint for hint in hints])
+
+    async def on_listed(self, message: Listed) -> None:
+        listing, self._disconnection = message.listing, None
+        self.summary.show(listing)
+        self.threads.show(listing.threads)
+        requested = self.timeline.requested
+        if requested and (listing.changed is None or requested.thread_id in listing.changed):
+            self.timeline.reload()
+        if self.has_class("-empty") != (listing.total == 0):
+            self.toggle_class("-empty")
+            await self.query("#welcome").remove()
+            if listing.total == 0:
+                await self.mount(Static(_WELCOME, id="welcome"), after=self.summary)
+            else:
+                self.enter("threads")
+
+    def on_disconnected(self, message: Disconnected) -> None:
+        self.summary.set_state(Text("✗ offline, retrying", "red"))
+        if message.reason != self._disconnection:
+            self._disconnection = message.reason
+            self.post_message(Failed(message.reason))
+
+    def on_thread_list_selected(self, message: ThreadList.Selected) -> None:
+        requested = self.timeline.requested
+        if message.thread_id != (requested and requested.thread_id):
+            self.timeline.open(None if message.thread_id is None else Destination(message.thread_id))
+
+    def on_step_list_selected(self, message: StepList.Selected) -> None:
+        self.banner.show(self.timeline.list.place)
+        if not self.timeline.is_arriving:
+            self.inspector.show(self.selection if self.timeline.list.step else None, message.destination)
+        if message.by_user and not self.run:
+            self.inspector.leave_log()
+
+    @on(LineList.Chosen)
+    def _go_in(self) -> None:
+        self.perform("moving.go_in")

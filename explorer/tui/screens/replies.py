@@ -1,0 +1,49 @@
+"""Answers to questions, and results for tasks that are marked done."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from rich.text import Text
+
+from explorer.display.outline import Node
+from explorer.errors import Refusal
+from explorer.runner.actions import Reply
+from explorer.tui.screens.editing import EditingDialog, Slot
+
+
+class Request(NamedTuple):
+    target: str | None
+    node: Node
+    caption: Text
+
+
+class RepliesDialog(EditingDialog[tuple[Reply, ...]]):
+    HINTS = (("enter", "next, then rehearse"), ("ctrl+s", "rehearse"), ("ctrl+o", "$EDITOR"), ("esc", "cancel"))
+
+    def __init__(self, title: str, requests: Sequence[Request], typed: dict[Hashable, str], problem: str) -> None:
+        super().__init__(title, typed, problem)
+        self._requests = {request.node.key: request for request in requests}
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._fill)
+
+    def _fill(self) -> None:
+        self.outline.show_nodes([request.node for request in self._requests.values()])
+        self.load_slot()
+        self.start_typing()
+
+    def current_slot(self) -> Slot | None:
+        row = self.outline.row
+        return Slot(row.address[0], self._requests[row.address[0]].caption) if row else None
+
+    def go_to_next_slot(self) -> bool:
+        below = range(self.outline.cursor + 1, self.outline.count)
+        following = next((index for index in below if len(self.outline.rows[index].address) == 1), None)
+        if following is not None:
+            self.outline.move_to(following)
+        return following is not None
+
+    def result(self) -> tuple[Reply, ...]:
+        if not self.typed:
+            raise Refusal("Type something first: any JSON value, such as true or null, or plain text.")
+        return tuple(Reply.typed(text, self._requests[key].target) for key, text in self.typed.items())

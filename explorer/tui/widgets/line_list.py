@@ -1,0 +1,138 @@
+"""A list with a cursor that draws only the lines in sight, so its length costs nothing."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+_MARGIN = 2
+
+
+def fit(text: Text | str, width: int, *, right: bool = False) -> Text:
+    """A cell of exactly this width."""
+    cell = Text(text) if isinstance(text, str) else Text.assemble(text)
+    cell.truncate(max(width, 1), overflow="ellipsis")
+    cell.align("right" if right else "left", max(width, 1))
+    return cell
+
+
+class LineList(ScrollView, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "move(1)"),
+        Binding("up,k", "move(-1)"),
+        Binding("pagedown,ctrl+d", "page(1)"),
+        Binding("pageup,ctrl+u", "page(-1)"),
+        Binding("home,g", "jump(0)"),
+        Binding("end,G", "jump(-1)"),
+        Binding("enter", "choose"),
+    ]
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"line-list--cursor"}
+
+    @dataclass
+    class Chosen(Message):
+        lines: "LineList"
+
+        @property
+        def control(self) -> "LineList":
+            return self.lines
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.count = 0
+        self.cursor = 0
+        self.empty_text = ""
+        self._strips: dict[tuple[int, int], Strip] = {}
+
+    @property
+    def line_width(self) -> int:
+        """The scrollbar's column is always kept free, so that text does not wrap anew when it appears."""
+        return max(self.content_size.width - 2, 1)
+
+    def line(self, index: int, width: int) -> Text:
+        raise NotImplementedError
+
+    def cursor_moved(self) -> None:
+        """Called when the user has moved the cursor."""
+
+    def announce(self, message: Message) -> None:
+        # A message stops bubbling at its sender, which would be the panel whose handler is running.
+        self.post_message(message.set_sender(self))
+
+    def set_lines(self, count: int, cursor: int) -> None:
+        """Shows other lines. The cursor stays at its height on the screen where it can."""
+        height = self.cursor - int(self.scroll_y)
+        is_in_sight = 0 <= height < self.size.height
+        self.count, self.cursor = count, max(min(cursor, count - 1), 0)
+        self.virtual_size = Size(0, count)
+        self._strips.clear()
+        if is_in_sight:
+            self.scroll_to_line(self.cursor - height)
+        self.refresh()
+
+    def move_to(self, index: int) -> None:
+        index = max(min(index, self.count - 1), 0)
+        if index != self.cursor:
+            self.cursor = index
+            self.cursor_moved()
+        self.show_cursor()
+        self.refresh()
+
+    def show_cursor(self) -> None:
+        height = self.size.height
+        margin = min(_MARGIN, max(height - 1, 0) // 2)
+        if height:
+            self.scroll_to_line(max(min(int(self.scroll_y), self.cursor - margin), self.cursor + margin + 1 - height))
+
+    def action_move(self, by: int) -> None:
+        self.move_to(self.cursor + by)
+
+    def action_page(self, by: int) -> None:
+        self.move_to(self.cursor + by * max(self.size.height - 1, 1))
+
+    def action_jump(self, index: int) -> None:
+        self.move_to(index % max(self.count, 1))
+
+    def action_choose(self) -> None:
+        if self.count:
+            self.announce(self.Chosen(self))
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is not None and (index := offset.y + int(self.scroll_y)) < self.count:
+            if index == self.cursor:
+                self.action_choose()
+            self.move_to(index)
+
+    def on_resize(self) -> None:
+        self.show_cursor()
+
+    def watch_show_vertical_scrollbar(self) -> None:
+        self.vertical_scrollbar.position = self.scroll_y
+
+    def render_line(self, y: int) -> Strip:
+        index, width = y + int(self.scroll_y), self.line_width
+        if index >= self.count:
+            if y == 0 and self.empty_text:
+                return self._strip(Text(f" {self.empty_text}", "dim italic"), width).apply_style(self.rich_style)
+            return Strip.blank(self.size.width, self.rich_style)
+        if index == self.cursor:
+            # The bar marks the cursor where there is no colour.
+            strip = self._strip(Text.assemble(("▌", "blue"), self.line(index, width)), width)
+            return strip.apply_style(self.get_component_rich_style("line-list--cursor"))
+        if (index, width) not in self._strips:
+            if len(self._strips) > 500:
+                self._strips.clear()
+            self._strips[index, width] = self._strip(Text.assemble(" ", self.line(index, width)), width)
+        return self._strips[index, width].apply_style(self.rich_style)
+
+    def _strip(self, text: Text, width: int) -> Strip:
+        return Strip(fit(text, width + 1).render(self.app.console)).adjust_cell_length(self.size.width)
+
+    def scroll_to_line(self, top: int) -> None:
+        self.scroll_target_y = self.scroll_y = max(min(top, self.count - self.size.height), 0)
