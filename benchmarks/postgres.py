@@ -1,13 +1,17 @@
-"""Times `threads` on the fleet in Postgres against a `get_state` loop, the first threads, and watching.
+"""Times `threads` on the fleet in Postgres against a `get_state` loop, the first screen, and watching.
 
 Usage: python -m benchmarks.postgres FLEET_FILE
 It starts a server of its own, and fills it with the file's threads.
 """
 
 import contextlib
+import os
+import pty
 import sqlite3
 import statistics
+import subprocess
 import sys
+import termios
 import time
 from collections.abc import Callable, Iterator
 
@@ -27,14 +31,6 @@ with PostgresSaver.from_conn_string(sys.argv[1]) as saver:
     for row in saver.conn.execute("SELECT DISTINCT thread_id FROM checkpoints").fetchall():
         state = graph.get_state({"configurable": row})
         print(row, state.metadata["step"], state.next, [task.error for task in state.tasks])
-"""
-FIRST_THREADS = """
-import sys
-from explorer.history.threads import describe_threads, recent_first
-from explorer.storage import open_store
-
-store = open_store(sys.argv[1])
-describe_threads(store, recent_first(store)[:100])
 """
 
 
@@ -65,6 +61,22 @@ def fleet_in_postgres(path: str) -> Iterator[PostgresDatabase]:
         yield database
 
 
+def _first_screen(url: str) -> float:
+    """Seconds from the start of the process until a terminal receives a thread's name."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (45, 160))
+    began, shown = time.perf_counter(), b""
+    command = [sys.executable, "-m", "explorer", url]
+    with subprocess.Popen(command, cwd=measure.ROOT, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        while b"ticket-" not in shown:
+            shown += os.read(ours, 65536)
+        seconds = time.perf_counter() - began
+        process.kill()
+    os.close(ours)
+    return seconds
+
+
 def _milliseconds(work: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
     samples = []
     for _ in range(21):
@@ -81,7 +93,7 @@ def main(path: str) -> None:
         url = database.location
         ours, theirs = measure.explorer("threads", url, "--json"), measure.python("-c", BASELINE, url, runs=1)
         print(f"threads --json: {ours}; get_state loop: {theirs}; {theirs.seconds / ours.seconds:.1f}× as fast")
-        print(f"the first 100 threads, without the screen: {measure.python('-c', FIRST_THREADS, url)}")
+        print(f"first threads on the screen: {statistics.median(_first_screen(url) for _ in range(5)):.2f} s")
         with contextlib.closing(open_store(url)) as store:
             changes, graph = store.watch(), workloads.desk(database.saver)
             idle = _milliseconds(changes.poll)

@@ -6,6 +6,7 @@ import sys
 import click
 
 from explorer.errors import Refusal
+from explorer.storage.locations import without_passwords
 
 # Each command is imported only when it is called, since start-up is most of a small file's time.
 COMMANDS = {
@@ -43,10 +44,14 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            if (message := without_passwords(error.format_message())) != error.format_message():
+                raise click.UsageError(message, error.ctx) from None
+            raise
         except Refusal as refusal:
             from explorer.values.text import visible
 
-            print(visible(str(refusal), multiline=True), file=sys.stderr)
+            print(visible(without_passwords(str(refusal)), multiline=True), file=sys.stderr)
             ctx.exit(2)
 
 

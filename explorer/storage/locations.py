@@ -6,6 +6,12 @@ import re
 from explorer.errors import Refusal
 
 _CONNECTION_STRING = re.compile(r"\s*(?P<scheme>[A-Za-z][\w+.:-]*)://|.*\bpassword\s*=", re.IGNORECASE)
+_POSTGRES_URL = re.compile(r"(postgres(?:ql)?(?:\+\w+)?://)\S*(?::\S*@|password=)\S*")
+
+
+def without_passwords(message: str) -> str:
+    """For a message that quotes an argument: a URL in the wrong place is taken for a thread, a file or a surplus."""
+    return _POSTGRES_URL.sub(r"\1…", message)
 
 
 def is_postgres(location: str) -> bool:

@@ -79,6 +79,14 @@ def test_no_piece_of_a_password_shows_in_an_error(cli, tmp_path, url):
     one_line(cli.refusal("threads", url.format(tmp_path)))
 
 
+def test_a_url_in_the_wrong_place_does_not_show_its_password(cli, sqlite_database, tmp_path):
+    url = f"postgresql://me:{PASSWORD}@/db?host={tmp_path}"
+    for arguments in (("threads", "a.db", url), ("history", sqlite_database.location, url)):
+        message = cli.refusal(*arguments)
+        assert "postgresql://…" in message
+        assert PASSWORD not in message
+
+
 def test_tables_in_another_schema_are_pointed_out_and_then_read(cli, database):
     database.execute("ALTER SCHEMA public RENAME TO agents")
     assert "options=-csearch_path%3Dagents" in cli.refusal("threads", database.location)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Collection
 
 from explorer.storage.postgres.layout import Layout
-from explorer.storage.postgres.server import Cursor, Server
+from explorer.storage.postgres.server import BY_INDEX, Cursor, Server
 
 SWEPT_EACH_TIME = 10_000  # checkpoints
 _REST_PER_SWEEP = 50  # larger tables are left alone for this many times as long as their sweep took
@@ -60,7 +60,7 @@ class PostgresChanges:
         """
         ticks = int(time.time() - _RECENT_SECONDS + _UUID_EPOCH_SECONDS) * 10**7
         parameters = _since(self._polled) | {"recent": f"{ticks >> 28:08x}", "open": self._open_thread()}
-        cursor.execute("SET LOCAL enable_seqscan = off")
+        cursor.execute(BY_INDEX)
         return {thread_id for (thread_id,) in cursor.execute(sql, parameters)}
 
     def _sweep(self, cursor: Cursor) -> set[str] | None:

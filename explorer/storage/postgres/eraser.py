@@ -6,7 +6,7 @@ import msgspec
 
 from explorer.storage.parts import Part, Standing
 from explorer.storage.postgres.rows import ID_AS_BYTES, versions_of
-from explorer.storage.postgres.server import Cursor, Server
+from explorer.storage.postgres.server import BY_INDEX, Cursor, Server
 from explorer.storage.postgres.store import PostgresStore
 
 _STANDINGS = f"""
@@ -39,7 +39,7 @@ class PostgresEraser:
 
     def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> set[str]:
         def work(cursor: Cursor) -> set[str]:
-            cursor.execute("SET LOCAL enable_seqscan = off")
+            cursor.execute(BY_INDEX)
             now = set(cursor.execute(_STANDINGS, [_json(expected)]))
             moved = {standing.thread_id for standing in expected if standing not in now}
             going = [part for part in parts if part.thread_id not in moved]

@@ -60,4 +60,4 @@ class PostgresScales:
         return list(map(ChannelBytes._make, self._query(sql, thread_ids)))
 
     def _query(self, sql: str, thread_ids: Sequence[str]) -> list[Any]:
-        return self._server.query(sql, {"ids": list(thread_ids)})
+        return self._server.look_up(sql, {"ids": list(thread_ids)})

@@ -14,6 +14,8 @@ Cursor = psycopg.Cursor[Any]
 
 # Compiling a query takes longer than running it, and the planner's estimates for JSON ask for that often.
 _SETTINGS = "SET LOCAL jit = off; SET LOCAL lock_timeout = '5s'"
+# The planner would read a whole table, or start more processes, for each of a hundred batches.
+BY_INDEX = "SELECT set_config('enable_seqscan', 'off', true), set_config('max_parallel_workers_per_gather', '0', true)"
 _NOTICE_A_DEAD_LINK = {"keepalives_idle": "10", "keepalives_interval": "3", "tcp_user_timeout": "20000"}
 
 
@@ -41,6 +43,10 @@ class Server:
 
     def query(self, sql: str, parameters: Mapping[str, object] | None = None) -> list[Any]:
         return self.transact(lambda cursor: cursor.execute(sql, parameters).fetchall())
+
+    def look_up(self, sql: str, parameters: Mapping[str, object]) -> list[Any]:
+        """For a query about a batch of threads."""
+        return self.transact(lambda cursor: cursor.execute(BY_INDEX).execute(sql, parameters).fetchall())
 
     def close(self) -> None:
         while self._idle:

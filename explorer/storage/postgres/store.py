@@ -65,7 +65,7 @@ class PostgresStore:
             f" WHERE thread_id = ANY(%(ids)s) ORDER BY array_position(%(ids)s, thread_id), {ID_AS_BYTES}"
         )
         for batch in batches(_storable(thread_ids)):
-            keys = self.server.query(sql, {"ids": batch})
+            keys = self.server.look_up(sql, {"ids": batch})
             yield from self._rows(keys, Wanted(all_values=True, only_status_writes=True))
 
     def channel_writes(self, thread_id: str, ns: str, ids: Sequence[str], channel: str) -> dict[str, list[WriteRow]]:
