@@ -92,7 +92,8 @@ def main(path: str) -> None:
     with fleet_in_postgres(path) as database:
         url = database.location
         ours, theirs = measure.explorer("threads", url, "--json"), measure.python("-c", BASELINE, url, runs=1)
-        print(f"threads --json: {ours}; get_state loop: {theirs}; {theirs.seconds / ours.seconds:.1f}× as fast")
+        ratio = theirs.seconds / ours.seconds
+        print(f"threads --json: {ours.seconds:.2f} s; get_state loop: {theirs.seconds:.2f} s; {ratio:.1f}× as fast")
         print(f"first threads on the screen: {statistics.median(_first_screen(url) for _ in range(5)):.2f} s")
         with contextlib.closing(open_store(url)) as store:
             changes, graph = store.watch(), workloads.desk(database.saver)
@@ -100,7 +101,7 @@ def main(path: str) -> None:
             busy = _milliseconds(
                 changes.poll, lambda: graph.invoke({"fate": ""}, {"configurable": {"thread_id": "new"}})
             )
-        print(f"a poll: {idle:.2f} ms idle, {busy:.0f} ms after a run")
+        print(f"a poll: {idle:.2f} ms idle, {busy:.0f} ms after a run, while the whole fleet is minutes old")
 
 
 if __name__ == "__main__":

@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable, Collection
 
 from explorer.storage.postgres.layout import Layout
+from explorer.storage.postgres.rows import ID_AS_BYTES
 from explorer.storage.postgres.server import BY_INDEX, Cursor, Server
 
 SWEPT_EACH_TIME = 10_000  # checkpoints
 _REST_PER_SWEEP = 50  # larger tables are left alone for this many times as long as their sweep took
 _RECENT_SECONDS = 600
+_FOLLOWED = 2000  # of the recent checkpoints, the newest so many are watched for writes
 _UUID_EPOCH_SECONDS = 12_219_292_800
 
 _NOW = "SELECT txid_current_snapshot()::text"
@@ -48,12 +50,16 @@ class PostgresChanges:
     def _likely(self, cursor: Cursor) -> set[str]:
         """Recent checkpoints, which an index finds as an id begins with its time, their writes, and the open thread."""
         sql = f"""
-        SELECT thread_id FROM {self._layout.checkpoints} c WHERE checkpoint_id >= %(recent)s AND (
-            {_NEW_CHECKPOINT} OR EXISTS (
-                SELECT FROM checkpoint_writes w WHERE {_NEW_WRITE}
-                AND (w.thread_id, w.checkpoint_ns, w.checkpoint_id) = (c.thread_id, c.checkpoint_ns, c.checkpoint_id)
-                OFFSET 0
-            )
+        WITH recent AS (
+            SELECT xmin, thread_id, checkpoint_ns, checkpoint_id FROM {self._layout.checkpoints} c
+            WHERE checkpoint_id >= %(recent)s
+        )
+        SELECT thread_id FROM recent c WHERE {_NEW_CHECKPOINT}
+        UNION SELECT thread_id FROM (SELECT * FROM recent ORDER BY {ID_AS_BYTES} DESC LIMIT {_FOLLOWED}) c
+        WHERE EXISTS (
+            SELECT FROM checkpoint_writes w WHERE {_NEW_WRITE}
+            AND (w.thread_id, w.checkpoint_ns, w.checkpoint_id) = (c.thread_id, c.checkpoint_ns, c.checkpoint_id)
+            OFFSET 0
         )
         UNION SELECT thread_id FROM checkpoints c WHERE thread_id = %(open)s AND {_NEW_CHECKPOINT}
         UNION SELECT thread_id FROM checkpoint_writes w WHERE thread_id = %(open)s AND {_NEW_WRITE}

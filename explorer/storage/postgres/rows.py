@@ -35,6 +35,8 @@ class Wanted(NamedTuple):
     all_values: bool = False
     all_write_values: bool = False
     only_status_writes: bool = False
+    is_head: bool = False
+    """Only a hint for speed."""
 
 
 class _Fetched(NamedTuple):
@@ -117,59 +119,69 @@ def _is_wanted(column: str, wanted: Wanted) -> str:
     return "TRUE" if wanted.all_values else f"({' OR '.join(tests)} OR {column} IS NOT DISTINCT FROM %(channel)s::text)"
 
 
+def _same_namespace(table: str) -> str:
+    return f"{table}.thread_id = c.thread_id AND {table}.checkpoint_ns = c.checkpoint_ns"
+
+
+def _value(channel: str, wire: str, data: str, wanted: Wanted) -> str:
+    """A channel, its type, its bytes if they are wanted and within the limit, and how many bytes are wanted."""
+    is_wanted = _is_wanted(channel, wanted)
+    return f"""ROW({channel}, {wire}, CASE WHEN {is_wanted} AND octet_length({data}) <= %(limit)s THEN {data} END,
+        CASE WHEN {is_wanted} THEN coalesce(octet_length({data}), 0) ELSE 0 END)"""
+
+
+def _blobs_sql(layout: Layout, wanted: Wanted) -> str:
+    select = f"SELECT array_agg({_value('b.channel', 'b.type', 'b.blob', wanted)})"
+    stored = f"FROM checkpoint_blobs b WHERE {_same_namespace('b')} AND b.type <> 'empty'"
+    version = "c.document -> 'channel_versions' ->> b.channel"
+    if layout.is_shallow:
+        return f"({select} {stored} AND {version} IS NOT NULL)"
+    each = f"""({select} FROM {versions_of("c.document")} v,
+        LATERAL (SELECT * {stored} AND b.channel = v.key AND b.version = v.value OFFSET 0) b)"""
+    # A short thread has fewer blobs than channels, so one pass over them beats a look-up for each channel.
+    one_pass = f"({select} {stored} AND b.version = {version})"
+    return f"CASE WHEN c.metadata -> 'step' < '16' THEN {one_pass} ELSE {each} END" if wanted.is_head else each
+
+
 def _sql(layout: Layout, wanted: Wanted) -> str:
     """`OFFSET 0` keeps a subquery apart: it is looked up by its key, and computed once."""
-    same_namespace = "{0}.thread_id = c.thread_id AND {0}.checkpoint_ns = c.checkpoint_ns".format
-    same_version = "TRUE" if layout.is_shallow else "b.version = v.value"
     of_parent = "<> c.checkpoint_id" if layout.is_shallow else "= c.parent_checkpoint_id"
-
-    def value(channel: str, wire: str, data: str) -> str:
-        is_wanted = _is_wanted(channel, wanted)
-        return f"""ROW({channel}, {wire}, CASE WHEN {is_wanted} AND octet_length({data}) <= %(limit)s THEN {data} END,
-            CASE WHEN {is_wanted} THEN coalesce(octet_length({data}), 0) ELSE 0 END)"""
-
+    # A string of any length is stored inline. A long one is handed over like a blob: only if it is wanted.
+    inline = "(c.document -> 'channel_values')"
+    is_long = f"octet_length(d.text) > {_SMALL_BYTES} AND jsonb_typeof({inline}) = 'object'"
+    long_texts = f"""(SELECT key, convert_to(value::text, 'UTF8') AS data FROM jsonb_each({inline}) OFFSET 0) e
+        WHERE octet_length(e.data) > 256"""
     return f"""
     SELECT k.position, c.parent_checkpoint_id,
-        convert_to(CASE WHEN long.names IS NULL THEN d.text
-            ELSE jsonb_set(c.document, '{{channel_values}}', (c.document -> 'channel_values') - long.names)::text
+        convert_to(CASE WHEN {is_long}
+            THEN jsonb_set(c.document, '{{channel_values}}', {inline} - ARRAY(SELECT key FROM {long_texts}))::text
+            ELSE d.text
         END, 'UTF8'),
         convert_to(c.metadata::text, 'UTF8'),
-        long.texts,
-        (
-            SELECT array_agg({value("v.key", "b.type", "b.blob")})
-            FROM {versions_of("c.document")} v CROSS JOIN LATERAL (
-                SELECT b.type, b.blob FROM checkpoint_blobs b
-                WHERE {same_namespace("b")} AND b.channel = v.key AND {same_version} OFFSET 0
-            ) b WHERE b.type <> 'empty'
-        ),
+        CASE WHEN {is_long} THEN (
+            SELECT array_agg({_value("e.key", "'json'::text", "e.data", wanted)}) FROM {long_texts}
+        ) END,
+        {_blobs_sql(layout, wanted)},
         -- Before format 4, a checkpoint's Sends are its parent's writes.
         CASE WHEN c.document -> 'v' < '4' THEN (
             SELECT array_agg(ROW(w.type, w.blob) ORDER BY {layout.task_path}, w.task_id, w.idx) FROM checkpoint_writes w
-            WHERE {same_namespace("w")} AND w.checkpoint_id {of_parent} AND w.channel = '{SENDS_CHANNEL}'
+            WHERE {_same_namespace("w")} AND w.checkpoint_id {of_parent} AND w.channel = '{SENDS_CHANNEL}'
         ) END,
         (
             SELECT array_agg(
                 ROW({write_columns(layout, "TRUE" if wanted.all_write_values else _IS_STATUS)}) ORDER BY {WRITE_ORDER}
             ) FROM checkpoint_writes w
-            WHERE {same_namespace("w")} AND w.checkpoint_id = c.checkpoint_id
+            WHERE {_same_namespace("w")} AND w.checkpoint_id = c.checkpoint_id
                 AND {_IS_STATUS if wanted.only_status_writes else "TRUE"}
         )
     FROM jsonb_array_elements(%(keys)s::jsonb) WITH ORDINALITY k(key, position)
     CROSS JOIN LATERAL (
         SELECT c.thread_id, c.checkpoint_ns, c.checkpoint_id, c.parent_checkpoint_id, c.metadata,
             -- Older savers, the shallow one and LangGraph.js keep no value inline.
-            '{{"channel_values": {{}}}}' || c.checkpoint AS document
+            CASE WHEN c.checkpoint ? 'channel_values' THEN '{{}}'::jsonb ELSE '{{"channel_values": {{}}}}' END
+                || c.checkpoint AS document
         FROM {layout.checkpoints} c
         WHERE c.thread_id = k.key ->> 0 AND c.checkpoint_ns = k.key ->> 1 AND c.checkpoint_id = k.key ->> 2 OFFSET 0
     ) c
     CROSS JOIN LATERAL (SELECT c.document::text AS text OFFSET 0) d
-    -- A string of any length is stored inline. A long one is handed over like a blob: only if it is wanted.
-    CROSS JOIN LATERAL (
-        SELECT array_agg(e.key) AS names, array_agg({value("e.key", "'json'::text", "e.data")}) AS texts
-        FROM (
-            SELECT key, convert_to(value::text, 'UTF8') AS data FROM jsonb_each(c.document -> 'channel_values')
-            WHERE octet_length(d.text) > {_SMALL_BYTES} AND jsonb_typeof(c.document -> 'channel_values') = 'object'
-            OFFSET 0
-        ) e WHERE octet_length(e.data) > 256
-    ) long
     """

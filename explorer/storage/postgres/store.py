@@ -35,7 +35,8 @@ class PostgresStore:
         return list(map(ThreadKey._make, self.server.query(sql, {"ids": _storable(thread_ids or ())})))
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
-        return self._rows([(key.thread_id, "", key.head_id) for key in threads if key.head_id], Wanted())
+        keys = sorted((key.thread_id, "", key.head_id) for key in threads if key.head_id)  # neighbours share pages
+        return self._rows(keys, Wanted(is_head=True))
 
     def namespaces(self, thread_id: str) -> dict[str, int]:
         sql = f"SELECT checkpoint_ns, count(*) FROM {self.layout.checkpoints} c WHERE thread_id = %(id)s GROUP BY 1"
