@@ -18,6 +18,7 @@ from explorer.errors import Refusal
 Message = dict[str, Any]
 
 _LAUNCH = Path(__file__).resolve().parents[1] / "worker" / "launch.py"
+_GRACE = 3  # seconds for the exit handlers of a graph that has run, such as the one that sends its traces
 _LAST_WORDS = 0.02  # seconds for what a subprocess printed to catch up with the events
 
 
@@ -38,6 +39,7 @@ class Worker:
         except OSError as error:
             raise Refusal(f"{python} cannot be started: {error.strerror}.") from None
         self.pid = self._process.pid
+        self.has_run = False
         self._messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._sending = threading.Lock()
         self._readers = [self._read(self._process.stdout, _message), self._read(self._process.stderr, _printed)]
@@ -86,14 +88,18 @@ class Worker:
                 found.append(self._messages.get(timeout=_LAST_WORDS))
         return [message for message in found if message["kind"] == "printed"]
 
-    def kill(self) -> None:
+    def kill(self, grace: float = 0) -> None:
         """Ends it and all that it started, also what has moved to a session of its own."""
-        if self.is_alive:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                worker = psutil.Process(self.pid)
-                for process in (worker, *worker.children(recursive=True)):
-                    with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
-                        process.kill()
+        family = []
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if self.is_alive:
+                family = [worker := psutil.Process(self.pid), *worker.children(recursive=True)]
+        if grace:
+            self.send("quit")
+            self._ended.wait(grace)
+        for process in family:
+            with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                process.kill()
         self._ended.wait()
 
 
@@ -135,4 +141,4 @@ class Workers:
         with self._lock:
             workers = list(self._keys)
         for worker in workers:
-            worker.kill()
+            worker.kill(_GRACE if worker.has_run else 0)

@@ -14,7 +14,7 @@ from explorer.runner.actions import Resume
 from explorer.runner.events import Outcome
 from explorer.runner.process import Workers
 from explorer.runner.rehearsal import Rehearsal
-from explorer.runner.session import Session
+from explorer.runner.session import CANCELLED, Session
 from explorer.runner.settings import Settings
 from explorer.storage import open_store
 
@@ -72,7 +72,7 @@ class ResumeAll:
             except Refusal as refusal:
                 plan.skipped.append(Skipped(thread.thread_id, str(refusal)))
             if self._cancelled:
-                raise Refusal("Cancelled. Nothing was written.")
+                raise Refusal(CANCELLED)
             progress(done, len(threads))
         return plan
 

@@ -21,6 +21,7 @@ from explorer.runner.stored_config import secrets_in, stored_config, without
 from explorer.storage import open_store
 from explorer.values.secrets import looks_secret
 
+CANCELLED = "Cancelled. Nothing was written."
 _TEXT_FIELDS = ("text", "message", "error", "traceback", "failures", "notes")
 
 
@@ -100,17 +101,19 @@ class Session:
         self._busy = False
         if reply["kind"] == "exited":
             ended = f"{group.python} ended during the rehearsal, with status {reply['status']}. {printed[-500:]}"
-            raise Refusal("Cancelled. Nothing was written." if self._cancelled else ended.strip())
+            raise Refusal(CANCELLED if self._cancelled else ended.strip())
         return reply
 
     def run(self, stop_before: Sequence[str] = ()) -> Iterator[Event]:
         """Does what was rehearsed, and ends with an `Outcome`. A `Refusal` from here means that nothing was written."""
         worker, rehearsed, self._rehearsed = self._worker, self._rehearsed, False
+        if self._cancelled:
+            raise Refusal(CANCELLED)
         if worker is None or not rehearsed:
             raise Refusal("The action must be rehearsed before it runs.")
         thread_id = getattr(self.action, "new_thread", None) or self.action.thread_id
         with claim(self.location, thread_id):
-            self._busy = self._running = True
+            self._busy = self._running = worker.has_run = True
             limits = {"max_steps": self.settings.max_steps, "stop_before": list(stop_before)}
             worker.send("run", **limits, namespaces=self._namespaces)
             try:

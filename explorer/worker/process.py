@@ -10,8 +10,7 @@ from .wire import Wire
 def main() -> None:
     wire = Wire()
     service = None
-    while True:
-        command = wire.commands.get()
+    while (command := wire.commands.get())["kind"] != "quit":
         try:
             if service is None:
                 _check_langgraph()

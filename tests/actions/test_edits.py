@@ -90,6 +90,7 @@ def test_messages_are_removed_added_and_replaced(chat):
         (zoo.typed, "--set", 'plan={"$type": "os.system"}', "not a data class"),
         (zoo.typed, "--set", "log=7", "valid list"),
         (zoo.typed, "--set", "extras.priority=low", "'high'"),
+        (zoo.typed, "--set", 'extras={"key": "‹masked: SecretStr›"}', "masked secret"),
         (zoo.typed, "--append", "topic=x", "not a list"),
         (zoo.typed, "--remove", "topic", "cannot remove a key"),
         (zoo.typed, "--remove", "plan.title", "cannot lose a field"),

@@ -50,7 +50,7 @@ def store_object(app, module, name, fields, code=5):
     ("name", "fields", "cause"),
     [
         ("Plan", {"title": "x", "files": [], "owner": "ada"}, "Plan has lost its field 'owner'"),
-        ("Gone", {"title": "x"}, "Gone, which is not a data class"),
+        ("Gone", {"title": "x"}, "Gone can no longer be rebuilt"),
     ],
 )
 def test_a_fork_that_would_lose_part_of_an_object(local_app, name, fields, cause):

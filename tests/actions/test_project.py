@@ -1,6 +1,7 @@
 """Finding the graph, its interpreter and its environment. Each test here starts workers of its own."""
 
 import json
+import os
 import subprocess
 import sys
 import venv
@@ -16,6 +17,7 @@ from explorer.runner.project import find_python, read_project
 from explorer.runner.session import Session
 from explorer.runner.settings import Settings
 from tests.actions import graphs
+from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 
 APPLICATION = """
@@ -164,3 +166,47 @@ def test_an_encrypted_thread_is_forked_with_the_graphs_own_serializer(local_app)
     app.do("fork", "--set", "topic=y", "--run", "--new-thread", "copy")
     assert (app.ran(), app.values("copy")["topic"]) == (["b", "c"], "y")
     assert app.database.execute("SELECT DISTINCT type FROM checkpoints") == [("msgpack+reversed",)]
+
+
+SCRIPT = """
+import atexit, dataclasses, pathlib, sqlite3, sys
+from typing import TypedDict
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, StateGraph
+
+@dataclasses.dataclass
+class Plan:
+    title: str
+
+class State(TypedDict):
+    plan: Plan
+
+def shout(state):
+    atexit.register(pathlib.Path("flushed").touch)
+    return {"plan": Plan(state["plan"].title.upper())}
+
+builder = StateGraph(State).add_node(shout).add_edge(START, "shout")
+graph = builder.compile()
+
+if __name__ == "__main__":
+    saver = SqliteSaver(sqlite3.connect("script.db", check_same_thread=False))
+    builder.compile(saver, interrupt_before=["shout"]).invoke({"plan": Plan("a")}, {"configurable": {"thread_id": "t"}})
+"""
+
+
+def test_a_script_keeps_its_classes_its_allowlist_and_its_exit_handlers(project, cli):
+    Path("my-script.py").write_text(SCRIPT)
+    manifest(graphs={"script": "./my-script.py:graph"}, env={"LANGGRAPH_STRICT_MSGPACK": "true"})
+    subprocess.run([sys.executable, "my-script.py"], check=True)
+    cli.json("fork", "script.db", "t", "--set", "plan.title=b", "--run", "--yes")
+    assert cli.json("show", "script.db", "t")["values"] == {"plan": {"$type": "__main__.Plan", "title": "B"}}
+    assert Path("flushed").exists()
+
+
+def test_the_allowlist_of_strict_mode_is_kept(project, cli):
+    zoo.typed(project.saver).invoke({"topic": "x"}, config("typed"), interrupt_before=["use"])
+    root = os.path.relpath(Path(zoo.__file__).parents[2])
+    graph = f"{zoo.__name__}:typed"
+    manifest(graphs={"typed": graph}, dependencies=[f"./{root}"], env={"LANGGRAPH_STRICT_MSGPACK": "true"})
+    cli.json("resume", project.location, "typed", "--yes")
+    assert cli.json("show", project.location, "typed")["values"]["log"] == ["Plan:Fix totals"]

@@ -93,6 +93,7 @@ def test_a_supplied_result_stands_in_for_its_task_and_keeps_the_siblings(app):
     done = app.start(graphs.planned, fail=True).do("resume", "--result", 'edit={"log": ["by hand"]}')
     assert app.ran() == ["merge"]
     assert app.values()["log"] == ["a.py", "b.py", "by hand", "merge"]
+    assert marks(done) == [("merge", None)]
     assert marks(done, "reused") == [("edit", None), ("edit", None), ("edit", "supplied")]
 
 

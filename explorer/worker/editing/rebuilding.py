@@ -51,6 +51,8 @@ def _build(data: Any, old: Any, model: Any, hint: Any) -> Any:
             before = by_id.get(item.get("id"), MISSING) if isinstance(item, dict) and item.get("id") else MISSING
             items.append(rebuild(item, before, item_hint, olds[min(position, len(olds) - 1)] if olds else MISSING))
         return type(model)(items) if type(model) in SEQUENCES else items
+    if isinstance(data, str) and data.startswith("‹masked"):
+        raise Refused("it holds the label of a masked secret, which would replace the secret. Edit a narrower path")
     if data is None or model is MISSING or isinstance(model, SEQUENCES) or fields_of(model) is not None:
         return data
     if isinstance(model, float) and data in ("nan", "inf", "-inf"):

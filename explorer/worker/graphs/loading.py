@@ -27,9 +27,11 @@ class Loader:
         """All async work shares one loop, since what a factory opens is bound to it."""
         asyncio.set_event_loop(self.loop)
         self._open = AsyncExitStack()
-        self._graphs: dict[str, Graph] = {}
+        self._graphs: dict[str, tuple[Graph, ModuleType]] = {}
 
-    def load(self, spec: str, folders: list[str], configurable: dict[str, Any], barred: str | None) -> Graph:
+    def load(
+        self, spec: str, folders: list[str], configurable: dict[str, Any], barred: str | None
+    ) -> tuple[Graph, ModuleType]:
         """`folders` are searched for modules first. A package in the folder `barred` is not taken."""
         if spec in self._graphs:
             return self._graphs[spec]
@@ -45,8 +47,8 @@ class Loader:
         except (Exception, SystemExit) as error:
             raise Refused(f"it cannot be loaded: {describe(error)}{place_of(error)}") from error
         if not depends_on_thread:
-            self._graphs[spec] = graph
-        return graph
+            self._graphs[spec] = graph, module
+        return graph, module
 
     def _build(self, found: Any, configurable: dict[str, Any]) -> tuple[Graph, bool]:
         arguments: dict[str, Any] = {}
@@ -106,7 +108,8 @@ def _import_file(path: Path) -> ModuleType:
     return module
 
 
-def serializer_of(graph: Graph) -> SerializerProtocol:
+def serializer_of(graph: Graph, module: ModuleType) -> SerializerProtocol:
     saver = graph.checkpointer if isinstance(graph.checkpointer, BaseCheckpointSaver) else InMemorySaver()
-    allowlist = getattr(graph, "_serde_allowlist", None)
+    allowlist = [*(getattr(graph, "_serde_allowlist", None) or ())]
+    allowlist += [("__main__", *entry[1:]) for entry in allowlist if entry[0] == module.__name__]  # if run as a script
     return (saver.with_allowlist(allowlist) if allowlist else saver).serde

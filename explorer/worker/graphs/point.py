@@ -8,6 +8,7 @@ from typing import Any
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel._algo import task_path_str
+from langgraph.types import Interrupt
 
 from ..errors import Refused, refusing
 from ..saving.address import checkpoint_in
@@ -151,6 +152,15 @@ class Point:
                 break
             saved = parent
         return []
+
+
+def interrupt_id(task_ns: str, answered: int) -> str:
+    return Interrupt.from_ns(None, f"{task_ns}|{answered}" if answered else task_ns).id
+
+
+def begins(full_id: str, beginning: str) -> bool:
+    """A shorter beginning is more likely a node's name, and would match by chance."""
+    return len(beginning) >= 4 and full_id.startswith(beginning)
 
 
 def node_names(ns: str) -> list[str]:

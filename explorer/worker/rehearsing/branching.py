@@ -8,10 +8,9 @@ from langgraph.pregel import Pregel
 
 from ..errors import Refused
 from ..graphs.bench import Bench
-from ..graphs.point import ERROR, INTERRUPT, NULL_TASK, RESUME, Point, Task, read_point
+from ..graphs.point import ERROR, INTERRUPT, NULL_TASK, RESUME, Point, Task, interrupt_id, read_point
 from ..saving.content import same
 from .deriving import Derived, derive
-from .questions import interrupt_id
 from .routers import completed_output
 
 

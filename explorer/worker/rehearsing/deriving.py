@@ -85,6 +85,14 @@ def same_schedule(a: Point, b: Point) -> bool:
     return not routed_by_hand and same(due(a), due(b)) and same(waiting(a), waiting(b))
 
 
+def following(point: Point) -> Point:
+    """What comes next once every task of the checkpoint has its result."""
+    scratch = point.bench.scratch()
+    with refusing("The graph rejects the tasks' results"):
+        scratch.call(point.graph, "update_state", scratch.config(point.ns, point.id), None, "__end__")
+    return read_point(scratch, point.ns)
+
+
 def rows_for(task: Task, output: Any, failure: str) -> list[tuple[str, Any]]:
     """What the task would store had it returned `output`: the update itself, and where its edges lead."""
     point = task.point

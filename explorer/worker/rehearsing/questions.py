@@ -3,17 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from langgraph.types import Interrupt
-
 from ..errors import Refused
-from ..graphs.point import ERROR, INTERRUPT, RESUME, Point, Task, read_point
+from ..graphs.point import ERROR, INTERRUPT, RESUME, Point, Task, begins, interrupt_id, read_point
 from ..wire import Message
 
 _NO_ID = "placeholder-id"
-
-
-def interrupt_id(task_ns: str, answered: int) -> str:
-    return Interrupt.from_ns(None, f"{task_ns}|{answered}" if answered else task_ns).id
 
 
 @dataclass(eq=False)
@@ -49,8 +43,17 @@ def questions_at(point: Point, place: tuple[Any, ...] = ()) -> list[Question]:
         if task.inner:
             found += questions_at(task.inner, here)
         else:
-            found += [_question(task, asked, here) for asked in task.stored(INTERRUPT)]
+            found += [_question(task, asked, here) for asked in task.stored(INTERRUPT)] or _early_question(task, here)
     return found
+
+
+def _early_question(task: Task, place: tuple[Any, ...]) -> list[Question]:
+    """An early release stored its rows under other task ids. A question's own id still tells who asked it."""
+    for old_id, channel, value in task.point.strays if not task.rows else ():
+        for asked in (value if isinstance(value, list) else [value]) if channel == INTERRUPT else ():
+            if asked.id == interrupt_id(task.ns.removesuffix(task.id) + old_id, 0):
+                return [Question(asked.id, asked.value, task, place, 0)]
+    return []
 
 
 def _question(task: Task, asked: Any, place: tuple[Any, ...]) -> Question:
@@ -86,7 +89,7 @@ def assign(answers: list[Message], questions: list[Question]) -> dict[Question, 
     for answer in answers:
         target = answer["target"]
         named = [q for q in questions if target in (None, q.task.name, q.task.label)]
-        found = named or [q for q in questions if q.id.startswith(target)]
+        found = named or [q for q in questions if begins(q.id, target)]
         if target is None:
             found = [q for q in found if q.is_waiting] or found
         if not questions:

@@ -12,6 +12,7 @@ from ..graphs.fit import FIRST_STABLE_FORMAT
 from ..graphs.point import ERROR, HANDLED, INTERRUPT, RESUME, RETURN, START, Point, Task
 from ..saving.content import PLAIN, same
 from ..wire import Message
+from .deriving import following
 from .plan import Rehearsed
 from .questions import waiting_at
 
@@ -31,7 +32,8 @@ def report(plan: Rehearsed) -> Message:
         "python": sys.executable,
         "langgraph": version("langgraph"),
         "root_id": plan.root_id,
-        "tasks": [_task(plan, task, task in asking) for task in tasks if not task.output and not task.inner],
+        "tasks": [_task(plan, task, task in asking) for task in tasks if not task.output and not task.inner]
+        or _following_tasks(plan),
         "reused": [_task(plan, task, False) for task in tasks if task.output],
         "before": blob({key: before[key] for key in plan.changes if key in before}),
         "after": blob({key: after[key] for key in plan.changes}),
@@ -60,7 +62,25 @@ def _task(plan: Rehearsed, task: Task, asks_again: bool) -> Message:
         mark = "failed"
     else:
         mark = "asked" if old.stored(INTERRUPT) else "unknown"
+    return _described(task, mark)
+
+
+def _following_tasks(plan: Rehearsed) -> list[Message]:
+    head = plan.head
+    if not head.tasks or not all(task.output for task in head.tasks) or plan.action["step"]:
+        return []
+    after = following(head)
+    stops = any(task.name in plan.action["until"] for task in after.tasks) or any(_gated(task) for task in after.tasks)
+    return [] if stops else [_described(task, None) for task in after.tasks]
+
+
+def _described(task: Task, mark: str | None) -> Message:
     return {"id": task.id, "name": task.label, "input": blob(task.send.arg) if task.send else None, "mark": mark}
+
+
+def _gated(task: Task) -> bool:
+    gates = task.point.graph.interrupt_before_nodes
+    return task.name != START and (gates == "*" or task.name in gates)
 
 
 def breakpoints_at(point: Point) -> list[str]:
@@ -68,8 +88,7 @@ def breakpoints_at(point: Point) -> list[str]:
     graph, found = point.graph, []
     begun = any(task.rows or task.progress for task in point.tasks)
     for task in point.tasks:
-        gated = graph.interrupt_before_nodes == "*" or task.name in graph.interrupt_before_nodes
-        if gated and not begun and task.name != START:
+        if _gated(task) and not begun:
             found.append(f"before {task.label}")
         if task.inner:
             found += breakpoints_at(task.inner)

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..editing.edits import update_from
 from ..errors import Refused, refusing
-from ..graphs.point import ERROR, Point, Task, read_point
+from ..graphs.point import ERROR, INTERRUPT, Point, Task, begins, read_point
 from ..wire import Message
 from .branching import Branching
 from .deriving import rows_for
@@ -18,6 +18,8 @@ def resume(start: Point, action: Message) -> Rehearsed:
         raise Refused("The thread is done: no task is left. Replay or fork an earlier checkpoint.")
     plan = Rehearsed(action, start, start, start.id)
     unfinished = [question for question in questions_at(start) if not question.task.output]
+    if action["answers"] and not unfinished and any(row[1] == INTERRUPT for row in start.strays):
+        raise Refused("An early release stored this question. Resume without an answer, so that it is asked again.")
     plan.answers = assign(action["answers"], unfinished)
     results = {_task_named(start, result["target"]): result["value"] for result in action["results"]}
     if both := [task.label for task in results if any(question.task is task for question in plan.answers)]:
@@ -58,7 +60,7 @@ def _repair_routes(plan: Rehearsed) -> dict[Task, Task]:
 def _task_named(start: Point, target: str) -> Task:
     stuck = [task for task in start.all_tasks() if not task.output]
     found = [task for task in stuck if target in (task.name, task.label)]
-    found = found or [task for task in stuck if task.id.startswith(target)]
+    found = found or [task for task in stuck if begins(task.id, target)]
     if len(found) != 1:
         listed = ", ".join(f"{task.id[:8]} ({task.label})" for task in found or stuck)
         problem = f"Several unfinished tasks match {target!r}" if found else f"No unfinished task matches {target!r}"

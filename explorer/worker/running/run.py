@@ -1,6 +1,7 @@
 """Runs the graph from the thread's head, which is never named: naming it would run finished tasks again."""
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -30,31 +31,42 @@ _runner._should_stop_others = lambda *_, **__: False
 def carry_out(plan: Rehearsed, database: Database, command: Message, wire: Wire) -> Message:
     rehearsal, action = plan.start.bench, plan.action
     thread_id = rehearsal.thread_id if action["new_thread"] is None else action["new_thread"]
+    bench = replace(rehearsal, thread_id=thread_id, saver=StagedSaver(rehearsal.saver.base))
+    until = [*action["until"], *command["stop_before"]]
     with database.claim(thread_id):
         store(plan, database, thread_id, wire)
-        writer = database.writer(rehearsal.serde)
-        if action["new_thread"] is not None:
-            copy_history(plan, database, thread_id, command["namespaces"], wire)
-        bench = replace(rehearsal, thread_id=thread_id, saver=StagedSaver(rehearsal.saver.base))
+        writer, progress = database.writer(bench.serde), Progress(wire)
         saver = PausingSaver(writer, wire, max_steps=command["max_steps"], single_step=action["step"])
-        until = [*action["until"], *command["stop_before"]]
-        # A breakpoint does not hold for the tasks that a run begins with.
-        held = action["kind"] != "resume" and any(task.name in until and not task.output for task in plan.head.tasks)
-        if wire.cancelled.is_set() or held or not plan.runs:
-            return _outcome(bench, "cancelled" if wire.cancelled.is_set() else "until" if held else "stored", [], 0)
-        progress = Progress(wire)
         try:
+            if action["new_thread"] is not None:
+                copy_history(plan, database, thread_id, command["namespaces"], wire)
+            reason = "cancelled" if wire.cancelled.is_set() else _run_until_paused(plan, bench, saver, progress, until)
+            outcome = _standing(_looking_again(bench), reason, until)
+        except (Exception, SystemExit) as error:  # also a `Refused`: by now, something may have been written
+            traceback = "" if error in progress.errors else users_traceback(error)
+            outcome = {"status": "failed", "error": describe(error), "traceback": traceback}
+        sys.stdout.flush()
+        head_id = _looking_again(bench).watch.head_id()
+    return {**outcome, "thread_id": thread_id, "checkpoint_id": head_id, "steps": saver.steps}
+
+
+def _run_until_paused(
+    plan: Rehearsed, bench: Bench, saver: PausingSaver, progress: Progress, until: list[str]
+) -> str | None:
+    """Returns why the run stopped, where the stored rows cannot tell."""
+    if not plan.runs:
+        return "stored"
+    # A breakpoint does not hold for the tasks that a run begins with.
+    if plan.action["kind"] != "resume" and any(task.name in until and not task.output for task in plan.head.tasks):
+        return "until"
+    try:
+        with suppress(Paused):
             _run(plan, bench, saver, progress, until)
-        except Paused:
-            pass
-        except (Exception, SystemExit) as error:
-            if not isinstance(error, GraphRecursionError) or error in progress.errors:
-                traceback = "" if error in progress.errors else users_traceback(error)
-                return {**_outcome(bench, "failed", [], saver.steps), "error": describe(error), "traceback": traceback}
-            saver.reason = "recursion_limit"
-        finally:
-            sys.stdout.flush()
-        return _outcome(bench, saver.reason, until, saver.steps)
+    except GraphRecursionError as error:
+        if error in progress.errors:  # a subgraph's, and so stored as its task's error
+            raise
+        return "recursion_limit"
+    return saver.reason
 
 
 def _run(plan: Rehearsed, bench: Bench, saver: PausingSaver, progress: Progress, until: list[str]) -> None:
@@ -96,12 +108,9 @@ def _looking_again(bench: Bench) -> Bench:
     return replace(bench, watch=Watch(bench.watch.saver, bench.thread_id))
 
 
-def _outcome(bench: Bench, reason: str | None, until: list[str], steps: int) -> Message:
+def _standing(bench: Bench, reason: str | None, until: list[str]) -> Message:
     """Where the thread stands now, as stored."""
-    outcome = {"thread_id": bench.thread_id, "steps": steps, "status": "failed"}
-    if reason == "failed":  # what was stored may be the very thing that does not load
-        return {**outcome, "checkpoint_id": _looking_again(bench).watch.head_id()}
-    head = read_point(_looking_again(bench))
+    head = read_point(bench)
     questions = [[question.id, question.task.label, blob(question.value)] for question in waiting_at(head)]
     due = [task.name for task in head.tasks if not task.output]
     if reason == "stored":
@@ -112,11 +121,4 @@ def _outcome(bench: Bench, reason: str | None, until: list[str], steps: int) -> 
         status = "interrupted"
     else:
         status, reason = "paused", reason or ("until" if set(due) & set(until) else "breakpoint")
-    return {
-        **outcome,
-        "status": status,
-        "reason": reason,
-        "checkpoint_id": head.id,
-        "next": due,
-        "questions": questions,
-    }
+    return {"status": status, "reason": reason, "next": due, "questions": questions}

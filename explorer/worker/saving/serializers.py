@@ -6,6 +6,7 @@ import ipaddress
 import json
 import pathlib
 import sys
+from types import ModuleType
 from typing import Any
 
 import ormsgpack
@@ -46,8 +47,10 @@ def data_class(module: str, name: str) -> Any:
 class Guarded(SerializerProtocol):
     """Loads only classes of data that are imported already, and notices what loading loses."""
 
-    def __init__(self, inner: SerializerProtocol) -> None:
+    def __init__(self, inner: SerializerProtocol, script: ModuleType) -> None:
+        """`script` is the graph's module, which was `__main__` if the application ran it as a script."""
         self.inner = inner
+        self._script = script
         self.losses: list[str] | None = []
         """Set this to None to stop looking for them."""
         self._checked: set[int] = set()
@@ -85,13 +88,25 @@ class Guarded(SerializerProtocol):
         callables: set[tuple[str, str, str | None]] = set()
         stored = read(blob, callables)
         for module, name, method in sorted(callables, key=str):
-            allowed = name in _STANDARD.get(module, ()) or data_class(module, name)
+            if module == "__main__":
+                _make_main(self._script)
+            # A class that is gone loads as plain data, which counts as a loss.
+            is_gone = module in sys.modules and not hasattr(sys.modules[module], name)
+            allowed = is_gone or name in _STANDARD.get(module, ()) or data_class(module, name)
             if not allowed or method not in (None, "fromisoformat"):
                 raise Refused(
                     f"the thread holds a {module}.{name}, which is not a data class that the graph's code imports. "
                     "Nothing is imported on the database's word: import it in the graph's module"
                 )
         return stored
+
+
+def _make_main(script: ModuleType) -> None:
+    """Its classes then load, and are stored again, under the name that the application knows them by."""
+    sys.modules["__main__"] = script
+    for found in vars(script).values():
+        if isinstance(found, type) and found.__module__ == script.__name__:
+            found.__module__ = "__main__"
 
 
 def _unrevived(value: Any) -> list[str]:
