@@ -41,7 +41,7 @@ class Worker:
         self.pid = self._process.pid
         self.has_run = False
         self._messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
-        self._sending = threading.Lock()
+        self._sending = threading.RLock()  # a signal handler may cancel in the middle of a send
         self._readers = [self._read(self._process.stdout, _message), self._read(self._process.stderr, _printed)]
         self._ended = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()

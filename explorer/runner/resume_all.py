@@ -11,6 +11,7 @@ from explorer.errors import Refusal
 from explorer.history import times
 from explorer.history.threads import Thread, describe_threads, list_threads
 from explorer.runner.actions import Resume
+from explorer.runner.candidates import GraphNeeded
 from explorer.runner.events import Outcome
 from explorer.runner.process import Workers
 from explorer.runner.rehearsal import Rehearsal
@@ -60,20 +61,26 @@ class ResumeAll:
         self._cancelled = False
 
     def plan(self, progress: Callable[[int, int], object] = lambda done, total: None) -> Plan:
-        """Rehearses each thread that might run. Writes nothing."""
+        """Rehearses each thread that might run, and writes nothing. Raises `GraphNeeded` if none has a graph."""
         with closing(open_store(self.location)) as store:
             threads = [thread for thread in list_threads(store) if thread.status != "done"]
         plan = Plan()
+        misfits: list[GraphNeeded] = []
+        tried = 0
         for done, thread in enumerate(threads, 1):
             try:
                 self._check(thread)
+                tried += 1
                 with self._session(thread) as session:
                     plan.to_run.append(Planned(thread, _rehearse(session)))
             except Refusal as refusal:
                 plan.skipped.append(Skipped(thread.thread_id, str(refusal)))
+                misfits += [refusal] if isinstance(refusal, GraphNeeded) else []
             if self._cancelled:
                 raise Refusal(CANCELLED)
             progress(done, len(threads))
+        if misfits and len(misfits) == tried:
+            raise misfits[0]
         return plan
 
     def _check(self, thread: Thread) -> None:

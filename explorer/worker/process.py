@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from importlib.metadata import PackageNotFoundError, version
 
 from .errors import NoSingleGraph, Refused, describe, users_traceback
 from .wire import Wire
@@ -26,9 +27,12 @@ def main() -> None:
 
 def _check_langgraph() -> None:
     try:
-        importlib.import_module("langgraph.types").Overwrite  # noqa: B018
-    except (ImportError, AttributeError):
+        found = version("langgraph")
+    except PackageNotFoundError:
+        found = None
+    if found is None or found.startswith("0."):
+        has = f"LangGraph {found}, and actions need 1.0 or newer" if found else "no LangGraph"
         raise Refused(
-            f"{sys.executable} has no LangGraph 1.0.2 or newer. Name your project's interpreter with --python, "
+            f"{sys.executable} has {has}. Name your project's interpreter with --python, "
             f"or install it: {sys.executable} -m pip install -U langgraph"
-        ) from None
+        )

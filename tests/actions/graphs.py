@@ -178,6 +178,28 @@ def reducers(checkpointer=None):
     return _chain(Ledger, a=lambda state: {"spent": 5, "items": "one"}, b=lambda state: None).compile(checkpointer)
 
 
+class Topic(TypedDict):
+    topic: str
+
+
+def narrow_input(checkpointer=None):
+    return StateGraph(Trail, input_schema=Topic).add_node("a", _step("a")).add_edge(START, "a").compile(checkpointer)
+
+
+def indiscreet(config):
+    raise ValueError(f"cannot connect to {config['configurable']['server']}")
+
+
+def self_routing(checkpointer=None):
+    builder = StateGraph(Trail).add_node("pick", _fragile("pick"), destinations=("left", "right"))
+    return (
+        builder.add_node("left", _step("left"))
+        .add_node("right", _step("right"))
+        .add_edge(START, "pick")
+        .compile(checkpointer)
+    )
+
+
 def endless(checkpointer=None):
     builder = StateGraph(Trail).add_node("spin", _fragile("spin"))
     return builder.add_edge(START, "spin").add_edge("spin", "spin").compile(checkpointer)
@@ -296,6 +318,10 @@ def choosy(checkpointer=None):
 def asks_beside(checkpointer=None):
     builder = StateGraph(Trail).add_node("ask", _ask("ask", "Sure?")).add_node("paid", _step("paid"))
     return builder.add_edge(START, "ask").add_edge(START, "paid").compile(checkpointer)
+
+
+def asks_beside_inside(checkpointer=None):
+    return _chain(Trail, outer=asks_beside()).compile(checkpointer)
 
 
 class _Reversing:

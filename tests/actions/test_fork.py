@@ -218,3 +218,9 @@ def test_an_unknown_checkpoint_and_the_functional_api_are_refused(local_app):
     assert "no checkpoint 'ffff'" in local_app.start(zoo.functional, [1]).refused("fork", "ffff", "--set", "a=1")
     assert "functional API" in local_app.refused("fork", "--set", "a=1")
     assert "functional API" in local_app.refused("resume", "--result", "workflow={}")
+
+
+def test_a_key_outside_the_input_schema_is_edited_at_the_first_step(local_app):
+    app = local_app.start(graphs.narrow_input)
+    app.do("fork", app.before("a"), "--set", "route=y", "--run")
+    assert (app.ran(), app.values()["route"]) == (["a"], "y")

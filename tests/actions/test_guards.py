@@ -119,3 +119,9 @@ def test_a_database_that_cannot_be_written_runs_no_node(make_app, postgres_datab
     app = make_app(postgres_database).start(graphs.line, fail=True)
     app.location += ("&" if "?" in app.location else "?") + "options=-cdefault_transaction_read_only%3Don"
     assert "read-only" in app.refused("resume")
+
+
+def test_the_databases_password_shows_in_no_error(make_app, postgres_database):
+    app = make_app(postgres_database).start(graphs.line, fail=True)
+    app.location, app.spec = app.location.replace("@", ":hunter22@"), f"{graphs.__name__}:indiscreet"
+    assert "cannot connect to ‹masked›" in app.refused("resume", "--config", "server=hunter22")

@@ -63,6 +63,11 @@ def test_a_delta_channel_is_refused_by_name(old_app):
     assert "DeltaChannel" in old_app.refused("fork", "--keep-schedule")
 
 
+def test_a_result_inside_a_subgraph_is_refused_since_its_task_would_run_again(old_app):
+    old_app.start(graphs.asks_beside_inside)
+    assert "would run outer/paid again" in old_app.refused("resume", "--answer", "yes")
+
+
 def test_a_missing_saver_is_refused_with_its_install_command(make_app, postgres_database, older):
     app = make_app(postgres_database).start(graphs.line, fail=True)
     assert "pip install langgraph-checkpoint-postgres" in app.refused("resume", *older)

@@ -110,6 +110,18 @@ def test_the_run_ends_with_the_explorer(local_app, tmp_path, ending):
     assert_gone(processes)
 
 
+def test_ctrl_c_stops_at_the_next_checkpoint(local_app):
+    app = local_app.start(graphs.endless, fail=True)
+    arguments = app.arguments("resume", "--yes", "--max-steps", "9000")
+    with subprocess.Popen(
+        [*EXPLORER, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as command:
+        next(line for line in command.stderr if "✓ spin" in line)
+        command.send_signal(signal.SIGINT)
+        assert command.communicate()[0] == "Cancelled. Next: spin.\n"
+    assert [task.error for task in app.state().tasks] == [None]
+
+
 def test_a_terminal_is_asked_and_can_stop_before_what_already_ran(local_app):
     app = local_app.start(graphs.line)
     ours, theirs = pty.openpty()

@@ -83,6 +83,11 @@ def test_a_question_two_subgraphs_down_is_answered(app):
     assert "confirm='ok'" in app.values()["log"]
 
 
+def test_a_finished_task_inside_a_subgraph_does_not_run_again(app):
+    done = app.start(graphs.asks_beside_inside).do("resume", "--answer", "yes")
+    assert (app.ran(), marks(done, "reused")) == (["ask"], [("outer/paid", None)])
+
+
 def test_the_functional_api_keeps_its_finished_tasks(app):
     assert app.start(zoo.functional, [1, 2]).do("resume", "--answer", "true")["status"] == "done"
     assert app.ran() == []
@@ -100,6 +105,14 @@ def test_a_supplied_result_stands_in_for_its_task_and_keeps_the_siblings(app):
 def test_a_result_can_be_supplied_inside_a_subgraph(app):
     app.start(graphs.with_subgraph).do("resume", "--result", 'publish={"topic": "sent"}')
     assert (app.ran(), app.values()["topic"]) == (["after"], "sent")
+
+
+def test_the_result_of_a_node_that_routes_itself_says_where_to_go(local_app):
+    app = local_app.start(graphs.self_routing, fail=True)
+    assert "left or right" in app.refused("resume", "--result", "pick={}")
+    assert "no node 'up'" in app.refused("resume", "--result", 'pick={"$goto": "up"}')
+    app.do("resume", "--result", 'pick={"$goto": "right", "topic": "y"}')
+    assert (app.ran(), app.values()["topic"]) == (["right"], "y")
 
 
 def test_an_empty_result_only_moves_on(local_app):

@@ -53,3 +53,8 @@ def test_a_dry_run_lists_the_plan(fleet):
 @pytest.mark.parametrize("arguments", [["t", "--all"], [], ["--all", "--step"], ["t", "--failed"]])
 def test_options_of_the_other_form_are_refused(cli, arguments):
     assert "--all" in (message := cli.refusal("resume", "any.db", *arguments)) or "one thread" in message
+
+
+def test_a_graph_that_fits_no_thread_is_refused(local_app):
+    app = local_app.start(graphs.line, fail=True).use(graphs.choosy)
+    assert "does not fit" in app.cli.refusal(*app.arguments("resume", "--failed", "--idle", "0", thread="--all"))

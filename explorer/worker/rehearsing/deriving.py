@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from langgraph import types
 from langgraph.checkpoint.base import Checkpoint
-from langgraph.types import Overwrite, StateUpdate
+from langgraph.types import StateUpdate
 
 from ..editing.edits import current_values
 from ..errors import Refused, refusing
@@ -30,7 +31,7 @@ def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derive
     restated = {name for name, _ in point.pending_edits} | {name for name in versions if is_delta(channels.get(name))}
     wanted = {**{name: value for name, value in point.values.items() if name in restated}, **changes}
     update: Any = {
-        name: Overwrite(value) if has_reducer(channels[name]) and _is_filled(point, name) else value
+        name: _overwrite(name, value) if has_reducer(channels[name]) and _is_filled(point, name) else value
         for name, value in wanted.items()
     }
     scratch, graph = point.bench.scratch(), point.graph
@@ -39,7 +40,8 @@ def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derive
         graph, update = altered(graph, input_channels=[*update, NO_WRITES]), {**update, NO_WRITES: None}
     elif list(update) == ["__root__"]:
         update = update["__root__"]
-    with refusing("The graph rejects the edit"):
+    hint = f" as made by {as_node} (--keep-schedule asks no router)" if as_node else ""
+    with refusing(f"The graph rejects the edit{hint}"):
         scratch.call(graph, "update_state", scratch.config(point.ns, point.id), update, as_node or "__input__")
     row = scratch.saver.checkpoints[-1]
     try:
@@ -48,6 +50,14 @@ def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derive
         raise Refused(f"The graph rejects the edit: {str(refusal).partition(': ')[2]}") from None
     _check(trial, wanted)
     return Derived(scratch.serde.loads_typed(row.blob), dict(row.metadata), trial)
+
+
+def _overwrite(name: str, value: Any) -> Any:
+    if not hasattr(types, "Overwrite"):
+        raise Refused(
+            f"This release of LangGraph has no Overwrite, which an edit of {name!r} needs. Upgrade LangGraph."
+        )
+    return types.Overwrite(value)
 
 
 def _is_filled(point: Point, name: str) -> bool:

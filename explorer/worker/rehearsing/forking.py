@@ -57,18 +57,21 @@ def _edit(plan: Rehearsed) -> Derived:
         if START in plan.changes:
             raise Refused("An edit of the input cannot count as made by a node. Leave out --as-node.")
     elif not action["keep_schedule"] and not at_input:
-        plan.as_node = _deciding_node(start)
+        plan.as_node = _deciding_node(start, plan.changes)
     edit = derive(start, plan.changes, plan.as_node)
     if START in plan.changes:
         rows_for(edit.trial.tasks[0], plan.changes[START], "The graph rejects the input")
     return edit
 
 
-def _deciding_node(start: Point) -> str | None:
+def _deciding_node(start: Point, changes: dict[str, Any]) -> str | None:
     """The node that made the checkpoint, provided that its edges alone explain what is due."""
     if len(set(start.producers)) != 1:
         return None
     node = start.producers[0]
+    builder = start.graph.builder  # type: ignore[attr-defined]
+    if node == START and changes.keys() - builder.schemas[builder.input_schema].keys():
+        return None  # the start takes only the input's keys
     try:
         return node if same_schedule(start, derive(start, {}, node).trial) else None
     except Refused:  # its router cannot decide on the old state

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from langgraph.graph import END
+from langgraph.types import Command
+
 from ..editing.edits import update_from
-from ..errors import Refused, refusing
+from ..errors import Refused, describe
 from ..graphs.point import ERROR, INTERRUPT, Point, Task, begins, read_point
 from ..wire import Message
 from .branching import Branching
@@ -26,7 +29,7 @@ def resume(start: Point, action: Message) -> Rehearsed:
         raise Refused(f"{both[0]} cannot both get an answer and be marked done.")
     successors = _repair_routes(plan)
     for task, output in results.items():
-        _supply(successor := successors.get(task, task), output)
+        _supply(successor := successors.get(task, task), output, plan.notes)
         plan.supplied.append(successor.id)
     for question, answer in plan.answers.items():
         if question.is_waiting and not successors:
@@ -68,15 +71,32 @@ def _task_named(start: Point, target: str) -> Task:
     return found[0]
 
 
-def _supply(task: Task, output: Any) -> None:
+def _supply(task: Task, output: Any, notes: list[str]) -> None:
     if not task.point.has_state:
         raise Refused("A result cannot be supplied on a thread of the functional API: it would end the workflow.")
     if output is not None and not isinstance(output, dict):
         raise Refused(f'The result of {task.label} must be an update of the state, such as {{"key": 1}}, or null.')
+    fields = dict(output or {})
+    goto = _destinations(task, fields.pop("$goto", None), notes)
     failure = f"The graph rejects the result of {task.label}"
     try:
-        with refusing(failure):
-            update = update_from(task.point, output or {})
-    except Refused as refusal:
-        raise Refused(f"{failure}: {str(refusal).removeprefix(failure + ': ')}") from None
-    task.write(rows_for(task, update, failure))
+        update = update_from(task.point, fields)
+    except Exception as error:
+        raise Refused(f"{failure}: {describe(error)}") from error
+    task.write(rows_for(task, Command(update=update, goto=goto), failure))
+
+
+def _destinations(task: Task, given: Any, notes: list[str]) -> list[str]:
+    """A node that routes with `Command(goto=…)` has no edge to follow, and a bare result would end the run."""
+    builder = task.point.graph.builder  # type: ignore[attr-defined]
+    if given is not None:
+        names = given if isinstance(given, list) else [given]
+        if unknown := [name for name in names if name not in (*builder.nodes, END)]:
+            raise Refused(f"The graph has no node {unknown[0]!r} to go to. It has {', '.join((*builder.nodes, END))}.")
+        return names
+    sources = {start for start, _ in builder.edges} | {name for starts, _ in builder.waiting_edges for name in starts}
+    if task.name in builder.nodes and task.name not in sources and not builder.branches.get(task.name):
+        if ends := builder.nodes[task.name].ends:
+            raise Refused(f'{task.label} chooses its own route. Add "$goto" to its result: {" or ".join(ends)}.')
+        notes.append(f'{task.label} has no edge, so nothing follows it. "$goto" in its result names a node.')
+    return []
