@@ -31,9 +31,10 @@ def needed(store: Store, head: Checkpoint, namespaces: Mapping[str, Collection[s
 def _with_delta_ancestors(store: Store, head: Checkpoint, present: Collection[str]) -> Iterator[Checkpoint]:
     """A DeltaChannel is its last snapshot and the writes since. Only an unbroken line of parents leads to them."""
     yield head
-    unsettled = _possible_deltas(head)
-    passed: list[str] = []
     thread_id, ns, ancestors = head.row.thread_id, head.row.ns, _ancestors(store, head, present)
+    if unsettled := _possible_deltas(head):  # a row from `heads` need not tell which of them have a value
+        unsettled.difference_update(_read(store, thread_id, ns, head.row.checkpoint_id).filled)
+    passed: list[str] = []
     while unsettled and (current := next(ancestors, None)):
         if unsettled.isdisjoint((*current.versions, *current.filled, *(w.channel for w in current.row.writes))):
             passed.append(current.row.checkpoint_id)  # from before the first write, unless an older one turns up
@@ -61,7 +62,7 @@ def _possible_deltas(head: Checkpoint) -> set[str]:
     # Python's runs name every one in the metadata. After an edit, or in LangGraph.js, any missing value may be one.
     if head.format >= 4 and (head.source != "loop" or head.is_javascript):
         names.update(filter(is_state, head.versions))
-    return names.difference(head.filled)
+    return names
 
 
 def _read(store: Store, thread_id: str, ns: str, checkpoint_id: str) -> Checkpoint:

@@ -72,7 +72,7 @@ class Store(Protocol):
         """Every thread, or those of `thread_ids` that exist, in no particular order."""
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
-        """The row of each `head_id`, in no particular order."""
+        """The row of each `head_id`, in no particular order. Its `channels` may lack those of the state."""
 
     def namespaces(self, thread_id: str) -> dict[str, int]:
         """The number of checkpoints in each of a thread's namespaces."""

@@ -8,7 +8,10 @@ import pytest
 from langgraph.checkpoint.postgres import ShallowPostgresSaver
 from langgraph.graph import START, StateGraph
 
+from explorer.history.checkpoint import Checkpoint
+from explorer.history.step import read_step
 from explorer.storage import open_store
+from explorer.storage.store import ThreadKey
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 from tests.support.postgres import PostgresDatabase
@@ -42,6 +45,15 @@ def test_timeline_and_values_equal_langgraphs(cli, postgres_database, name):
     assert cli.json("show", postgres_database.location, "t")["values"] == next(graph.get_state_history(config())).values
 
 
+@pytest.mark.parametrize("name", ["fan_out", "barrier", "deferred", "functional"])
+def test_a_head_tells_the_same_in_the_list_as_in_the_timeline(postgres_database, name):
+    getattr(zoo, name)(postgres_database.saver).invoke([1] if name == "functional" else {"log": []}, config())
+    with contextlib.closing(open_store(postgres_database.location)) as store:
+        for row in store.checkpoints("t", "", store.checkpoint_ids("t", "")):
+            [head] = store.heads([ThreadKey("t", row.checkpoint_id, row.checkpoint_id, 1)])
+            assert read_step(Checkpoint(head)) == read_step(Checkpoint(row))
+
+
 def test_a_delta_snapshot_is_its_blob_and_not_the_inline_marker(cli, postgres_database):
     graph = zoo.delta_chat(postgres_database.saver)
     for city in ("Oslo", "Rome", "Lima"):
@@ -59,7 +71,7 @@ def test_only_what_is_asked_for_is_fetched(postgres_database):
     with contextlib.closing(open_store(postgres_database.location)) as store:
         [head] = store.heads(store.thread_keys())
         assert len(head.data) < 2000
-        assert head.channels == {"text": ("json", None), "items": ("msgpack", None)}
+        assert head.channels == {"text": ("json", None)}
         [row] = store.checkpoints("t", "", [head.checkpoint_id], "text")
         assert row.channels["text"][1].endswith(b'long !!!"')
         assert row.channels["items"][1] is None
@@ -123,7 +135,8 @@ def test_the_layout_of_older_savers(cli, postgres_database):
 def test_the_shallow_saver(cli, postgres_server):
     with PostgresDatabase(postgres_server, ShallowPostgresSaver) as database:
         graph = zoo.approval(database.saver)
-        graph.invoke({"topic": "x", "log": []}, config())
+        # Otherwise a checkpoint that is stored late makes this saver delete the writes of the next one.
+        graph.invoke({"topic": "x", "log": []}, config(), durability="sync")
         [thread] = cli.json("threads", database.location)
         assert (thread["status"], thread["next"], thread["checkpoints"]) == ("interrupted", ["approve"], 1)
         assert cli.json("show", database.location, "t")["values"] == graph.get_state(config()).values

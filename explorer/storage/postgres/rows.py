@@ -36,7 +36,7 @@ class Wanted(NamedTuple):
     all_write_values: bool = False
     only_status_writes: bool = False
     is_head: bool = False
-    """Only a hint for speed."""
+    """Whether the state's own channels may be left out."""
 
 
 class _Fetched(NamedTuple):
@@ -136,11 +136,18 @@ def _blobs_sql(layout: Layout, wanted: Wanted) -> str:
     version = "c.document -> 'channel_versions' ->> b.channel"
     if layout.is_shallow:
         return f"({select} {stored} AND {version} IS NOT NULL)"
-    each = f"""({select} FROM {versions_of("c.document")} v,
-        LATERAL (SELECT * {stored} AND b.channel = v.key AND b.version = v.value OFFSET 0) b)"""
-    # A short thread has fewer blobs than channels, so one pass over them beats a look-up for each channel.
-    one_pass = f"({select} {stored} AND b.version = {version})"
-    return f"CASE WHEN c.metadata -> 'step' < '16' THEN {one_pass} ELSE {each} END" if wanted.is_head else each
+    found = f"v, LATERAL (SELECT * {stored} AND b.channel = v.key AND b.version = v.value OFFSET 0) b"
+    every_channel = f"({select} FROM {versions_of('c.document')} {found})"
+    if not wanted.is_head:
+        return every_channel
+    # A short thread has fewer blobs than channels, so one pass over its index entries beats a look-up for each.
+    # From format 3 on, the name of any channel that can wake a node has a colon or begins with two underscores.
+    own_channels = f"""({select} FROM (
+        SELECT channel AS key, version AS value FROM checkpoint_blobs b WHERE {_same_namespace("b")}
+        AND (strpos(channel, ':') > 0 OR starts_with(channel, '__')) AND b.version = {version} OFFSET 0
+    ) {found})"""
+    is_short = "c.metadata -> 'step' < '16' AND c.document -> 'v' >= '3'"
+    return f"CASE WHEN {is_short} THEN {own_channels} ELSE {every_channel} END"
 
 
 def _sql(layout: Layout, wanted: Wanted) -> str:
