@@ -4,10 +4,11 @@ import click
 
 from explorer.cli.documents import step_document
 from explorer.cli.output import json_option, ns_option, opened, print_json, print_json_list
+from explorer.cli.parallel import read_threads
 from explorer.history.state import StateReader
 from explorer.history.step import STATUSES
 from explorer.history.subgraphs import Subgraphs
-from explorer.history.threads import by_cause, list_threads
+from explorer.history.threads import Thread, by_cause, describe_threads, recent_first
 from explorer.history.timeline import Timeline
 from explorer.values.model import ABSENT
 from explorer.values.plain import to_json
@@ -21,7 +22,9 @@ from explorer.values.secrets import masked
 @json_option
 def threads(db: str, statuses: tuple[str, ...], group: bool, as_json: bool) -> None:
     """List the threads, most recent first."""
-    found = [thread for thread in list_threads(opened(db)) if not statuses or thread.status in statuses]
+    store = opened(db)
+    listed = read_threads(db, store, recent_first(store), describe_threads, Thread)
+    found = [thread for thread in listed if not statuses or thread.status in statuses]
     if as_json:
         causes = (cause._asdict() | {"threads": [t.thread_id for t in members]} for cause, members in by_cause(found))
         print_json(list(causes) if group else found)

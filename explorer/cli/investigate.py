@@ -1,16 +1,20 @@
 """`diff`, `blame` and `search`."""
 
+from collections.abc import Iterator, Sequence
+
 import click
 from msgspec.structs import replace
 
 from explorer.cli.documents import difference_document
 from explorer.cli.output import json_option, ns_option, opened, print_json_list
+from explorer.cli.parallel import read_threads
 from explorer.errors import Refusal
 from explorer.history import blame as blaming
 from explorer.history import diff as diffing
 from explorer.history import search as searching
 from explorer.history.state import StateReader
 from explorer.history.timeline import Timeline
+from explorer.storage.store import Store, ThreadKey
 from explorer.values.paths import format_path, parse_path
 from explorer.values.plain import to_json
 
@@ -68,7 +72,12 @@ def search(db: str, text: str, thread: str | None, as_json: bool) -> None:
     """Find text in values, errors and questions, ignoring case."""
     if not text:
         raise Refusal("Give some text to search for.")
-    hits = (found for found in searching.search(opened(db), text, thread) if isinstance(found, searching.Hit))
+
+    def hits_in(store: Store, keys: Sequence[ThreadKey]) -> Iterator[searching.Hit]:
+        return (found for found in searching.search(store, keys, text) if isinstance(found, searching.Hit))
+
+    store = opened(db)
+    hits = read_threads(db, store, searching.threads_to_search(store, thread), hits_in, searching.Hit)
     if as_json:
         print_json_list(replace(hit, path=format_path(hit.path)) for hit in hits)
         return

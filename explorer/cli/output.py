@@ -18,7 +18,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 ns_option = click.option("--ns", default="", metavar="NS", help="A subgraph's namespace, as `history --json` lists it.")
 
 _C1_CONTROLS = re.compile(rb"\xc2([\x80-\x9f])")  # JSON allows these, and terminals obey them
-_encode = msgspec.json.Encoder().encode
+_CHUNK = 2**14
+_encoder = msgspec.json.Encoder()
 
 
 def opened(location: str) -> Store:
@@ -35,18 +36,21 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def print_json(document: object) -> None:
-    _write(_encode(document))
+    _write(_encoder.encode(document))
     _write(b"\n")
 
 
 def print_json_list(items: Iterable[object]) -> None:
     """Prints items as they come, so that a long list is never in memory."""
-    opening = b"["
-    for item in items:
-        _write(opening + _encode(item))
-        opening = b",\n"
-    _write(b"[]\n" if opening == b"[" else b"]\n")
+    pending = bytearray(b"[")
+    for number, item in enumerate(items):
+        pending += b",\n" if number else b""
+        _encoder.encode_into(item, pending, -1)
+        if len(pending) > _CHUNK:
+            _write(pending)
+            pending = bytearray()
+    _write(pending + b"]\n")
 
 
-def _write(data: bytes) -> None:
-    sys.stdout.buffer.write(_C1_CONTROLS.sub(lambda found: b"\\u%04x" % found[1][0], data))
+def _write(data: bytes | bytearray) -> None:
+    sys.stdout.buffer.write(data if data.isascii() else _C1_CONTROLS.sub(lambda found: b"\\u%04x" % found[1][0], data))

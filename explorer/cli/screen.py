@@ -1,10 +1,12 @@
 """The commands that open the screen."""
 
+import contextlib
 import gc
 import itertools
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import click
@@ -12,6 +14,7 @@ import click
 from explorer.cli.output import opened
 from explorer.cli.run_options import settings_options
 from explorer.errors import Refusal
+from explorer.history.feed import ThreadFeed
 from explorer.history.timeline import missing_thread
 from explorer.runner.settings import Settings
 from explorer.tui.launch import Launch
@@ -38,14 +41,21 @@ def demo(db: str | None, no_open: bool) -> None:
     # -P: a `forge` package in the current folder is the user's, and not the one to demonstrate.
     command = [sys.executable, "-P", "-m", "forge.demo", str(Path(path).absolute())]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        said = []
         for line in process.stdout or ():
+            said.append(line.rstrip())
             print(f"  {line}", end="", file=sys.stderr)
     if process.returncode:
         click.get_current_context().exit(process.returncode)
     if no_open:
         print(path)
     else:
-        _run(Launch(path, Settings(), is_demo=True))
+        _run(Launch(path, Settings(), is_demo=True, greeting="\n".join(reversed(said))))
+
+
+def _read_early(feed: ThreadFeed) -> None:
+    with contextlib.suppress(Exception):  # the screen tries again, and reports it
+        feed.read_index()
 
 
 def _run(launch: Launch) -> None:
@@ -54,12 +64,14 @@ def _run(launch: Launch) -> None:
         raise missing_thread(store, launch.thread_id)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise Refusal("The screen needs a terminal. `threads`, `history` and `show` print to a pipe.")
+    feed = ThreadFeed(store)
+    threading.Thread(target=_read_early, args=[feed], daemon=True).start()
     gc.disable()  # importing Textual makes many objects and no garbage
     from explorer.tui.app import Explorer
 
     gc.freeze()
     gc.enable()
     sys.setswitchinterval(0.001)  # a key press should not queue behind a loading thread
-    app = Explorer(store, launch)
+    app = Explorer(feed, launch)
     app.run()
     click.get_current_context().exit(app.return_code or 0)

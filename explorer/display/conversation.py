@@ -82,7 +82,7 @@ class _Conversation:
 
         def body(width: int) -> list[Node]:
             calls = [self._call(position, *pair) for position, pair in enumerate(self._calls.get(index, ()))]
-            return _content(message, path, width, as_markdown=role != "tool") + calls
+            return _content(message, path, width, is_prose=role != "tool") + calls
 
         return Node(path, label, body, is_open, message, path, open_label=title)
 
@@ -115,13 +115,13 @@ def _tokens(items: list[Value], lead: str) -> str:
     return f"{lead}{read:,} in, {written:,} out" if read or written else ""
 
 
-def _content(message: Value, path: Path, width: int, *, as_markdown: bool = False) -> list[Node]:
+def _content(message: Value, path: Path, width: int, *, is_prose: bool = False) -> list[Node]:
     nodes: list[Node] = []
     for position, block in enumerate(messages.blocks_of(message)):
         if not isinstance(block, str):
             nodes.append(_block(position, block))
             continue
-        if as_markdown and len(block) <= TEXT_PAGE:
+        if len(block) <= TEXT_PAGE and (is_prose or "\n```" in block):
             lines = [Node(number, line) for number, line in enumerate(markdown_lines(block, width))]
         else:
             lines = wrapped(block, width)

@@ -10,6 +10,7 @@ from explorer.display.outline import Node, note, paged, wrapped
 from explorer.display.values import contents, value_node
 from explorer.history import channels
 from explorer.history.diagnosis import failed_in_router
+from explorer.history.sends import input_hint
 from explorer.history.state import State, Write
 from explorer.history.step import Step
 from explorer.history.tasks import Task
@@ -17,7 +18,6 @@ from explorer.values.model import ABSENT, Value
 from explorer.values.text import safe_text
 
 _OPEN_UP_TO = 6
-_HINT_LENGTH = 40
 
 
 def task_nodes(step: Step, state: State, has_subgraph: Callable[[Task], bool]) -> list[Node]:
@@ -80,20 +80,6 @@ def task_title(task: Task, state: State) -> Text:
     title = Text.assemble(status_mark(task.status), " ", safe_text(name, "bold"))
     hint = input_hint(state.input_of(task))
     return title + safe_text(f" {hint}") if hint else title
-
-
-def input_hint(sent: Value) -> str:
-    """A few words from a Send's input, which tell one task of a fan-out from another."""
-    match sent:
-        case {"tool_call": {"name": str(name)}} | [{"type": "tool_call", "name": str(name)}]:
-            return name
-        case dict():
-            return next(
-                (hint for item in sent.values() if isinstance(item, str | int) and (hint := input_hint(item))), ""
-            )
-        case str() | int() if len(str(sent)) <= _HINT_LENGTH:
-            return str(sent)
-    return ""
 
 
 def _outcome(task: Task) -> Text:

@@ -49,7 +49,7 @@ def question_text(value: Value) -> str:
 
 
 def failed_in_router(task: Task) -> bool:
-    """Resuming does nothing for such a task, as its output is stored. Only a replay recovers it."""
+    """Its node finished, and its output is stored."""
     return task.status == "failed" and bool(task.writes)
 
 

@@ -1,5 +1,6 @@
 """The thread list as it loads, and as other processes go on writing."""
 
+import threading
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -19,18 +20,27 @@ class Listing(NamedTuple):
 
 class ThreadFeed:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         self._changes: Changes | None = None
+        self._index: list[ThreadKey] | None = None
+        self._indexing = threading.Lock()
         self._keys: dict[str, ThreadKey] = {}
         self._threads: dict[str, Thread] = {}
 
+    def read_index(self) -> list[ThreadKey]:
+        """The slow start of `load`, for a caller that wants to begin it early in another thread."""
+        with self._indexing:
+            if self._index is None:
+                self._changes = self.store.watch()
+                self._index = recent_first(self.store)
+            return self._index
+
     def load(self) -> Iterator[Listing]:
-        self._changes = self._store.watch()
-        keys = recent_first(self._store)
-        loaded = describe_threads(self._store, keys[:_FIRST_PAGE])
+        keys = self.read_index()
+        loaded = describe_threads(self.store, keys[:_FIRST_PAGE])
         yield Listing(loaded, len(keys), None)
         for start in range(_FIRST_PAGE, len(keys), _PAGE):
-            loaded = loaded + describe_threads(self._store, keys[start : start + _PAGE])
+            loaded = loaded + describe_threads(self.store, keys[start : start + _PAGE])
             yield Listing(loaded, len(keys))
         self._keys = {key.thread_id: key for key in keys}
         self._threads = {thread.thread_id: thread for thread in loaded}
@@ -40,13 +50,13 @@ class ThreadFeed:
         changed = self._changes.poll() if self._changes else ()
         if changed is not None and not changed:
             return None
-        found = {key.thread_id: key for key in self._store.thread_keys(changed)}
+        found = {key.thread_id: key for key in self.store.thread_keys(changed)}
         stale = [
             key
             for thread_id, key in found.items()
             if changed is not None or key != self._keys.get(thread_id) or self._threads[thread_id].status != "done"
         ]
-        self._threads.update((thread.thread_id, thread) for thread in describe_threads(self._store, stale))
+        self._threads.update((thread.thread_id, thread) for thread in describe_threads(self.store, stale))
         for thread_id in {*(self._keys if changed is None else changed)} - found.keys():
             self._keys.pop(thread_id, None)
             self._threads.pop(thread_id, None)

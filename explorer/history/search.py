@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,12 +14,12 @@ from explorer.history.step import read_step
 from explorer.history.task_ids import is_bookkeeping_id
 from explorer.history.threads import recent_first
 from explorer.history.timeline import Timeline, missing_thread
-from explorer.storage.store import Blob, CheckpointRow, Store
+from explorer.storage.store import Blob, CheckpointRow, Store, ThreadKey
 from explorer.values.decode import decode, shared_prefix, split_list
 from explorer.values.model import ABSENT, Opaque, Scalar, Value, item_id
 from explorer.values.paths import Path
 
-_CONTEXT = 40
+_BEFORE, _AFTER = 14, 80
 _PROGRESS_EVERY = 32
 _NOT_STORED_AS_TEXT = re.compile(r"[-0-9a-f.:+/\\ t]+")  # numbers, dates and UUIDs are spelled out only when decoded
 
@@ -41,11 +41,15 @@ class _Match(NamedTuple):
     position: int
 
 
-def search(store: Store, text: str, thread_id: str | None = None) -> Iterator[Hit | float]:
-    """The hits, most recent thread first. Between them comes the share of checkpoints searched so far."""
+def threads_to_search(store: Store, thread_id: str | None) -> list[ThreadKey]:
     keys = recent_first(store, None if thread_id is None else [thread_id])
     if thread_id is not None and not keys:
         raise missing_thread(store, thread_id)
+    return keys
+
+
+def search(store: Store, keys: Sequence[ThreadKey], text: str) -> Iterator[Hit | float]:
+    """The hits, thread by thread. Between them comes the share of checkpoints searched so far."""
     needle, total = _Needle(text), sum(key.checkpoints for key in keys)
     thread: _ThreadSearch | None = None
     for count, row in enumerate(store.scan([key.thread_id for key in keys])):
@@ -84,7 +88,7 @@ class _Needle:
                 yield _Match(path, text, position)
 
     def excerpt(self, match: _Match) -> str:
-        start, end = max(match.position - _CONTEXT // 2, 0), match.position + len(self.text) + 2 * _CONTEXT
+        start, end = max(match.position - _BEFORE, 0), match.position + len(self.text) + _AFTER
         return ("…" if start else "") + match.text[start:end] + ("…" if end < len(match.text) else "")
 
 

@@ -7,6 +7,7 @@ from explorer.values.decode import decode, split_list
 from explorer.values.model import ABSENT, Value
 from explorer.values.wire import UNREADABLE
 
+_HINT_LENGTH = 40
 _extension = msgspec.msgpack.Decoder(msgspec.msgpack.Ext).decode
 _constructor = msgspec.msgpack.Decoder(tuple[str, str, tuple[msgspec.Raw, ...]]).decode
 
@@ -25,6 +26,20 @@ def sent_nodes(blob: Blob) -> list[str] | None:
 
 def sent_inputs(blob: Blob) -> list[Value]:
     return [send.get("arg", send.get("args")) if isinstance(send, dict) else ABSENT for send in _sends(blob)]
+
+
+def input_hint(sent: Value) -> str:
+    """A few words from a Send's input, which tell one task of a fan-out from another."""
+    match sent:
+        case {"tool_call": {"name": str(name)}} | [{"type": "tool_call", "name": str(name)}]:
+            return name
+        case dict():
+            return next(
+                (hint for item in sent.values() if isinstance(item, str | int) and (hint := input_hint(item))), ""
+            )
+        case str() | int() if len(str(sent)) <= _HINT_LENGTH:
+            return str(sent)
+    return ""
 
 
 def _sends(blob: Blob) -> list[Value]:

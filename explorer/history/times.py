@@ -1,7 +1,11 @@
 """When checkpoints were made."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
+from explorer.errors import Refusal
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _UUID_EPOCH = datetime(1582, 10, 15, tzinfo=UTC)
 
 
@@ -35,6 +39,14 @@ def age(text: str | None) -> str:
     seconds = (now() - moment).total_seconds()
     units = (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
     return next((f"{int(seconds // size)}{unit}" for unit, size in units if seconds >= size), "now")
+
+
+def parse_duration(text: str) -> timedelta:
+    if text == "0":
+        return timedelta()
+    if not (found := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])", text.strip())):
+        raise Refusal(f"{text!r} is not a number with a unit, such as 90s, 10m, 12h, 30d or 2w.")
+    return timedelta(seconds=float(found[1]) * _UNIT_SECONDS[found[2]])
 
 
 def duration(seconds: float | None) -> str:

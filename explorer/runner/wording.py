@@ -1,11 +1,13 @@
 """Rehearsals, events and outcomes in words, for the commands and the screen alike."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from rich.text import Text
 
 from explorer.history.diagnosis import question_text
 from explorer.history.diff import Difference
+from explorer.history.sends import input_hint
 from explorer.history.threads import name_counts
 from explorer.history.times import duration
 from explorer.runner import events
@@ -41,7 +43,7 @@ def rehearsal_lines(rehearsal: Rehearsal) -> list[Text]:
     """A title, then lines that each begin with a label."""
     sections: dict[str, Iterable[Text]] = {
         "Graph": [safe_text(rehearsal.graph)],
-        "Python": [safe_text(rehearsal.python) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")],
+        "Python": [safe_text(_interpreter(rehearsal)) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")],
         "Changes": _first(map(_difference, rehearsal.differences)),
         "Answers": [
             safe_text(f"{given.name}  ", "bold") + safe_text(f"{preview(given.question, 60)} → {preview(given.answer)}")
@@ -58,6 +60,11 @@ def rehearsal_lines(rehearsal: Rehearsal) -> list[Text]:
     for label, texts in sections.items():
         lines += [Text.assemble((f"{'' if n else label:<{LABEL_WIDTH}}", "dim"), text) for n, text in enumerate(texts)]
     return lines
+
+
+def _interpreter(rehearsal: Rehearsal) -> str:
+    path = Path(rehearsal.python)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _title(rehearsal: Rehearsal) -> str:
@@ -83,7 +90,8 @@ def _difference(difference: Difference) -> Text:
 
 
 def _task(task: PlannedTask) -> Text:
-    line = Text.assemble(safe_text(task.name, "bold"), safe_text(f"  {preview(task.input, 44)}".rstrip(), "dim"))
+    hint = input_hint(task.input) or preview(task.input, 44)
+    line = Text.assemble(safe_text(task.name, "bold"), safe_text(f" {hint}".rstrip()))
     return line + Text(f"  {_MARKS[task.mark]}", "yellow") if task.mark else line
 
 
@@ -177,7 +185,7 @@ def plan_lines(plan: Plan) -> list[Text]:
     for thread, rehearsal in plan.to_run:
         due = name_counts(task.name for task in rehearsal.tasks)
         line = safe_text(f"  {thread.thread_id}  ", "bold") + safe_text(due)
-        graphs.setdefault((rehearsal.graph, rehearsal.python), []).append(line)
+        graphs.setdefault((rehearsal.graph, _interpreter(rehearsal)), []).append(line)
     for (graph, python), threads in graphs.items():
         lines += [safe_text(f"{graph} in {python}", "dim"), *_first(threads)]
     if plan.to_run:

@@ -21,14 +21,9 @@ from explorer.tui.screens.dialogs import ErrorDialog, PromptDialog
 from explorer.tui.screens.proposal import Decision, Proposal, ProposalDialog
 
 
-def require_idle(browser: Browser) -> None:
-    if browser.run:
-        raise Refusal("A run is going on. Wait for it, or press x to stop it.")
-
-
 def target(browser: Browser) -> tuple[Focus, str | None]:
     """The selection, and the head of its thread as the user sees it."""
-    require_idle(browser)
+    browser.require_idle()
     focus, listed = browser.selection, browser.threads.list.thread
     if focus.step.is_javascript:
         raise Refusal("LangGraph.js wrote this thread. It can be browsed, but not run.")
@@ -40,7 +35,7 @@ def target(browser: Browser) -> tuple[Focus, str | None]:
 def settings_for(browser: Browser, thread_id: str | None) -> Settings:
     settings = browser.launch.settings
     assert settings is not None
-    return replace(settings, graph=browser.chosen_graphs.get(thread_id or "", settings.graph))
+    return replace(settings, graph=browser.chosen_graphs.get(thread_id, settings.graph))
 
 
 async def perform(browser: Browser, action: Action) -> None:
@@ -52,6 +47,9 @@ async def perform_typed(browser: Browser, ask: Callable[[str], Awaitable[Action 
     """`ask` shows a dialog, with the reason why its last action was refused. It comes back until one is carried out."""
     problem: str | None = ""
     while problem is not None and (action := await ask(problem)):
+        focus, head_id = target(browser)
+        if problem and focus.place.thread_id == action.thread_id:
+            action = replace(action, head_id=head_id)  # if the head had moved, the user has now been told
         problem = await _attempt(browser, action)
 
 
@@ -61,23 +59,23 @@ async def _attempt(browser: Browser, action: Action) -> str | None:
         try:
             return await _rehearse_and_run(browser, action)
         except GraphNeeded as needed:
-            if not (graph := await browser.ask(_graph_prompt(browser, needed, action.thread_id))):
+            if not await choose_graph(browser, needed, action.thread_id):
                 return ""
-            browser.chosen_graphs[action.thread_id] = graph
         except Refusal as refusal:
             return str(refusal)
 
 
-def _graph_prompt(browser: Browser, needed: GraphNeeded, thread_id: str) -> PromptDialog:
+async def choose_graph(browser: Browser, needed: GraphNeeded, thread_id: str | None) -> bool:
+    """Asks which graph runs this thread or, without one, all threads. Returns whether the user named one."""
     reasons = [f"✓ {name} fits." for name in needed.fitting]
     reasons += [f"✗ {name}: {why}" for name, why in needed.failures.items()]
     question = "Type module:attr, file.py:attr, or a name from langgraph.json:"
     last_typed = browser.chosen_graphs.pop(thread_id, next(reversed(browser.chosen_graphs.values()), ""))
-    return PromptDialog(
-        "Which graph wrote this thread?",
-        "\n".join([*reasons, "", question]),
-        typed=next(iter(needed.fitting), last_typed),
-    )
+    title = f"Which graph wrote {'these threads' if thread_id is None else 'this thread'}?"
+    dialog = PromptDialog(title, "\n".join([*reasons, "", question]), typed=next(iter(needed.fitting), last_typed))
+    if graph := await browser.ask(dialog):
+        browser.chosen_graphs[thread_id] = graph
+    return bool(graph)
 
 
 async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:

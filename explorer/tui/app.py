@@ -8,7 +8,7 @@ from typing import Any
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from explorer.storage.store import Store
+from explorer.history.feed import ThreadFeed
 from explorer.tui import keys, theme
 from explorer.tui.background import Failed
 from explorer.tui.launch import Launch
@@ -21,9 +21,9 @@ class Explorer(App[None]):
     CSS_PATH = "explorer.tcss"
     ALLOW_SELECT = False
 
-    def __init__(self, store: Store, launch: Launch) -> None:
+    def __init__(self, feed: ThreadFeed, launch: Launch) -> None:
         super().__init__()
-        self._store, self._launch = store, launch
+        self._feed, self._launch = feed, launch
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_PALETTE, theme.LIGHT_PALETTE
@@ -31,16 +31,20 @@ class Explorer(App[None]):
             self.theme = theme.DARK.name
 
     def get_default_screen(self) -> Screen[None]:
-        self.browser = Browser(self._store, self._launch)
+        self.browser = Browser(self._feed, self._launch)
         return self.browser
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is self.browser:
             for group in keys.available(can_write=self._launch.can_write).values():
                 for key in group:
-                    yield SystemCommand(key.help, f"Key: {key.key}", partial(self.browser.action_command, key.key))
+                    yield SystemCommand(
+                        f"{key.label.capitalize()} ({key.key})", key.help, partial(self.browser.action_command, key.key)
+                    )
             for number, name in enumerate(TABS, 1):
-                yield SystemCommand(f"Show the {name} view", f"Key: {number}", partial(self.browser.action_view, name))
+                yield SystemCommand(
+                    f"{name} ({number})", "Show this view of the step", partial(self.browser.action_view, name)
+                )
         yield SystemCommand("Change the theme", "Or set TEXTUAL_THEME", self.action_change_theme)
 
     def on_failed(self, message: Failed) -> None:

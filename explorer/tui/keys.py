@@ -20,10 +20,17 @@ MOVING = {
     "g G": "Go to the first or last line",
     "pageup pagedown": "Move by a page",
     "tab": "Go to the next pane",
-    "enter": "Go in: to the timeline, the inspector, a value or a subgraph",
+    "enter": "Go into a thread, a step, a value or a subgraph",
     "← → h l space": "Close or open a value",
     "1 … 8": "Choose the inspector's view",
     "ctrl+p": "Open the command palette",
+}
+
+EDITING = {
+    "ctrl+s": "Rehearse what has been typed; Enter does so for a single line",
+    "ctrl+j": "Start a new line",
+    "ctrl+t": "In a fork: switch between text, JSON, append and remove",
+    "ctrl+o": "Edit in $EDITOR",
 }
 
 GROUPS = {

@@ -14,6 +14,7 @@ class Launch:
     """How to find and run the graph; None under --read-only."""
     thread_id: str | None = None
     is_demo: bool = False
+    greeting: str = ""
 
     @property
     def can_write(self) -> bool:

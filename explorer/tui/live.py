@@ -7,7 +7,6 @@ from textual.message import Message
 from textual.message_pump import MessagePump
 
 from explorer.history.feed import Listing, ThreadFeed
-from explorer.storage.store import Store
 from explorer.tui.background import describe_failure
 
 _POLL_SECONDS = 0.3
@@ -25,9 +24,9 @@ class Disconnected(Message):
 
 
 class Watcher(threading.Thread):
-    def __init__(self, store: Store, receiver: MessagePump) -> None:
+    def __init__(self, feed: ThreadFeed, receiver: MessagePump) -> None:
         super().__init__(daemon=True)
-        self._store, self._receiver = store, receiver
+        self._feed, self._receiver = feed, receiver
         self._stopped = threading.Event()
 
     def stop(self) -> None:
@@ -36,9 +35,10 @@ class Watcher(threading.Thread):
     def run(self) -> None:
         while not self._stopped.is_set():
             try:
-                self._follow(ThreadFeed(self._store))
+                self._follow(self._feed)
             except Exception as error:
                 self._receiver.post_message(Disconnected(describe_failure(error)))
+                self._feed = ThreadFeed(self._feed.store)
                 self._stopped.wait(_RETRY_SECONDS)
 
     def _follow(self, feed: ThreadFeed) -> None:

@@ -31,8 +31,12 @@ class Place:
         self.reader = StateReader(timeline)
         self.subgraphs = Subgraphs(timeline.store.namespaces(timeline.thread_id))
         self.diagnosis = diagnose(timeline, self.subgraphs)
-        if timeline.head.status == "done" and (words := last_words(self.reader.read(timeline.head))):
-            self.diagnosis += f" Last message: {words}"
+        if (
+            timeline.head.status == "done"
+            and not timeline.head.joins
+            and (words := last_words(self.reader.read(timeline.head)))
+        ):
+            self.diagnosis = f"Ended with: {words}"
 
     @cached_property
     def flow(self) -> dict[str, FlowNode]:

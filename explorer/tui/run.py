@@ -51,6 +51,7 @@ class Run(Generic[T]):
                     show(queue.popleft())
                 await asyncio.sleep(0.001)
             reading.result()
+            await browser.timeline.catch_up()  # the next action must start from the head that this one left
         finally:
             browser.run = None
             browser.banner.show_activity(None)
@@ -71,8 +72,10 @@ class Run(Generic[T]):
         self.report(f"running {name_counts(self._running.values())}" if self._running else "")
 
     def report(self, progress: str) -> None:
+        if self._browser.run is not self:
+            return
         if self._is_stopping:
-            progress = "stopping at the next checkpoint; x again kills it"
+            progress = "stopping at the next safe point; x again kills a run"
         self._browser.banner.show_activity(
             Text("▶ ", "cyan") + safe_text(f"{self._title}{progress and ': '}{progress}")
         )

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from explorer.errors import Refusal
@@ -14,9 +15,12 @@ from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.layout import Layout, read_layout
 from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, ThreadKey, WriteRow
 
-_INLINE_BYTES = 2**16  # a larger checkpoint is read by itself when its turn comes, which bounds a batch's memory
+# A larger checkpoint is read by itself when its turn comes, which bounds a batch's memory. So is its metadata,
+# which lies behind it on the disk.
+_IS_SMALL = "length(t.checkpoint) <= 65536"
 _SAME_KEY = "t.thread_id = k.column1 AND t.checkpoint_ns = k.column2 AND t.checkpoint_id = k.column3"
 _STATUS_ONLY = f"t.channel IN {STATUS_CHANNELS}"
+_decode_keys = msgspec.json.Decoder(list[ThreadKey]).decode
 
 
 class SqliteStore:
@@ -26,20 +30,30 @@ class SqliteStore:
         self.layout = read_layout(self.file)
 
     def thread_keys(self, thread_ids: Collection[str] | None = None) -> list[ThreadKey]:
-        sql = (
-            "SELECT thread_id, max(CASE checkpoint_ns WHEN '' THEN checkpoint_id END), max(checkpoint_id), count(*)"
-            f" FROM {self.layout.checkpoints} {{}} GROUP BY thread_id"
-        )
+        def keys(where: str = "", parameters: Sequence[str] = ()) -> list[ThreadKey]:
+            # One row for all, so that SQLite works through the index without taking the GIL back for each thread.
+            sql = (
+                "SELECT CAST(json_group_array(json_array(id, head, latest, count)) AS BLOB) FROM ("
+                " SELECT CAST(thread_id AS TEXT) id,"
+                " CAST(max(CASE checkpoint_ns WHEN '' THEN checkpoint_id END) AS TEXT) head,"
+                " CAST(ifnull(max(checkpoint_id), '') AS TEXT) latest, count(*) count"
+                f" FROM {self.layout.checkpoints} WHERE thread_id NOT NULL {where} GROUP BY thread_id)"
+            )
+            return [
+                key for (found,) in self._query(sql, parameters) for key in _decode_keys(found.decode(errors="replace"))
+            ]
+
         if thread_ids is None:
-            return list(map(ThreadKey._make, self._query(sql.format(""))))
+            return keys()
         return [
-            ThreadKey(*row)
+            key
             for batch in batches(list(thread_ids))
-            for row in self._query(sql.format(f"WHERE thread_id IN ({_marks('?', batch)})"), batch)
+            for key in keys(f"AND thread_id IN ({_marks('?', batch)})", batch)
         ]
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
-        return self._rows([(key.thread_id, "", key.head_id) for key in threads if key.head_id], _STATUS_ONLY)
+        keys = sorted([(key.thread_id, "", key.head_id) for key in threads if key.head_id])  # in the index's order
+        return self._rows(keys, _STATUS_ONLY)
 
     def namespaces(self, thread_id: str) -> dict[str, int]:
         sql = f"SELECT checkpoint_ns, count(*) FROM {self.layout.checkpoints} WHERE thread_id = ? GROUP BY 1"
@@ -108,8 +122,9 @@ class SqliteStore:
         parameters = _flat(keys)
         checkpoints_sql = (
             f"SELECT k.column4, t.parent_checkpoint_id, {_type_of('t.checkpoint')},"
-            f" CASE WHEN length(t.checkpoint) <= {_INLINE_BYTES} THEN CAST(t.checkpoint AS BLOB) END,"
-            f" CAST(t.metadata AS BLOB) FROM {_key_table(keys)} CROSS JOIN {self.layout.checkpoints} t ON {_SAME_KEY}"
+            f" CASE WHEN {_IS_SMALL} THEN CAST(t.checkpoint AS BLOB) END,"
+            f" CASE WHEN {_IS_SMALL} THEN CAST(t.metadata AS BLOB) END"
+            f" FROM {_key_table(keys)} CROSS JOIN {self.layout.checkpoints} t ON {_SAME_KEY}"
         )
 
         def read(connection: sqlite3.Connection) -> list[CheckpointRow]:
@@ -141,23 +156,24 @@ class SqliteStore:
         )
 
     def _with_large_data(self, row: CheckpointRow) -> CheckpointRow:
+        """Returns a copy, so that the batch does not keep every large blob alive."""
         sql = (
-            f"SELECT rowid, typeof(checkpoint) FROM {self.layout.checkpoints}"
+            f"SELECT rowid, typeof(checkpoint), CAST(metadata AS BLOB) FROM {self.layout.checkpoints}"
             " WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
         )
 
-        def read(connection: sqlite3.Connection) -> bytes | None:
+        def read(connection: sqlite3.Connection) -> CheckpointRow:
             with connection:
                 connection.execute("BEGIN")  # a rowid holds only within one transaction
                 found = connection.execute(sql, (row.thread_id, row.ns, row.checkpoint_id)).fetchall()
-                if not found or found[0][1] == "null":
-                    return b""
-                with connection.blobopen("checkpoints", "checkpoint", found[0][0], readonly=True) as blob:
-                    return blob.read() if len(blob) <= MAX_ROW_BYTES else None
+                rowid, kind, metadata = found[0] if found else (0, "null", None)
+                if kind == "null":
+                    return replace(row, data=b"", metadata=metadata)
+                with connection.blobopen("checkpoints", "checkpoint", rowid, readonly=True) as blob:
+                    return replace(row, data=blob.read() if len(blob) <= MAX_ROW_BYTES else None, metadata=metadata)
 
         try:
-            # A copy, so that the batch does not keep every large blob alive.
-            return replace(row, data=self.file.read(read))
+            return self.file.read(read)
         except sqlite3.Error as error:
             return replace(row, fault=str(error))
 

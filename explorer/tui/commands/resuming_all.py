@@ -7,22 +7,27 @@ from itertools import count
 from rich.text import Text
 
 from explorer.errors import Refusal
+from explorer.runner.candidates import GraphNeeded
 from explorer.runner.events import Outcome
 from explorer.runner.resume_all import IDLE, Plan, ResumeAll, Skipped
 from explorer.runner.wording import plan_lines, result_text
-from explorer.tui.acting import require_idle, settings_for
+from explorer.tui.acting import choose_graph, settings_for
 from explorer.tui.run import Run
 from explorer.tui.screens.browser import Browser
 from explorer.tui.screens.proposal import Proposal, ProposalDialog
 
 
 async def resume_all(browser: Browser) -> None:
-    require_idle(browser)
+    browser.require_idle()
     failed, idle = False, IDLE
     while True:
         batch = ResumeAll(browser.launch.location, settings_for(browser, None), failed=failed, idle=idle)
         try:
             decision = await browser.ask(_batch_dialog(batch, failed=failed, idle=idle))
+            if isinstance(decision, GraphNeeded):
+                if await choose_graph(browser, decision, None):
+                    continue
+                return None
             if isinstance(decision, Refusal):
                 raise decision
             if decision is None:

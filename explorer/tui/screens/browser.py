@@ -10,11 +10,12 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.events import DescendantFocus
 from textual.screen import Screen
 from textual.widgets import Static
 
 from explorer.errors import Refusal
-from explorer.storage.store import Store
+from explorer.history.feed import ThreadFeed
 from explorer.tui import keys
 from explorer.tui.background import Failed, Lane
 from explorer.tui.launch import Launch
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _AGE_SECONDS = 30
+_TOAST_LENGTH = 100
+_GREETING_SECONDS = 15
 _HINTS = {"threads": "rafR/tcFzq?", "timeline": "rafpsm/:yq?", "inspector": "bf[]y/JKrq?"}
 _WELCOME = """\
 [b]No threads yet.[/b]
@@ -57,13 +60,13 @@ class Browser(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     AUTO_FOCUS = ""
 
-    def __init__(self, store: Store, launch: Launch) -> None:
+    def __init__(self, feed: ThreadFeed, launch: Launch) -> None:
         super().__init__(classes="-in-threads")
-        self.store, self.launch = store, launch
-        self.summary = SummaryBar(store.name, launch.remark)
+        self.store, self.launch = feed.store, launch
+        self.summary = SummaryBar(self.store.name, launch.remark)
         self.threads = ThreadPanel(launch.thread_id)
         self.banner = Banner(can_write=launch.can_write)
-        self.timeline = TimelinePanel(store)
+        self.timeline = TimelinePanel(self.store)
         self.inspector = Inspector()
         self.key_bar = KeyBar()
         self.lane = Lane(self)
@@ -71,9 +74,9 @@ class Browser(Screen[None]):
         self.run: Run[Any] | None = None
         self.reveals_secrets = False
         self.last_search = ""
-        self.chosen_graphs: dict[str, str] = {}
+        self.chosen_graphs: dict[str | None, str] = {}
         """By thread id, where the user had to name the graph."""
-        self._watcher = Watcher(store, self)
+        self._watcher = Watcher(feed, self)
         self._disconnection: str | None = None
 
     @property
@@ -104,6 +107,8 @@ class Browser(Screen[None]):
     def on_mount(self) -> None:
         self._watcher.start()
         self.set_interval(_AGE_SECONDS, lambda: self.threads.show(self.threads.threads))
+        if self.launch.greeting:
+            self.notify(self.launch.greeting, title="The demo's threads", timeout=_GREETING_SECONDS, markup=False)
         if self.launch.thread_id is None:
             self.enter("threads")
         else:
@@ -127,6 +132,10 @@ class Browser(Screen[None]):
     async def ask(self, dialog: "Dialog[T]") -> T | None:
         """Shows a dialog, and waits until it is closed."""
         return await self.app.push_screen_wait(dialog)
+
+    def require_idle(self) -> None:
+        if self.run:
+            raise Refusal("A run is going on. Wait for it, or press x to stop it.")
 
     def tell(self, message: str, *, is_refusal: bool = False) -> None:
         self.notify(visible(message, multiline=True), severity="warning" if is_refusal else "information", markup=False)
@@ -160,10 +169,15 @@ class Browser(Screen[None]):
         try:
             await command
         except Refusal as refusal:
-            self.tell(str(refusal), is_refusal=True)
+            # A long refusal has a remedy to read or copy, and must not fade.
+            if len(str(refusal)) > _TOAST_LENGTH:
+                self.post_message(Failed(str(refusal)))
+            else:
+                self.tell(str(refusal), is_refusal=True)
 
-    def on_descendant_focus(self) -> None:
-        shown = (keys.KEYS[key] for key in _HINTS[self.pane])
+    @on(DescendantFocus)
+    def _show_hints(self) -> None:
+        shown = (keys.KEYS[key] for key in ("q?" if self.has_class("-empty") else _HINTS[self.pane]))
         hints = [(key.key, key.label) for key in shown if self.launch.can_write or not key.writes]
         self.key_bar.show([("/", "filter") if self.pane == "threads" and hint[0] == "/" else hint for hint in hints])
 
@@ -181,6 +195,7 @@ class Browser(Screen[None]):
                 await self.mount(Static(_WELCOME, id="welcome"), after=self.summary)
             else:
                 self.enter("threads")
+            self._show_hints()
 
     def on_disconnected(self, message: Disconnected) -> None:
         self.summary.set_state(Text("✗ offline, retrying", "red"))

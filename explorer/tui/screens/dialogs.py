@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
+from rich.console import RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -13,6 +14,7 @@ from textual.widgets import Input, Static
 from explorer.display.outline import Node
 from explorer.tui.widgets.bars import Hint, KeyBar
 from explorer.tui.widgets.outline import Outline
+from explorer.values.model import ABSENT
 from explorer.values.text import safe_text
 
 T = TypeVar("T")
@@ -49,7 +51,7 @@ class Dialog(ModalScreen[T | None]):
 class ScrollingText(VerticalScroll):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("j", "scroll_down"), Binding("k", "scroll_up")]
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: RenderableType) -> None:
         self.content = Static(text)
         super().__init__(self.content, classes="text")
 
@@ -106,7 +108,7 @@ class PromptDialog(Dialog[str]):
 
 
 class ChoiceDialog(Dialog[Node]):
-    """A list of outline nodes. Enter opens one that has children, and chooses one that has none."""
+    """A list of outline nodes. Enter chooses one that has a value, and opens any other."""
 
     HINTS: ClassVar[Sequence[Hint]] = (("enter", "choose"), ("esc", "close"))
 
@@ -127,7 +129,7 @@ class ChoiceDialog(Dialog[Node]):
             self.outline.show_nodes(self._choices)
 
     def on_line_list_chosen(self) -> None:
-        if self.outline.node and self.outline.node.children:
-            self.outline.action_toggle_row()
-        else:
+        if self.outline.node and self.outline.node.value is not ABSENT:
             self.finish(self.outline.node)
+        else:
+            self.outline.action_toggle_row()

@@ -13,7 +13,7 @@ from explorer.display import cells
 from explorer.display.outline import Node
 from explorer.display.values import value_text
 from explorer.history.blame import Change, blame
-from explorer.history.search import Hit, search
+from explorer.history.search import Hit, search, threads_to_search
 from explorer.storage.store import Store
 from explorer.tui.background import Lane
 from explorer.tui.place import Destination, Focus
@@ -99,7 +99,7 @@ class SearchDialog(ChoiceDialog):
 
     def _hits(self, text: str) -> Iterator[Node | None]:
         found = 0
-        for event in search(self._store, text, self._scope):
+        for event in search(self._store, threads_to_search(self._store, self._scope), text):
             if isinstance(event, Hit):
                 yield self._node(event, text)
                 if (found := found + 1) == _MOST_HITS:
@@ -123,8 +123,9 @@ class SearchDialog(ChoiceDialog):
         def label() -> Text:
             excerpt = safe_text(hit.excerpt)
             excerpt.highlight_words([text], "bold reverse yellow", case_sensitive=False)
-            thread = fit(safe_text(hit.thread_id), 20) + " " if self._scope is None else ""
-            step = fit(Text(f"{'↳ ' if hit.ns else ''}step {cells.step_number(hit.step)}", "dim"), 11)
-            return Text.assemble(thread, step, fit(safe_text(format_path(hit.path), "blue"), 24), " ", excerpt)
+            width = self.outline.line_width
+            thread = fit(safe_text(hit.thread_id), width // 5) + " " if self._scope is None else ""
+            step = fit(Text(f"{'↳' if hit.ns else ''}{cells.step_number(hit.step)} ", "dim"), 6, right=True)
+            return Text.assemble(thread, step, fit(safe_text(format_path(hit.path), "blue"), width // 4), " ", excerpt)
 
         return Node(id(hit), label, value=Destination(hit.thread_id, hit.ns, hit.checkpoint_id, hit.path, hit.task_id))

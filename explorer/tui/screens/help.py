@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from rich.console import Group
+from rich.table import Column, Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -20,11 +22,13 @@ class HelpDialog(Dialog[None]):
         self.add_class("small")
         groups = keys.available(can_write=can_write)
         self._groups = {title: {key.key: key.help for key in group} for title, group in groups.items()}
+        self._groups |= {"In the fork and answer dialogs": keys.EDITING} if can_write else {}
 
     def body(self) -> ComposeResult:
-        lines = [Text("  ").join(map(cells.status_label, cells.SYMBOLS))]
+        parts: list[Text | Table] = [Text("  ").join(map(cells.status_label, cells.SYMBOLS))]
         for title, group in {"Move": keys.MOVING, **self._groups}.items():
-            width = max(map(len, group))
-            lines.append(Text(f"\n{title}", "bold"))
-            lines += [Text.assemble((f"  {key:<{width}}  ", "bold blue"), text) for key, text in group.items()]
-        yield ScrollingText(Text("\n").join(lines))
+            table = Table.grid(Column(no_wrap=True), Column(), padding=(0, 2))
+            for key, text in group.items():
+                table.add_row(Text(f"  {key}", "bold blue"), Text(text))
+            parts += [Text(f"\n{title}", "bold"), table]
+        yield ScrollingText(Group(*parts))

@@ -48,7 +48,7 @@ class ProposalDialog(Dialog[Decision[T] | Refusal]):
         self._lane.run(self._plan, self._show)
 
     def on_key(self, event: events.Key) -> None:
-        if decision := self.decisions.get("enter" if event.key == "y" else event.key):
+        if decision := self.decisions.get(event.key) or (event.key == "y" and self.decisions.get("enter")):
             event.stop()
             self.finish(decision)
 

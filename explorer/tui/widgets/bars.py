@@ -53,8 +53,14 @@ class SummaryBar(Static):
         return fit(Text.assemble(" ", name, "   ", counts), self.size.width - right.cell_len) + right
 
 
-class KeyBar(Static):
-    """Key hints that can also be clicked. Those that do not fit give way, the last one excepted."""
+class _WithHints(Static):
+    def on_click(self, event: events.Click) -> None:
+        if key := event.style.meta.get("key"):
+            self.app.simulate_key(key)
+
+
+class KeyBar(_WithHints):
+    """Hints that do not fit give way, the last one excepted."""
 
     def __init__(self, hints: Sequence[Hint] = ()) -> None:
         super().__init__()
@@ -71,12 +77,8 @@ class KeyBar(Static):
             del parts[-2]
         return Text(" ", no_wrap=True) + Text("  ").join(parts)
 
-    def on_click(self, event: events.Click) -> None:
-        if key := event.style.meta.get("key"):
-            self.app.simulate_key(key)
 
-
-class Banner(Static):
+class Banner(_WithHints):
     """One sentence about the thread's head, and the key that helps."""
 
     def __init__(self, *, can_write: bool) -> None:
@@ -115,7 +117,7 @@ class Banner(Static):
     @staticmethod
     def _remedies(head: Step) -> list[Hint]:
         if head.culprit and failed_in_router(head.culprit):
-            return [("p", "replay this step"), ("f", "fork with an edit")]
+            return [("r", "ask the router again"), ("p", "run the node again too")]
         return {
             "failed": [("r", "run it again"), ("d", "mark it done"), ("f", "fork with an edit")],
             "interrupted": [("a", "answer")],
@@ -126,4 +128,4 @@ class Banner(Static):
 
 def hint_text(hint: Hint) -> Text:
     key, word = hint
-    return Text.assemble((key, "bold blue"), (f" {word}", "dim")).on(key={"esc": "escape"}.get(key, key))
+    return Text.assemble((key, "bold blue"), (f" {word}", "dim"), meta={"key": "escape" if key == "esc" else key})

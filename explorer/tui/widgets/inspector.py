@@ -43,7 +43,7 @@ class _TabBar(Static):
                 f"{name} ",
                 style="bold reverse blue" if is_current else "",
             )
-            bar += Text.assemble(tab).on(tab=name)
+            bar += Text.assemble(tab, meta={"tab": name})
         return bar
 
     def on_click(self, event: events.Click) -> None:

@@ -190,6 +190,7 @@ class ThreadPanel(Vertical):
         matching = self._matching()
         self.list.empty_text = "No thread matches." if self.threads else "No threads yet."
         self.list.show(matching, before)
+        self.set_class(self.list.is_grouped, "-grouped")
         self.border_title = " · ".join(
             filter(None, ("Threads", self.status, "by cause" if self.list.is_grouped else ""))
         )

@@ -1,5 +1,7 @@
 """The timeline of the selected thread, under the sentence that says why it stands where it does."""
 
+import asyncio
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -137,6 +139,12 @@ class TimelinePanel(Vertical):
             self._load(self.list.place.timeline.refreshed, self.list.step.checkpoint_id)
         elif self.requested:
             self.open(self.requested)
+
+    async def catch_up(self) -> None:
+        self.reload()
+        due = time.monotonic() + 1  # another process may never stop writing
+        while self._lane.is_busy and time.monotonic() < due:
+            await asyncio.sleep(0.01)
 
     def toggle_mark(self, step: Step) -> None:
         self.list.marked_id = None if self.list.marked_id == step.checkpoint_id else step.checkpoint_id

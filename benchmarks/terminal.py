@@ -1,0 +1,77 @@
+"""A program in a pseudo-terminal of 160×45, timed by what it paints."""
+
+import codecs
+import os
+import pty
+import re
+import select
+import subprocess
+import sys
+import termios
+import time
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+_ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$ ]*[A-Za-z]")
+
+
+class Terminal:
+    def __init__(self, *arguments: object) -> None:
+        self._master, slave = pty.openpty()
+        termios.tcsetwinsize(slave, (45, 160))
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._painted = ""
+        self.first_paint = self.last_paint = 0.0
+        """Seconds after the last key; 0 if it has painted nothing."""
+        self._began = time.perf_counter()
+        self._process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            env={**os.environ, "TERM": "xterm-256color", "COLUMNS": "160", "LINES": "45"},
+        )
+        os.close(slave)
+
+    def press(self, keys: str) -> None:
+        self.wait_for_quiet(0)
+        self._painted, self._began, self.first_paint, self.last_paint = "", time.perf_counter(), 0.0, 0.0
+        os.write(self._master, keys.encode())
+
+    def wait_for(self, pattern: str) -> float:
+        """Seconds from the last key, or from the start, until text that matches has been painted."""
+        while not re.search(pattern, _ESCAPES.sub("", self._painted)):
+            if not self._read(60):
+                raise SystemExit(f"{pattern!r} was never painted. Last: {_ESCAPES.sub('', self._painted)[-2000:]}")
+        return time.perf_counter() - self._began
+
+    def wait_for_quiet(self, seconds: float = 0.4) -> None:
+        while self._read(seconds):
+            pass
+
+    @property
+    def cpu_seconds(self) -> float:
+        return float(sum(psutil.Process(self._process.pid).cpu_times()[:2]))
+
+    @property
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def _read(self, timeout: float) -> bool:
+        is_ready = bool(select.select([self._master], [], [], timeout)[0])
+        if is_ready:
+            self._painted += self._decoder.decode(os.read(self._master, 1 << 20))
+            self.last_paint = time.perf_counter() - self._began
+            self.first_paint = self.first_paint or self.last_paint
+        return is_ready
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.wait()
+        os.close(self._master)
