@@ -45,7 +45,7 @@ def first_paint(pattern: str, *arguments: object) -> float:
 def while_loading(db: Path, subject: Subject) -> str:
     """Moves down whichever list is the long one, from the moment that it first shows."""
     store = open_store(str(db))
-    rows = [re.escape(key.thread_id) + " " for key in recent_first(store)[: MOVES + 1]]
+    rows = [re.escape(key.thread_id) + " " for key in recent_first(store.thread_keys())[: MOVES + 1]]
     options: tuple[str, ...] = ()
     if len(rows) == 1:
         timeline, options = Timeline(store, subject.thread_id), ("--thread", subject.thread_id)

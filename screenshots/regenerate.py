@@ -47,7 +47,7 @@ def picture(app, width):
     svg = re.sub(r"@font-face\s*\{.*?\}", "", app.export_screenshot(), flags=re.DOTALL)
     svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     png = subprocess.check_output(["rsvg-convert", "--width", str(width), "-b", "#14161c"], input=svg.encode())
-    return Image.open(io.BytesIO(png)).convert("RGB").quantize(255, dither=Image.Dither.NONE)
+    return Image.open(io.BytesIO(png)).convert("RGB").quantize(255, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
 
 
 def demo_app(path, thread=None):

@@ -1,5 +1,6 @@
 """The commands: arguments in, tables or JSON out."""
 
+import gc
 import importlib
 import sys
 
@@ -12,7 +13,7 @@ from explorer.storage.locations import without_passwords
 COMMANDS = {
     "open": "screen:open_screen",
     "demo": "screen:demo",
-    "threads": "browse:threads",
+    "threads": "threads:threads",
     "history": "browse:history",
     "show": "browse:show",
     "diff": "investigate:diff",
@@ -42,6 +43,8 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
+        # Rows and values are many and hold no cycles, so frequent collections would only cost time.
+        gc.set_threshold(100_000)
         try:
             return super().invoke(ctx)
         except click.UsageError as error:

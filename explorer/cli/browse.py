@@ -1,37 +1,15 @@
-"""`threads`, `history` and `show`."""
+"""`history` and `show`."""
 
 import click
 
 from explorer.cli.documents import step_document
 from explorer.cli.output import json_option, ns_option, opened, print_json, print_json_list
-from explorer.cli.parallel import read_threads
 from explorer.history.state import StateReader
-from explorer.history.step import STATUSES
 from explorer.history.subgraphs import Subgraphs
-from explorer.history.threads import Thread, by_cause, describe_threads, recent_first
 from explorer.history.timeline import Timeline
 from explorer.values.model import ABSENT
 from explorer.values.plain import to_json
 from explorer.values.secrets import masked
-
-
-@click.command()
-@click.argument("db")
-@click.option("--status", "statuses", multiple=True, type=click.Choice(STATUSES), help="Only these. Repeatable.")
-@click.option("--group", is_flag=True, help="Group the threads by status, node and error.")
-@json_option
-def threads(db: str, statuses: tuple[str, ...], group: bool, as_json: bool) -> None:
-    """List the threads, most recent first."""
-    store = opened(db)
-    listed = read_threads(db, store, recent_first(store), describe_threads, Thread)
-    found = [thread for thread in listed if not statuses or thread.status in statuses]
-    if as_json:
-        causes = (cause._asdict() | {"threads": [t.thread_id for t in members]} for cause, members in by_cause(found))
-        print_json(list(causes) if group else found)
-        return
-    import explorer.cli.tables as tables
-
-    (tables.print_causes if group else tables.print_threads)(found)
 
 
 @click.command()

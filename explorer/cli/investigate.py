@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from explorer.cli.documents import difference_document
 from explorer.cli.output import json_option, ns_option, opened, print_json_list
-from explorer.cli.parallel import read_threads
+from explorer.cli.parallel import read_shares
 from explorer.errors import Refusal
 from explorer.history import blame as blaming
 from explorer.history import diff as diffing
 from explorer.history import search as searching
 from explorer.history.state import StateReader
 from explorer.history.timeline import Timeline
+from explorer.storage.batches import batches
 from explorer.storage.store import Store, ThreadKey
 from explorer.values.paths import format_path, parse_path
 from explorer.values.plain import to_json
@@ -77,7 +78,8 @@ def search(db: str, text: str, thread: str | None, as_json: bool) -> None:
         return (found for found in searching.search(store, keys, text) if isinstance(found, searching.Hit))
 
     store = opened(db)
-    hits = read_threads(db, store, searching.threads_to_search(store, thread), hits_in, searching.Hit)
+    keys = searching.threads_to_search(store, thread)
+    hits = read_shares(db, store, list(batches(keys)), hits_in, searching.Hit)
     if as_json:
         print_json_list(replace(hit, path=format_path(hit.path)) for hit in hits)
         return

@@ -32,7 +32,7 @@ class ThreadFeed:
         with self._indexing:
             if self._index is None:
                 self._changes = self.store.watch()
-                self._index = recent_first(self.store)
+                self._index = recent_first(self.store.thread_keys())
             return self._index
 
     def load(self) -> Iterator[Listing]:
@@ -61,5 +61,5 @@ class ThreadFeed:
             self._keys.pop(thread_id, None)
             self._threads.pop(thread_id, None)
         self._keys.update(found)
-        order = sorted(self._keys.values(), key=lambda key: key.latest_id, reverse=True)
+        order = recent_first(self._keys.values())
         return Listing([self._threads[key.thread_id] for key in order], len(order), changed)

@@ -1,10 +1,11 @@
 """Which nodes are due at a checkpoint. LangGraph does not store this, but it follows from the channels."""
 
+import functools
 from collections.abc import Mapping
 
 import msgspec
 
-from explorer.history.channels import START, TRIGGER_PREFIXES, triggered_node
+from explorer.history.channels import START, TRIGGER_PREFIXES, is_state, triggered_node
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.sends import sent_nodes
 from explorer.values.decode import decode
@@ -50,6 +51,17 @@ class GraphFacts:
             self.entry = entry_node(checkpoint)
             matters |= self.entry is not None
         return matters
+
+
+def has_ended(checkpoint: Checkpoint) -> bool:
+    """A quick, sufficient test for most heads: a StateGraph of a current format, with no value but its state."""
+    row = checkpoint.row
+    return checkpoint.format > 3 and not row.writes and START in checkpoint.seen and _only_state(*checkpoint.filled)
+
+
+@functools.lru_cache(maxsize=256)
+def _only_state(*channels: str) -> bool:
+    return all(map(is_state, channels))
 
 
 def entry_node(checkpoint: Checkpoint) -> str | None:

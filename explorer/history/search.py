@@ -42,7 +42,7 @@ class _Match(NamedTuple):
 
 
 def threads_to_search(store: Store, thread_id: str | None) -> list[ThreadKey]:
-    keys = recent_first(store, None if thread_id is None else [thread_id])
+    keys = recent_first(store.thread_keys(None if thread_id is None else [thread_id]))
     if thread_id is not None and not keys:
         raise missing_thread(store, thread_id)
     return keys
@@ -75,13 +75,13 @@ class _Needle:
         return not self._in_bytes or (wire == "json" and "\\" in stored) or self.text in stored.casefold()
 
     def matches(self, value: Value, path: Path) -> Iterator[_Match]:
-        if isinstance(value, dict):
-            for key, item in value.items():
-                if item or item == 0:
+        if isinstance(value, dict | list):
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if type(item) is str:  # most items are, and need no generator of their own
+                    if (position := item.casefold().find(self.text)) >= 0:
+                        yield _Match((*path, key), item, position)
+                elif item or item == 0:
                     yield from self.matches(item, (*path, key))
-        elif isinstance(value, list):
-            for index, item in enumerate(value):
-                yield from self.matches(item, (*path, index))
         elif value is not None and value is not ABSENT and not isinstance(value, Opaque | bytes | bool):
             text = str(value.value if isinstance(value, Scalar) else value)
             if (position := text.casefold().find(self.text)) >= 0:

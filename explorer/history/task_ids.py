@@ -1,6 +1,5 @@
 """A task's id is a hash of where and why it runs. Deriving it joins the rows of `writes` to their tasks."""
 
-import hashlib
 import uuid
 from collections.abc import Sequence
 
@@ -49,4 +48,6 @@ def _uuid5(namespace: bytes, name: bytes) -> str:
 
 
 def _sha1(data: bytes) -> bytes:
+    import hashlib  # slow to import, and current files never need it
+
     return hashlib.sha1(data, usedforsecurity=False).digest()

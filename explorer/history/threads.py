@@ -1,13 +1,15 @@
 """The list of threads, from each thread's head alone."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
 
 from explorer.history.checkpoint import Checkpoint
-from explorer.history.step import STATUSES, Status, read_step
+from explorer.history.schedule import has_ended
+from explorer.history.step import STATUSES, Status, Step, read_step
 from explorer.history.times import time_of_id
 from explorer.storage.store import Store, ThreadKey
 
@@ -38,39 +40,38 @@ class Cause(NamedTuple):
     error: str
 
 
-def recent_first(store: Store, thread_ids: Collection[str] | None = None) -> list[ThreadKey]:
-    keys = store.thread_keys(thread_ids)
-    keys.sort(key=lambda key: key.latest_id, reverse=True)
-    return keys
+def recent_first(keys: Iterable[ThreadKey]) -> list[ThreadKey]:
+    return sorted(keys, key=attrgetter("latest_id"), reverse=True)
 
 
 def list_threads(store: Store) -> list[Thread]:
-    return describe_threads(store, recent_first(store))
+    return describe_threads(store, recent_first(store.thread_keys()))
 
 
 def describe_threads(store: Store, keys: Sequence[ThreadKey]) -> list[Thread]:
-    threads = {key.thread_id: _unknown(key) for key in keys}
-    newer_inside = {key.thread_id for key in keys if key.latest_id != key.head_id}
+    """In the order of `keys`."""
+    threads = {
+        thread_id: Thread(thread_id, "unknown", None, None, count, None if latest == head else time_of_id(latest), head)
+        for thread_id, head, latest, count in keys
+    }
     for row in store.heads(keys):
-        head, thread = read_step(Checkpoint(row)), threads[row.thread_id]
-        thread.status, thread.step, thread.source = head.status, head.step, head.source
-        if row.thread_id not in newer_inside:
-            thread.updated_at = head.created_at or time_of_id(row.checkpoint_id)
-        if thread.status == "done":
-            thread.next = []
-            continue
-        thread.next = head.unfinished
-        if culprit := head.culprit:
-            thread.node = culprit.name
-            thread.error = culprit.error[:_ERROR_LENGTH] if culprit.error and thread.status == "failed" else None
-        elif head.problem:
-            thread.error = str(head.problem)
+        head, thread = Checkpoint(row), threads[row.thread_id]
+        thread.step, thread.source = head.step, head.source
+        thread.updated_at = thread.updated_at or head.ts or time_of_id(row.checkpoint_id)
+        if has_ended(head):
+            thread.status, thread.next = "done", []
+        else:
+            _describe_head(thread, read_step(head))
     return list(threads.values())
 
 
-def _unknown(key: ThreadKey) -> Thread:
-    updated_at = None if key.latest_id == key.head_id else time_of_id(key.latest_id)
-    return Thread(key.thread_id, "unknown", None, None, key.checkpoints, updated_at, key.head_id)
+def _describe_head(thread: Thread, head: Step) -> None:
+    thread.status, thread.next = head.status, head.unfinished
+    if culprit := head.culprit:
+        thread.node = culprit.name
+        thread.error = culprit.error[:_ERROR_LENGTH] if culprit.error and thread.status == "failed" else None
+    elif head.problem:
+        thread.error = str(head.problem)
 
 
 def stands_at(thread: Thread) -> str:

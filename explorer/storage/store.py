@@ -32,6 +32,13 @@ class ThreadKey(NamedTuple):
     checkpoints: int
 
 
+class Span(msgspec.Struct, frozen=True):
+    """The thread ids from `start` up to `end`, in the store's own order. None is no bound."""
+
+    start: str | None = None
+    end: str | None = None
+
+
 class WriteRow(msgspec.Struct, gc=False):
     task_id: str
     task_path: str
@@ -68,8 +75,11 @@ class Store(Protocol):
     name: str
     """Safe to display: it holds no password."""
 
-    def thread_keys(self, thread_ids: Collection[str] | None = None) -> list[ThreadKey]:
-        """Every thread, or those of `thread_ids` that exist, in no particular order."""
+    def spans(self, most: int) -> list[Span]:
+        """The threads in parts of about equal size, if several processes would list them sooner than one."""
+
+    def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
+        """Every thread, or those among some ids or in one of `spans`, in no particular order."""
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
         """The row of each `head_id`, in no particular order. Its `channels` may lack those of the state."""

@@ -1,5 +1,6 @@
 """Paths into a value, written as `plan.files[0]` or `files["/notes.md"]`."""
 
+import functools
 import json
 import re
 from collections.abc import Sequence
@@ -35,6 +36,7 @@ def format_path(path: Sequence[str | int]) -> str:
     return "".join(map(_format_part, path)).removeprefix(".")
 
 
+@functools.lru_cache(maxsize=1024)
 def _format_part(part: str | int) -> str:
     if isinstance(part, int):
         return f"[{part}]"

@@ -2,13 +2,13 @@ import json
 import subprocess
 import sys
 
-from explorer.cli.parallel import SHARE
 from explorer.history.feed import ThreadFeed
 from explorer.storage import open_store
+from explorer.storage.sqlite.store import SPAN_ROWS
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 
-COPIES = 3 * SHARE + 7
+COPIES = SPAN_ROWS + 7
 
 
 def test_a_fleet_that_is_read_in_shares_keeps_its_order(sqlite_database):

@@ -9,7 +9,7 @@ from explorer.storage.postgres.changes import PostgresChanges
 from explorer.storage.postgres.layout import read_layout
 from explorer.storage.postgres.rows import ID_AS_BYTES, WRITE_ORDER, RowReader, Wanted, write_columns
 from explorer.storage.postgres.server import Server
-from explorer.storage.store import CheckpointRow, Key, ThreadKey, WriteRow
+from explorer.storage.store import CheckpointRow, Key, Span, ThreadKey, WriteRow
 
 _NOT_STORABLE = re.compile("[\0\ud800-\udfff]")  # an argument with one of these can match nothing
 
@@ -26,7 +26,11 @@ class PostgresStore:
         self._reader = RowReader(self.server, self.layout)
         self._last_opened: str | None = None
 
-    def thread_keys(self, thread_ids: Collection[str] | None = None) -> list[ThreadKey]:
+    def spans(self, most: int) -> list[Span]:
+        return [Span()]  # the server already works beside this process
+
+    def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
+        thread_ids = None if isinstance(among, Span) else among
         sql = (
             f"SELECT thread_id, max({ID_AS_BYTES}) FILTER (WHERE checkpoint_ns = ''), max({ID_AS_BYTES}), count(*)"
             f" FROM {self.layout.checkpoints} c {'' if thread_ids is None else 'WHERE thread_id = ANY(%(ids)s)'}"

@@ -3,6 +3,7 @@
 import functools
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -13,8 +14,9 @@ from explorer.storage.batches import batches
 from explorer.storage.sqlite.changes import SqliteChanges
 from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.layout import Layout, read_layout
-from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, ThreadKey, WriteRow
+from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, Span, ThreadKey, WriteRow
 
+SPAN_ROWS = 4000
 # A larger checkpoint is read by itself when its turn comes, which bounds a batch's memory. So is its metadata,
 # which lies behind it on the disk.
 _IS_SMALL = "length(t.checkpoint) <= 65536"
@@ -29,7 +31,14 @@ class SqliteStore:
         self.file = ReadOnlyFile(location)
         self.layout = read_layout(self.file)
 
-    def thread_keys(self, thread_ids: Collection[str] | None = None) -> list[ThreadKey]:
+    def spans(self, most: int) -> list[Span]:
+        [(count,)] = self._query(f"SELECT count(*) FROM {self.layout.checkpoints}")
+        parts = max(min(most, count // SPAN_ROWS), 1)
+        sql = f"SELECT thread_id FROM {self.layout.checkpoints} ORDER BY 1 LIMIT 1 OFFSET ?"
+        cuts = [cut for n in range(1, parts) for (cut,) in self._query(sql, [count * n // parts])]
+        return [Span(*bounds) for bounds in pairwise([None, *sorted(cuts), None])]
+
+    def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
         def keys(where: str = "", parameters: Sequence[str] = ()) -> list[ThreadKey]:
             # One row for all, so that SQLite works through the index without taking the GIL back for each thread.
             sql = (
@@ -43,12 +52,13 @@ class SqliteStore:
                 key for (found,) in self._query(sql, parameters) for key in _decode_keys(found.decode(errors="replace"))
             ]
 
-        if thread_ids is None:
+        if among is None:
             return keys()
+        if isinstance(among, Span):
+            bounds = {sign: cut for sign, cut in ((">=", among.start), ("<", among.end)) if cut is not None}
+            return keys("".join(f" AND thread_id {sign} ?" for sign in bounds), list(bounds.values()))
         return [
-            key
-            for batch in batches(list(thread_ids))
-            for key in keys(f"AND thread_id IN ({_marks('?', batch)})", batch)
+            key for batch in batches(list(among)) for key in keys(f"AND thread_id IN ({_marks('?', batch)})", batch)
         ]
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
