@@ -12,13 +12,14 @@ _REPORT_EVERY = 50
 
 def store(plan: Rehearsed, database: Database, thread_id: str, wire: Wire) -> None:
     bench = plan.start.bench
-    bench.watch.check()  # before the database is even opened for writing
+    bench.watch.check(bench.watch.saver)  # before the database is even opened for writing
     staged = bench.saver
     # Also with nothing staged: a database that cannot be written must fail now, not after a node's paid work.
     with refusing("Nothing was written"), database.transaction():
+        writer = database.writer(Verbatim(bench.serde))
         if staged.checkpoints or staged.writes:
-            bench.watch.check()
-        staged.store(database.writer(Verbatim(bench.serde)), thread_id)
+            bench.watch.check(writer)
+        staged.store(writer, thread_id)
     for row in staged.checkpoints:
         wire.send("checkpoint_stored", ns=row.ns, checkpoint_id=row.id, step=row.metadata.get("step"))
 

@@ -27,9 +27,9 @@ class Watch:
     def head_id(self, ns: str = "") -> str | None:
         return head.checkpoint["id"] if (head := self.head(ns)) else None
 
-    def check(self) -> None:
+    def check(self, saver: Saver) -> None:
         for place, head in self._heads.items():
-            if _fingerprint(self.saver.get_tuple(address(*place))) != _fingerprint(head):
+            if _fingerprint(saver.get_tuple(address(*place))) != _fingerprint(head):
                 raise moved(place[0])
 
 
