@@ -1,6 +1,7 @@
 """What the reading commands print for a person."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from rich.cells import cell_len
 from rich.color import ColorSystem
@@ -29,30 +30,37 @@ from explorer.values.paths import format_path
 from explorer.values.text import safe_text, visible
 
 Cell = str | Text
+_PAGE = 2000
 _WIDEST = 120
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, empty: str) -> None:
-    """Columns in Rich's styles, laid out here: Rich's own Table is too slow for a fleet."""
-    out = console()
-    table = [[Text(heading, "bold") for heading in headings], *rows]
-    if len(table) == 1:
+    """Columns in Rich's styles, laid out here a page at a time: Rich's own Table is too slow for a fleet."""
+    out, rows, widths = console(), iter(rows), [0] * len(headings)
+    page = [[Text(heading, "bold") for heading in headings], *islice(rows, _PAGE)]
+    if len(page) == 1:
         console(stderr=True).print(empty)
         return
-    plain = [[cell.plain if isinstance(cell, Text) else visible(cell) for cell in row] for row in table]
-    widths = [min(max(map(cell_len, column)), _WIDEST) for column in zip(*plain, strict=True)]
-    segments: list[Segment] = []
-    for row, texts in zip(table, plain, strict=True):
-        last = max((column for column, text in enumerate(texts) if text), default=0)
-        for column, (cell, text) in enumerate(zip(row[: last + 1], texts, strict=False)):
-            if isinstance(cell, Text) and cell.spans:
-                segments += cell.render(out)
-            else:
-                segments.append(
-                    Segment(text, out.get_style(cell.style) if isinstance(cell, Text) and cell.style else None)
-                )
-            segments.append(Segment("\n" if column == last else " " * max(widths[column] + 2 - cell_len(text), 2)))
-    out.print(Segments(segments), crop=out.is_terminal)
+    while page:
+        plain = [[cell.plain if isinstance(cell, Text) else visible(cell) for cell in row] for row in page]
+        for number, column in enumerate(zip(*plain, strict=True)):
+            widths[number] = min(max(widths[number], *map(cell_len, column)), _WIDEST)
+        segments = [part for row, texts in zip(page, plain, strict=True) for part in _line(out, row, texts, widths)]
+        out.print(Segments(segments), crop=False)
+        page = list(islice(rows, _PAGE))
+
+
+def _line(out: Console, row: Sequence[Cell], texts: list[str], widths: list[int]) -> Iterator[Segment]:
+    last = max((column for column, text in enumerate(texts) if text), default=0)
+    for column in range(last + 1):
+        cell, text = row[column], texts[column]
+        if isinstance(cell, Text):
+            yield from (
+                Text.assemble(cell).render(out) if cell.spans else [Segment(text, out.get_style(cell.style or ""))]
+            )
+        else:
+            yield Segment(text)
+        yield Segment("\n" if column == last else " " * max(widths[column] + 2 - cell_len(text), 2))
 
 
 def print_threads(threads: Sequence[Thread]) -> None:

@@ -81,25 +81,27 @@ class _Conversation:
             return title() + safe_text(" " + preview(message).partition(":")[2], "dim")
 
         def body(width: int) -> list[Node]:
-            calls = [self._call(position, *pair) for position, pair in enumerate(self._calls.get(index, ()))]
+            calls = [self._call(index, position, *pair) for position, pair in enumerate(self._calls.get(index, ()))]
             return _content(message, path, width, is_prose=role != "tool") + calls
 
         return Node(path, label, body, is_open, message, path, open_label=title)
 
-    def _call(self, position: int, call: messages.ToolCall, result: int | None) -> Node:
+    def _call(self, index: int, position: int, call: messages.ToolCall, result: int | None) -> Node:
         label = Text.assemble(safe_text(f"→ {call.name}", "bold yellow"), safe_text(f"  {preview(call.arguments)}"))
 
         def details(_: int) -> list[Node]:
             nodes = [value_node("arguments", call.arguments)] if len(preview(call.arguments)) > 60 else []
             return [*nodes, Node("result", Text("⚠ no result", "yellow")) if result is None else self._result(result)]
 
-        return Node(("call", position), label, details, is_open=True, value=call.arguments)
+        inside = ("tool_calls", position, "args")
+        path = (*self._path, index, *inside) if lookup(self._items[index], inside) is call.arguments else None
+        return Node(("call", position), label, details, is_open=True, value=call.arguments, path=path)
 
     def _result(self, index: int) -> Node:
         message, path = self._items[index], (*self._path, index)
         failed = message.get("status") == "error"
         mark = Text("← error " if failed else "← ", "red" if failed else "yellow")
-        label = mark + safe_text(preview(message).partition(":")[2].lstrip(), "dim")
+        label = Text.assemble(mark, safe_text(preview(message).partition(":")[2].lstrip()))
         return Node(
             "result",
             label,

@@ -113,7 +113,8 @@ async def _run(browser: Browser, session: Session, decision: Decision[Rehearsal]
     def show(event: Event) -> None:
         run.show_event(event)
         if isinstance(event, Outcome):
-            browser.tell(outcome_text(event).plain, is_refusal=not event.ok)
+            if not browser.inspector.run_log.is_on_screen:
+                browser.tell(outcome_text(event).plain, is_refusal=not event.ok)
             if event.thread_id != thread_id and event.checkpoint_id:
                 browser.go(Destination(event.thread_id))
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from explorer.runner.settings import Settings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # it may hold a password, and a crash report shows local variables
 class Launch:
     location: str
     settings: "Settings | None"

@@ -77,7 +77,7 @@ class Run(Generic[T]):
         if self._is_stopping:
             progress = "stopping at the next safe point; x again kills a run"
         self._browser.banner.show_activity(
-            Text("▶ ", "cyan") + safe_text(f"{self._title}{progress and ': '}{progress}")
+            Text.assemble(("▶ ", "cyan"), safe_text(f"{self._title}{progress and ': '}{progress}"))
         )
 
     def cancel(self) -> None:

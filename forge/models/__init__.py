@@ -33,7 +33,9 @@ def get_model(name: str = DEFAULT_MODEL) -> BaseChatModel:
     try:
         from langchain.chat_models import init_chat_model
     except ImportError as error:
-        raise ModelError(f"The model {name} needs an extra: pip install 'forge-explorer[providers]'.") from error
+        raise ModelError(
+            f"The model {name} needs an extra. In forge-explorer's folder, run: pip install '.[providers]'."
+        ) from error
     return init_chat_model(name)
 
 

@@ -33,7 +33,7 @@ class TestOnRecordedFiles:
 
     def test_from_a_wrong_value_to_its_fork_takes_three_keys(self):
         on_the_wrong_file = ["/", Type("tally/ledger.py"), "enter", See("plan.files[0]"), "j j enter", "tab tab g tab"]
-        app = explorer_on("demo.db", thread="forge-issue-43")
+        app, typed = explorer_on("demo.db", thread="forge-issue-43"), []
         drive(
             app,
             *on_the_wrong_file,
@@ -41,7 +41,10 @@ class TestOnRecordedFiles:
             "b enter f",
             See("at step 3"),
             See("Set plan.files[0] to this text"),
+            Type("typed over it"),
+            lambda app: typed.append(app.screen.editor.text),
         )
+        assert typed == ["typed over it"]
 
     def test_keys_jump_to_the_previous_and_next_change(self):
         app, steps = explorer_on("demo.db", thread="forge-issue-43"), []

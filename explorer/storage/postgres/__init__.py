@@ -5,4 +5,6 @@ from explorer.errors import Refusal
 try:
     import psycopg  # noqa: F401
 except ImportError:
-    raise Refusal("Postgres needs the `postgres` extra: pip install 'forge-explorer[postgres]'") from None
+    raise Refusal(
+        "Postgres needs the `postgres` extra. In forge-explorer's folder, run: pip install '.[postgres]'"
+    ) from None

@@ -1,6 +1,7 @@
 """Answering questions, and supplying the result of a stuck task."""
 
 import asyncio
+import json
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
@@ -18,6 +19,7 @@ from explorer.tui.place import Focus
 from explorer.tui.screens.browser import Browser
 from explorer.tui.screens.replies import RepliesDialog, Request
 from explorer.values.model import ABSENT, Value
+from explorer.values.paths import lookup
 from explorer.values.preview import counted
 from explorer.values.text import safe_text
 
@@ -40,9 +42,8 @@ async def answer_at(browser: Browser, focus: Focus, at: Step, head_id: str | Non
         name = task.name or "A task"
         title = Text.assemble(("? ", "yellow"), safe_text(name, "bold"), " asks")
         caption = Text.assemble(safe_text(f"Answer to {name}", "bold"), ("  any JSON value, or plain text", "dim"))
-        return Request(
-            asked.id or task.name, Node(number, title, lambda width: _unfolded(asked.value, width), True), caption
-        )
+        node = Node(number, title, lambda width: _unfolded(asked.value, width), is_open=True)
+        return Request(asked.id or task.name, node, caption, _suggestion(asked.value))
 
     def action(answers: tuple[Reply, ...]) -> Action:
         if is_head:
@@ -51,6 +52,12 @@ async def answer_at(browser: Browser, focus: Focus, at: Step, head_id: str | Non
 
     title = f"Answer {counted(len(questions), 'question')}" if is_head else f"Replay step {at.step} with another answer"
     await _reply(browser, title, [request(number, *pair) for number, pair in enumerate(questions)], action)
+
+
+def _suggestion(question: Value) -> str:
+    """LangChain's approval middleware takes only one shape of answer, which its question does not show."""
+    requests = lookup(question, ["action_requests"])
+    return json.dumps({"decisions": [{"type": "approve"}] * len(requests)}) if isinstance(requests, list) else ""
 
 
 def _unfolded(value: Value, width: int) -> list[Node]:

@@ -27,6 +27,8 @@ class Slot(NamedTuple):
     caption: Text
     initial: str = ""
     is_editable: bool = True
+    suggestion: str = ""
+    """Shown greyed in an empty editor. The right arrow takes it."""
 
 
 class Editor(TextArea):
@@ -87,10 +89,14 @@ class EditingDialog(Dialog[T]):
 
     def load_slot(self) -> None:
         self.keep_typed()
-        self.slot = slot = self.current_slot()
+        before, slot = self.slot, self.current_slot()
+        if before and slot and before.key == slot.key:
+            return  # loading it again would lose the selection
+        self.slot = slot
         self._caption.update(slot.caption if slot else "")
         self.editor.load_text(self.typed.get(slot.key, slot.initial) if slot else "")
         self.editor.read_only = not (slot and slot.is_editable)
+        self.editor.suggestion = slot.suggestion if slot and not self.editor.text else ""
 
     def start_typing(self) -> None:
         self.editor.focus()

@@ -58,12 +58,13 @@ class BlameDialog(ChoiceDialog):
 
     def _node(self, change: Change) -> Node:
         place, checkpoint_id = self._focus.place, change.step.checkpoint_id
-        label = Text.assemble(
-            fit(safe_text(f"step {cells.step_number(change.step.step)}", "dim"), 11),
-            fit(safe_text(", ".join(change.nodes) or "unknown", "bold"), 22),
-            " ",
-            value_text(change.value),
-        )
+        # Only the words are kept, and not the value: there may be thousands of versions of a large one.
+        number, nodes, value = change.step.step, change.nodes, value_text(change.value)
+
+        def label() -> Text:
+            step = fit(Text(f"step {cells.step_number(number)}", "dim"), 11)
+            return Text.assemble(step, fit(safe_text(", ".join(nodes) or "unknown", "bold"), 22), " ", value)
+
         path = change.path[:-1] if change.value is ABSENT else change.path
         return Node(checkpoint_id, label, value=Destination(place.thread_id, place.ns, checkpoint_id, path))
 

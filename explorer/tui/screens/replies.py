@@ -15,6 +15,7 @@ class Request(NamedTuple):
     target: str | None
     node: Node
     caption: Text
+    suggestion: str = ""
 
 
 class RepliesDialog(EditingDialog[tuple[Reply, ...]]):
@@ -33,8 +34,11 @@ class RepliesDialog(EditingDialog[tuple[Reply, ...]]):
         self.start_typing()
 
     def current_slot(self) -> Slot | None:
-        row = self.outline.row
-        return Slot(row.address[0], self._requests[row.address[0]].caption) if row else None
+        if self.outline.row is None:
+            return None
+        request = self._requests[self.outline.row.address[0]]
+        offer = Text("  → takes the suggestion" if request.suggestion else "", "not bold yellow")
+        return Slot(request.node.key, request.caption + offer, suggestion=request.suggestion)
 
     def go_to_next_slot(self) -> bool:
         below = range(self.outline.cursor + 1, self.outline.count)

@@ -86,7 +86,7 @@ class ThreadList(LineList):
             return Text.assemble(fold, cells.status_label(line.cause.status, f"{len(line.members):,} "), where)
         indent = "  " if self.is_grouped else ""
         room = width - len(indent) - 7
-        id_width = min(self._id_width, max(room - 10, room * 3 // 5))
+        id_width = room - 1 if line.status == "done" else min(self._id_width, max(room - 10, room * 3 // 5))
         place = safe_text(cells.thread_place(line), cells.COLOURS[line.status])
         return Text.assemble(
             indent,
@@ -152,6 +152,8 @@ class ThreadPanel(Vertical):
     def toggle_groups(self) -> None:
         self.list.is_grouped = not self.list.is_grouped
         self._update()
+        if self.list.is_grouped:
+            self.list.move_to(0)  # the worst cause
 
     def clear_filters(self) -> None:
         if self._filter:
