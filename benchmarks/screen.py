@@ -4,14 +4,20 @@ Usage: python -m benchmarks.screen FOLDER [NAME ...]   (written by benchmarks.fi
 """
 
 import re
+import shutil
+import sqlite3
 import statistics
 import sys
+import tempfile
 import time
 from pathlib import Path
+
+from langgraph.checkpoint.sqlite import SqliteSaver
 
 from benchmarks.files import SUBJECTS, Subject
 from benchmarks.measure import compile_bytecode
 from benchmarks.terminal import Terminal
+from benchmarks.workloads import desk
 from explorer.history.threads import recent_first
 from explorer.history.timeline import Timeline
 from explorer.storage import open_store
@@ -91,6 +97,23 @@ def other_keys(terminal: Terminal, subject: Subject) -> None:
     print("  first/last paint in ms:", ", ".join(timings))
 
 
+def live(db: Path) -> None:
+    """From the end of another process's run until its thread is painted, on a copy of the file."""
+    with tempfile.TemporaryDirectory(dir=db.parent) as scratch:
+        copy = shutil.copyfile(db, Path(scratch) / db.name)
+        graph = desk(SqliteSaver(sqlite3.connect(copy, check_same_thread=False)))
+        with Terminal("-m", "explorer", copy) as terminal:
+            terminal.wait_for("live")
+            samples = []
+            for number in range(20):
+                terminal.press("g")  # new threads come in at the top
+                time.sleep(0.037 * number)  # falls at another point between two polls each time
+                graph.invoke({"messages": [], "fate": ""}, {"configurable": {"thread_id": f"new-{number}"}})
+                terminal.press("")
+                samples.append(terminal.wait_for(f"new-{number} "))
+    print(f"  a new thread shows within {max(samples):.2f} s")
+
+
 def measure(db: Path, subject: Subject) -> None:
     empty, ours = first_paint("painted", "-c", EMPTY_APP), first_paint("▌. [lt]", "-m", "explorer", db)
     print(f"{subject.name}: first threads {ours:.2f} s, {ours / empty:.2f}× an empty app ({empty:.2f} s)")
@@ -105,6 +128,8 @@ def measure(db: Path, subject: Subject) -> None:
         print(f"  idle: {(terminal.cpu_seconds - before) / 5:.1%} of a core")
         other_keys(terminal, subject)
         print(f"  peak memory: {terminal.peak_megabytes:.0f} MB")
+    if subject.name == "fleet":
+        live(db)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,10 @@ def test_commands_and_their_options():
     assert documented == {(option.opts[0], name) for name, option in options if isinstance(option, click.Option)}
 
 
+def test_a_misspelled_command_is_not_taken_for_a_file(cli):
+    assert "Did you mean 'threads'?" in cli.refusal("thread", "some.db")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import sys
 
 import click
@@ -29,6 +30,14 @@ COMMANDS = {
 }
 
 
+def _refuse_misspelled_command(word: str, ctx: click.Context) -> None:
+    if word.isalpha() and not os.path.lexists(word):
+        import difflib
+
+        for command in difflib.get_close_matches(word, COMMANDS, n=1):
+            ctx.fail(f"There is no command or file {word!r}. Did you mean {command!r}?")
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -39,6 +48,7 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*COMMANDS, "--help", "-h", "--version"):
+            _refuse_misspelled_command(args[0], ctx)
             args = ["open", *args]
         return super().parse_args(ctx, args)
 

@@ -167,6 +167,13 @@ def test_stored_text_stays_text_in_every_view(sqlite_database):
     assert all("[/b][red]␛]0;x␇" in screen and not set(screen) & set("\x1b\x07") for screen in screens)
 
 
+def test_every_view_opens_on_a_damaged_row_and_around_it(sqlite_database):
+    zoo.linear(sqlite_database.saver).invoke(TOPIC, config())
+    sqlite_database.execute("UPDATE checkpoints SET checkpoint = x'c1' WHERE CAST(metadata AS TEXT) LIKE '%step\": 2%'")
+    app = explorer_on(sqlite_database.location, thread="t")
+    drive(app, "j", See("This checkpoint is ‹damaged"), "2 3 4 5 6 7 j 3", See('+ log[0]  "a"'))
+
+
 def test_secrets_are_masked_until_revealed(sqlite_database):
     zoo.linear(sqlite_database.saver).invoke(TOPIC, config(api_key="sk-123"))
     app = explorer_on(sqlite_database.location)
