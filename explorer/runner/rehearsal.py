@@ -69,9 +69,10 @@ def value_of(blob: Sequence[str] | None) -> Value:
 
 def read_rehearsal(report: dict[str, Any], later: Sequence[str], **known: Any) -> Rehearsal:
     """`later` are the nodes that ran on other branches."""
+    reused = {task["id"] for task in report["reused"]}
 
     def planned(task: dict[str, Any]) -> PlannedTask:
-        elsewhere = task["mark"] in (None, "unknown") and task["name"] in later and task not in report["reused"]
+        elsewhere = task["mark"] in (None, "unknown") and task["name"] in later and task["id"] not in reused
         return PlannedTask(
             task["id"], task["name"], value_of(task["input"]), "elsewhere" if elsewhere else task["mark"]
         )

@@ -17,7 +17,7 @@ from explorer.runner.process import Message, Worker, Workers
 from explorer.runner.project import Project, read_project
 from explorer.runner.rehearsal import Rehearsal, ran_after, read_rehearsal, value_of
 from explorer.runner.settings import Settings
-from explorer.runner.stored_config import secrets_in, stored_config, without
+from explorer.runner.stored_config import secrets_in, shell_variables, stored_config, without
 from explorer.storage import open_store
 from explorer.values.secrets import looks_secret
 
@@ -47,7 +47,8 @@ class Session:
             start = timeline.head if action["checkpoint"] is None else timeline.find(action["checkpoint"])
             action |= {"head_id": action["head_id"] or head.checkpoint_id, "checkpoint_id": start.checkpoint_id}
             config = stored_config(timeline, start)
-            self._secrets = secrets_in(self.location, (config, self.settings.config, project.variables))
+            given = (config, self.settings.config, self.settings.context, project.variables, shell_variables())
+            self._secrets = secrets_in(self.location, given)
             self._namespaces = list(store.namespaces(action["thread_id"])) if action["new_thread"] else []
             report = self._find_graph(project, action, config)
             later = ran_after(root, report["root_id"])

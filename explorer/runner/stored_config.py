@@ -1,6 +1,7 @@
 """The `configurable` values of the original run, which LangGraph copies into each checkpoint's metadata."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
@@ -29,9 +30,9 @@ def stored_config(timeline: Timeline, step: Step) -> dict[str, Any]:
     }
 
 
-def secrets_in(location: str, settings: Iterable[Mapping[str, Any]]) -> list[str]:
+def secrets_in(location: str, settings: Iterable[Any]) -> list[str]:
     """What must not show, even if a node prints it or an error quotes it. Longest first."""
-    found = {str(value) for values in settings for key, value in values.items() if _is_secret(key, value)}
+    found = {secret for values in settings for secret in _secrets("", values)}
     if "://" in location:
         address, _, query = location.partition("://")[2].partition("?")
         password = address.rpartition("@")[0].partition(":")[2]
@@ -39,8 +40,20 @@ def secrets_in(location: str, settings: Iterable[Mapping[str, Any]]) -> list[str
     return sorted((secret for secret in found if len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
 
 
-def _is_secret(key: str, value: Any) -> bool:
-    return isinstance(value, str) and looks_secret(key, value) and value.lower() not in ("true", "false")
+def _secrets(key: str, value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for inner_key, item in value.items():
+            yield from _secrets(inner_key, item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secrets(key, item)
+    elif isinstance(value, str) and looks_secret(key, value) and value.lower() not in ("true", "false"):
+        yield value
+
+
+def shell_variables() -> dict[str, str]:
+    """Those that may hold a secret. A path is none, though `PWD` and `SSH_AUTH_SOCK` are named like one."""
+    return {name: value for name, value in os.environ.items() if not (value.startswith("/") and os.path.exists(value))}  # noqa: PTH110
 
 
 def without(secrets: list[str], value: Any) -> Any:

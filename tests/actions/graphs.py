@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import datetime
 import operator
 import os
 import subprocess
@@ -12,6 +13,7 @@ from typing import Annotated
 
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
+from langgraph import channels
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.graph import END, START, StateGraph
@@ -338,3 +340,68 @@ def encrypting():
 
 def encrypted():
     return line(InMemorySaver(serde=encrypting()))
+
+
+def two_subgraphs(checkpointer=None):
+    """One node asks, calls two subgraphs of which the second asks too, and then asks again."""
+    research = _chain(Trail, look=_step("look")).compile()
+    review = _chain(Trail, read=_step("read"), sign=_ask("sign", "Sign?")).compile()
+
+    def both(state):
+        log = [interrupt("Begin?"), *research.invoke({"log": []})["log"], *review.invoke({"log": []})["log"]]
+        return {"log": [*log, interrupt("Send?")]}
+
+    return _chain(Trail, both=both).compile(checkpointer)
+
+
+def spaced(checkpointer=None):
+    return _chain(Trail, **{"human review": _ask("ask", "Sure?")}).compile(checkpointer)
+
+
+def routed_at_the_start(checkpointer=None):
+    builder = StateGraph(Trail).add_node("billing", _step("billing")).add_node("outage", _step("outage"))
+    return builder.add_conditional_edges(START, lambda state: _fail("router") or state["topic"]).compile(checkpointer)
+
+
+def misrouted(checkpointer=None):
+    def classify(state):
+        _ran("classify")
+        return {"route": "nonsense"}
+
+    builder = StateGraph(Trail).add_node(classify).add_node("billing", _step("billing")).add_edge(START, "classify")
+    return builder.add_conditional_edges("classify", lambda state: state["route"], ["billing"]).compile(checkpointer)
+
+
+def goto_beside_a_router(checkpointer=None):
+    builder = StateGraph(Trail).add_node("pay", lambda state: Command(goto="audit"), destinations=("audit",))
+    builder.add_node("audit", _step("audit")).add_node("after", _step("after")).add_edge(START, "pay")
+    return builder.add_conditional_edges("pay", lambda state: _fail("router") or "after").compile(checkpointer)
+
+
+def spoiled(checkpointer=None):
+    return _chain(Order, a=lambda state: {"quantity": "many"}, b=_step("b")).compile(checkpointer)
+
+
+class Fleeting(TypedDict, total=False):
+    topic: str
+    hint: Annotated[str, channels.EphemeralValue]
+    news: Annotated[list, channels.Topic(str)]
+    archive: Annotated[list, channels.Topic(str, accumulate=True)]
+    due: datetime.date
+    log: Annotated[list, operator.add]
+
+
+def fleeting(checkpointer=None):
+    def read(state):
+        _fail("read")
+        return {"log": [state.get(key) for key in ("hint", "news", "archive")]}
+
+    return _chain(Fleeting, tell=lambda _: {"hint": "h", "news": "n", "archive": "a"}, read=read).compile(checkpointer)
+
+
+def leaky(checkpointer=None):
+    def call(state, config, runtime):
+        _fail("call")
+        raise ValueError(runtime.context, config["configurable"]["model"], os.environ["SHOP_TOKEN"], Path.cwd())
+
+    return _chain(Trail, call=call).compile(checkpointer)

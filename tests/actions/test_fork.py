@@ -224,3 +224,32 @@ def test_a_key_outside_the_input_schema_is_edited_at_the_first_step(local_app):
     app = local_app.start(graphs.narrow_input)
     app.do("fork", app.before("a"), "--set", "route=y", "--run")
     assert (app.ran(), app.values()["route"]) == (["a"], "y")
+
+
+def test_an_edit_of_the_input_replaces_what_the_start_had_stored(app):
+    app.start(graphs.routed_at_the_start, {"topic": "billing"}, fail=True).do("fork", "--set", "topic=outage", "--run")
+    assert (app.ran(), app.values()["topic"]) == (["outage"], "outage")
+
+
+def test_a_state_that_its_schema_rejects_is_mended(app):
+    with pytest.raises(ValueError, match="quantity"):
+        app.start(graphs.spoiled)
+    assert "rejects the stored state: quantity" in app.refused("resume")
+    assert "rejects the edit: quantity" in app.refused("fork", "--set", "topic=y")
+    app.do("fork", "--set", "quantity=3", "--run")
+    assert (app.ran(), app.values()["quantity"]) == (["b"], 3)
+
+
+@pytest.mark.parametrize(
+    ("edit", "seen"),
+    [
+        (("--set", "topic=y"), ["h", ["n"], ["a"]]),
+        (("--set", "topic=y", "--keep-schedule"), ["h", ["n"], ["a"]]),
+        (("--append", "archive=b", "--set", 'news=["m"]'), ["h", ["m"], ["a", "b"]]),
+        (("--set", "archive=[]"), ["h", ["n"], None]),
+        (("--set", "due=2026-05-12"), ["h", ["n"], ["a"]]),
+    ],
+)
+def test_values_that_last_one_step_survive_an_edit_and_take_one(app, edit, seen):
+    app.start(graphs.fleeting, fail=True).do("fork", *edit, "--run")
+    assert app.values()["log"] == seen

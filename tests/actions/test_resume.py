@@ -1,8 +1,12 @@
 import json
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from langgraph.types import Command
 
+from explorer.runner.actions import Resume
+from explorer.runner.process import Workers
 from tests.actions import graphs
 from tests.actions.support import marks
 from tests.support import zoo_graphs as zoo
@@ -186,3 +190,43 @@ def test_a_failure_lets_its_running_sibling_finish(app, graph):
     assert (failed["error"], sorted(app.ran())) == ("ValueError: quick is broken", ["quick", "slow"])
     app.do("resume", status=1)
     assert app.ran() == ["quick"]
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "log"),
+    [
+        ("--answer", "human review=true", "ask=True"),
+        ("--answer", "https://example.com/?page=2", "ask='https://example.com/?page=2'"),
+        ("--answer", '"a=b"', "ask='a=b'"),
+        ("--result", 'human review={"log": ["given"]}', "given"),
+    ],
+)
+def test_a_name_with_a_space_is_told_from_text(local_app, option, text, log):
+    local_app.start(graphs.spaced).do("resume", option, text)
+    assert local_app.values()["log"] == [log]
+
+
+def test_a_result_that_its_router_cannot_take_is_replaced(app):
+    with pytest.raises(KeyError):
+        app.start(graphs.misrouted)
+    assert "--result classify=JSON" in app.refused("resume")
+    app.do("resume", "--result", 'classify={"route": "billing"}')
+    assert (app.ran(), app.values()["route"]) == (["billing"], "billing")
+
+
+def test_a_goto_does_not_hide_that_the_router_failed(local_app):
+    local_app.start(graphs.goto_beside_a_router, fail=True).do("resume")
+    assert sorted(local_app.ran()) == ["after", "audit"]
+
+
+def test_secrets_of_the_context_a_nested_config_and_the_shell_are_masked(local_app, monkeypatch):
+    app = local_app.start(graphs.leaky, fail=True)
+    monkeypatch.setenv("SHOP_TOKEN", "sk-shell")
+    monkeypatch.setenv("PWD", str(Path.cwd()))
+    settings = {"context": {"api_key": "sk-context"}, "config": {"model": {"api_key": "sk-nested"}}}
+    with closing(Workers()) as workers, app.session(Resume("t"), workers, **settings) as session:
+        session.rehearse()
+        *events, outcome = session.run()
+    assert outcome.error.count("‹masked›") == 3
+    assert str(Path.cwd()) in outcome.error
+    assert "sk-" not in repr(events)

@@ -10,7 +10,7 @@ from explorer.errors import Refusal
 from explorer.runner.actions import Edit, Reply
 
 _ASSIGNMENT = re.compile(r"""((?:\["(?:[^"\\]|\\.)*"\]|\['[^']*'\]|[^=])+)=(.*)""", re.DOTALL)
-_ADDRESSED = re.compile(r"([\w./-]+)=(.*)", re.DOTALL)
+_ADDRESSED = re.compile(r"""([^\s="{[][^=:]*)=(.*)""", re.DOTALL)  # a node's name has no colon, so a URL is text
 _OPERATIONS: dict[str, Literal["set", "append", "remove"]] = {"set": "set", "append": "append", "remove": "remove"}
 
 

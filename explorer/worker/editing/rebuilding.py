@@ -1,10 +1,15 @@
 """Turns typed text into a value of the kind that belongs in its place, so that objects keep their classes."""
 
 import base64
+import inspect
 import json
 from collections import deque
 from contextlib import suppress
+from datetime import date, time, timedelta
+from enum import Enum
+from pathlib import PurePath
 from typing import Any, Literal, get_origin
+from uuid import UUID
 
 from langchain_core.messages import BaseMessage, convert_to_messages
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -14,6 +19,7 @@ from ..saving.serializers import data_class
 from .objects import MISSING, construct, fields_of, hint_of_item, options
 
 _JSON_TYPES = (str, int, float, bool, type(None), list, dict, tuple)
+_TEXTS = (str, Enum, date, time, timedelta, UUID, PurePath)
 SEQUENCES = (list, tuple, set, frozenset, deque)
 
 
@@ -25,10 +31,14 @@ def parse(text: str, old: Any, hint: Any) -> Any:
         declared = options(hint)
         is_scalar = old is not MISSING and type(old) not in _JSON_TYPES and not isinstance(old, SEQUENCES)
         is_open = (old is MISSING or old is None) and Any in declared and not text.lstrip().startswith(("{", "["))
-        holds_text = any(kind is str or get_origin(kind) is Literal for kind in declared)
+        holds_text = any(map(_is_written_as_text, declared))
         if isinstance(old, str) or holds_text or is_open or (is_scalar and fields_of(old) is None):
             return text
         raise Refused(f"it is not JSON ({error}), and this field does not hold text") from None
+
+
+def _is_written_as_text(kind: Any) -> bool:
+    return get_origin(kind) is Literal or (inspect.isclass(kind) and not get_origin(kind) and issubclass(kind, _TEXTS))
 
 
 def rebuild(data: Any, old: Any, hint: Any, like: Any = MISSING) -> Any:
@@ -102,5 +112,6 @@ def _validated(value: Any, old: Any, hint: Any) -> Any:
     if str in options(hint) and isinstance(value, int | float):
         with suppress(ValidationError):
             return adapter.validate_python(value)
-        raise Refused(f'this field holds text, and {json.dumps(value)} is JSON for something else. Write "{value}"')
+        typed = json.dumps(value)
+        raise Refused(f"""this field holds text. Write "{typed}" with the quotes, which in a shell is '"{typed}"'.""")
     return adapter.validate_python(value)

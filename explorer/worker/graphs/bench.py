@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.pregel import Pregel
 from langgraph.runtime import Runtime
 
 from ..saving.address import address
@@ -14,6 +13,7 @@ from ..saving.serializers import Guarded
 from ..saving.staging import StagedSaver
 from ..saving.watch import Watch
 from .loading import Graph
+from .subgraphs import owner_of
 
 
 @dataclass
@@ -49,14 +49,11 @@ class Bench:
         return getattr(graph, method)(*arguments, **options)
 
     def graph_at(self, ns: str) -> Graph | None:
-        """The graph that owns a namespace, or None if LangGraph cannot reach it, as with an agent inside a tool."""
-        graph = self.graph
-        for part in ns.split("|") if ns else ():
-            found = dict(graph.get_subgraphs()).get(part.partition(":")[0])
-            if not isinstance(found, Pregel):
-                return None
-            graph = found
-        return graph
+        return owner_of(self.graph, ns, self._stored_channels)
+
+    def _stored_channels(self, ns: str) -> list[str]:
+        saved = self.saver.get_tuple(self.at(ns))
+        return list(saved.checkpoint["channel_versions"]) if saved else []
 
 
 def altered(graph: Graph, **attributes: Any) -> Graph:

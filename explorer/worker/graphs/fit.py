@@ -7,7 +7,8 @@ from langgraph.checkpoint.base import CheckpointTuple, copy_checkpoint
 from ..errors import Refused
 from .channels import is_delta
 from .loading import Graph
-from .point import RETURN, SENDS, START, Point, node_names
+from .point import RETURN, SENDS, START, Point
+from .subgraphs import node_names
 
 FIRST_STABLE_FORMAT = 3
 """Older checkpoints named other triggers, so today's task ids do not match their rows."""
@@ -51,9 +52,9 @@ def check_tasks(point: Point) -> None:
     if not due and point.saved.metadata.get("source") == "input":
         raise Refused("it would not take the stored input")
     for task in point.tasks:
-        if task.inner:
+        for call in () if task.output else task.calls:
             try:
-                check_tasks(task.inner)
+                check_tasks(call)
             except Refused as refusal:
                 raise Refused(f"in the subgraph {node_names(task.ns)[-1]}, {refusal}") from None
 

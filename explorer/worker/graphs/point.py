@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count, takewhile
 from typing import Any
 
 from langgraph.checkpoint.base import CheckpointTuple
@@ -10,11 +11,12 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel._algo import task_path_str
 from langgraph.types import Interrupt
 
-from ..errors import Refused, refusing
+from ..errors import Refused, describe, place_of, refusing
 from ..saving.address import checkpoint_in
 from ..saving.forwarding import Writes
-from .bench import Bench
+from .bench import Bench, altered
 from .loading import Graph
+from .subgraphs import node_names
 
 NULL_TASK = "00000000-0000-0000-0000-000000000000"
 ERROR, INTERRUPT, RESUME, NO_WRITES = "__error__", "__interrupt__", "__resume__", "__no_writes__"
@@ -65,7 +67,7 @@ class Task:
     def progress(self) -> str | None:
         """The id of the last checkpoint that a subgraph stored on behalf of this task."""
         bench, ns = self.point.bench, self.inner_ns
-        if staged := [row for row in bench.saver.checkpoints if row.ns == ns]:
+        if staged := bench.saver.by_ns.get(ns):
             return staged[-1].id if self._started(staged[-1].metadata) else None
         head = bench.watch.head(ns)
         if head is None or not self.remembers or self._started(head.metadata):
@@ -81,12 +83,25 @@ class Task:
         return bool(metadata.get("parents", {}).get(self.point.ns) == self.point.id)
 
     @cached_property
-    def inner(self) -> "Point | None":
-        """Where the task's subgraph stands, if it has begun and LangGraph can reach it."""
+    def namespaces(self) -> list[str]:
+        """One for each subgraph that the task has called."""
         bench = self.point.bench
-        if self.output or bench.graph_at(self.ns) is None or not self.progress:
-            return None
-        return read_point(bench, self.inner_ns, self.progress)
+        if not self.progress:
+            return []
+        later = (f"{self.ns}|{call}" for call in count(1))
+        return [self.inner_ns, *takewhile(lambda ns: ns in bench.saver.by_ns or bench.watch.head(ns), later)]
+
+    @cached_property
+    def calls(self) -> "list[Point]":
+        """Where each of those subgraphs stands, up to the first that cannot be reached."""
+        bench = self.point.bench
+        reached = takewhile(bench.graph_at, self.namespaces)
+        return [read_point(bench, ns, self.progress if ns == self.inner_ns else None) for ns in reached]
+
+    @property
+    def inner(self) -> "Point | None":
+        """The subgraph that the task is in the middle of."""
+        return None if self.output else next((call for call in self.calls if call.tasks), None)
 
     def write(self, writes: Writes) -> None:
         bench = self.point.bench
@@ -100,6 +115,8 @@ class Point:
     ns: str
     saved: CheckpointTuple
     values: dict[str, Any]
+    objection: str | None
+    """Why a node that is due cannot take these values as its input."""
     tasks: list[Task] = field(default_factory=list)
 
     @property
@@ -131,11 +148,11 @@ class Point:
         return [(channel, value) for task, channel, value in rows if task == NULL_TASK and channel != RESUME]
 
     def all_tasks(self) -> Iterator[Task]:
-        """The tasks here, each followed by those of its unfinished subgraph."""
+        """The tasks here, each followed by those of its unfinished subgraphs."""
         for task in self.tasks:
             yield task
-            if task.inner:
-                yield from task.inner.all_tasks()
+            for call in () if task.output else task.calls:
+                yield from call.all_tasks()
 
     @cached_property
     def producers(self) -> list[str]:
@@ -163,10 +180,6 @@ def begins(full_id: str, beginning: str) -> bool:
     return len(beginning) >= 4 and full_id.startswith(beginning)
 
 
-def node_names(ns: str) -> list[str]:
-    return [part.partition(":")[0] for part in ns.split("|")]
-
-
 def read_point(bench: Bench, ns: str = "", checkpoint_id: str | None = None) -> Point:
     graph = bench.graph_at(ns)
     if graph is None:
@@ -179,10 +192,16 @@ def read_point(bench: Bench, ns: str = "", checkpoint_id: str | None = None) -> 
         if saved is None:
             raise Refused(f"The thread {bench.thread_id} has no checkpoint {checkpoint_id}.")
         graph._migrate_checkpoint(saved.checkpoint)
-        snapshot = graph.get_state(bench.config(ns, saved.checkpoint["id"]))
+        config, objection = bench.config(ns, saved.checkpoint["id"]), None
+        try:
+            snapshot = graph.get_state(config)
+        except Exception as error:  # a state that its schema rejects must still be seen, for an edit to mend it
+            objection = describe(error) + place_of(error)
+            graph = altered(graph, nodes={name: node.copy({"mapper": None}) for name, node in graph.nodes.items()})
+            snapshot = graph.get_state(config)
     is_single = isinstance(graph.stream_channels_asis, str)
     values = {str(graph.stream_channels_asis): snapshot.values} if is_single else dict(snapshot.values)
-    point = Point(bench, graph, ns, saved, values)
+    point = Point(bench, graph, ns, saved, values, objection)
     rows: dict[str, list[tuple[str, Any]]] = {}
     for task_id, channel, value in saved.pending_writes or []:
         rows.setdefault(task_id, []).append((channel, value))

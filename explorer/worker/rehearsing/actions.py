@@ -19,6 +19,9 @@ def rehearse(start: Point, action: Message) -> Rehearsed:
     if unknown := [name for name in action["until"] if name not in nodes]:
         raise Refused(f"The graph has no node {unknown[0]!r} to stop before. It has {', '.join(nodes)}.")
     plan = resume(start, action) if action["kind"] == "resume" else branch_off(start, action)
+    objections = (task.point.objection for task in plan.head.all_tasks())
+    if plan.runs and (objection := next(filter(None, objections), None)):
+        raise Refused(f"The graph rejects the stored state: {objection}. Correct it with `fork --set`.")
     kept = [task.label for task in plan.head.all_tasks() if task.output and task.point.ns]
     if kept and plan.runs and not reuses_results_in_subgraphs():
         raise Refused(

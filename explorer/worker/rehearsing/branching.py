@@ -1,6 +1,8 @@
 """Stages a new branch. A task's id depends on its checkpoint, so all that is to be kept must move to the new ids."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 from langgraph.checkpoint.base import empty_checkpoint
@@ -9,7 +11,7 @@ from langgraph.pregel import Pregel
 from ..errors import Refused
 from ..graphs.bench import Bench
 from ..graphs.point import ERROR, INTERRUPT, NULL_TASK, RESUME, Point, Task, interrupt_id, read_point
-from ..saving.content import same
+from ..saving.content import PLAIN, same
 from .deriving import Derived, derive
 from .routers import completed_output
 
@@ -25,7 +27,9 @@ class Branching:
     def place(self, old: Point, owner: Task | None = None, edit: Derived | None = None, **marks: Any) -> Point:
         """Stages the successor of `old`, with the edit if any. In a subgraph, `owner` is the new task around it."""
         derived = edit or derive(old, {}, None)
-        ns = owner.inner_ns if owner else old.ns
+        ns = old.ns
+        if owner and ns.startswith(former := self.origins[owner.id].ns):  # not so where a subgraph has a memory
+            ns = owner.ns + ns.removeprefix(former)
         parents = {**owner.point.saved.metadata.get("parents", {}), owner.point.ns: owner.point.id} if owner else {}
         marks |= {"source": "update" if edit else "fork", "parents": parents, "explorer_action": self.action}
         if derived.checkpoint["id"] <= (self.bench.watch.head_id(ns) or ""):
@@ -38,25 +42,50 @@ class Branching:
         if routing and "explorer_as_node" not in marks:
             self.bench.saver.put_writes(self.bench.at(ns, derived.checkpoint["id"]), routing, NULL_TASK)
         new = read_point(self.bench, ns)
-        left = list(old.tasks)
-        for task in new.tasks:
-            if origin := next((o for o in left if o.name == task.name and same(o.send, task.send)), None):
-                left.remove(origin)
-                self.origins[task.id] = origin
+        self._find_origins(old, new)
         return new
 
-    def carry(self, new: Point, *, exactly: bool = False, skip: Task | None = None) -> None:
+    def _find_origins(self, old: Point, new: Point) -> None:
+        left: dict[str, list[Task]] = {}
+        for task in old.tasks:
+            left.setdefault(task.name, []).append(task)
+        spelled = {task: PLAIN.dumps_typed(task.send) for task in (*old.tasks, *new.tasks)}
+        for task in new.tasks:
+            namesakes = left.get(task.name, [])
+            origin = next((o for o in namesakes if spelled[o] == spelled[task]), None)
+            # A dict or a set can be spelled in another order. Telling that is slow, so only the same place is tried.
+            if origin := origin or next(
+                (o for o in namesakes if o.path == task.path and same(o.send, task.send)), None
+            ):
+                namesakes.remove(origin)
+                self.origins[task.id] = origin
+
+    def carry(self, new: Point, *, exactly: bool = False, skip: Collection[Task] = ()) -> None:
         """Hands results and subgraphs' progress to the new tasks. `exactly` adds errors, questions and answers."""
         for task in new.tasks:
             old = self.origins.get(task.id)
-            if old is None or old is skip:
+            if old is None or old in skip:
                 continue
-            if old.inner:
-                self.carry(self.place(old.inner, task), exactly=exactly)
             if old.output:
                 task.write(completed_output(old, task))
-            elif exactly and (rows := self._status_rows(old, task)):
+                continue
+            for call in old.calls:
+                self.carry(self.place(call, task), exactly=exactly, skip=skip)
+            if exactly and (rows := self._status_rows(old, task)):
                 task.write(rows)
+            else:
+                self.carry_answers(task)
+
+    def carry_answers(self, task: Task) -> None:
+        """A task that goes on inside a subgraph must get past the questions that it asked before it."""
+        old = self.origins[task.id]
+        if old.inner and (answers := old.stored(RESUME)):
+            task.write([(RESUME, answers)])
+
+    def carry_calls_before(self, ns: str, owner: Task) -> None:
+        """The subgraphs that a task had finished before it called this one do not run again."""
+        for call in takewhile(lambda call: call.ns != ns, self.origins[owner.id].calls):
+            self.place(call, owner)
 
     def _status_rows(self, old: Task, new: Task) -> list[tuple[str, Any]]:
         answers = old.stored(RESUME)
@@ -92,7 +121,7 @@ def owners_of(point: Point) -> list[Task]:
     owners = []
     for ns, inner_ns in zip(levels, [*levels[1:], point.ns], strict=False):
         tasks = read_point(point.bench, ns, parents[ns]).tasks
-        owners += [task for task in tasks if task.inner_ns == inner_ns][:1]
+        owners += [task for task in tasks if inner_ns == task.inner_ns or inner_ns.rpartition("|")[0] == task.ns][:1]
     if len(owners) != len(levels) or (point.ns and not owners):
         raise Refused("No task of this graph ran the subgraph's checkpoint. Act on a checkpoint of its parent.")
     return owners

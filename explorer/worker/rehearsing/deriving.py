@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from langgraph import types
+from langgraph.channels import AnyValue, EphemeralValue, Topic
 from langgraph.checkpoint.base import Checkpoint
 from langgraph.types import StateUpdate
 
@@ -29,12 +30,16 @@ def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derive
     channels, versions = point.graph.channels, point.saved.checkpoint["channel_versions"]
     # Overwriting a DeltaChannel makes LangGraph store its whole value.
     restated = {name for name, _ in point.pending_edits} | {name for name in versions if is_delta(channels.get(name))}
+    if as_node:  # a step of its own, which would empty the channels that hold a value for one step only
+        restated |= {name for name in point.values if isinstance(channels[name], EphemeralValue | AnyValue | Topic)}
     wanted = {**{name: value for name, value in point.values.items() if name in restated}, **changes}
     update: Any = {
         name: _overwrite(name, value) if has_reducer(channels[name]) and _is_filled(point, name) else value
         for name, value in wanted.items()
     }
-    scratch, graph = point.bench.scratch(), point.graph
+    # A Topic has no Overwrite, but one that does not accumulate holds just what it is given.
+    topics = {name: Topic[Any](object) for name in wanted if isinstance(channels[name], Topic)}
+    scratch, graph = point.bench.scratch(), altered(point.graph, channels={**channels, **topics})
     if as_node is None:
         # Input is the one kind of write that moves no trigger. This twin of the graph takes it on any channel.
         graph, update = altered(graph, input_channels=[*update, NO_WRITES]), {**update, NO_WRITES: None}
@@ -48,7 +53,9 @@ def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derive
         trial = read_point(scratch, point.ns, row.id)
     except Refused as refusal:
         raise Refused(f"The graph rejects the edit: {str(refusal).partition(': ')[2]}") from None
-    _check(trial, wanted)
+    if changes and trial.objection:
+        raise Refused(f"The graph rejects the edit: {trial.objection}")
+    _check(trial, wanted, changes)
     return Derived(scratch.serde.loads_typed(row.blob), dict(row.metadata), trial)
 
 
@@ -66,15 +73,17 @@ def _is_filled(point: Point, name: str) -> bool:
     return bool(name in point.saved.checkpoint["channel_values"] or channel.is_available() or is_delta(channel))
 
 
-def _check(trial: Point, wanted: dict[str, Any]) -> None:
+def _check(trial: Point, wanted: dict[str, Any], changes: dict[str, Any]) -> None:
     values, stored = current_values(trial), trial.saved.checkpoint["channel_values"]
     for name, value in wanted.items():
         kind = type(trial.graph.channels[name]).__name__
+        if isinstance(trial.graph.channels[name], Topic) and not value and name not in values:
+            continue
         if name not in values or not same(values[name], value):
             raise Refused(f"The key {name!r} is a {kind}, which would not keep this value as it is.")
         if name not in stored:
             raise Refused(f"This release of LangGraph cannot fork the {kind} {name!r} safely. Upgrade LangGraph.")
-    if wanted and trial.has_state and START not in stored:
+    if changes and trial.has_state and START not in stored:
         builder = trial.graph.builder  # type: ignore[attr-defined]
         if hasattr(schema := builder.state_schema, "model_validate"):  # with no task due, nothing else would
             with refusing("The graph rejects the edit"):
@@ -100,7 +109,10 @@ def following(point: Point) -> Point:
     scratch = point.bench.scratch()
     with refusing("The graph rejects the tasks' results"):
         scratch.call(point.graph, "update_state", scratch.config(point.ns, point.id), None, "__end__")
-    return read_point(scratch, point.ns)
+    after = read_point(scratch, point.ns)
+    if after.objection:
+        raise Refused(f"The graph rejects the tasks' results: {after.objection}")
+    return after
 
 
 def rows_for(task: Task, output: Any, failure: str) -> list[tuple[str, Any]]:
@@ -113,6 +125,6 @@ def rows_for(task: Task, output: Any, failure: str) -> list[tuple[str, Any]]:
     with refusing(failure):
         updates = [[StateUpdate(output, task.name, task.id)]]
         scratch.call(point.graph, "bulk_update_state", scratch.config(point.ns, point.id), updates)
-        point.graph.get_state(scratch.config(point.ns))
+        (scratch.graph_at(point.ns) or point.graph).get_state(scratch.config(point.ns))
     rows = [row for staged in scratch.saver.writes if staged.task_id == task.id for row in scratch.saver.loaded(staged)]
     return rows or [(NO_WRITES, None)]

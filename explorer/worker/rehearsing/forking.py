@@ -9,7 +9,7 @@ from ..wire import Message
 from .branching import Branching, owners_of
 from .deriving import Derived, derive, rows_for, same_schedule
 from .plan import Rehearsed
-from .questions import asker_within, assign, questions_at
+from .questions import assign, questions_at
 
 
 def branch_off(start: Point, action: Message) -> Rehearsed:
@@ -29,17 +29,23 @@ def branch_off(start: Point, action: Message) -> Rehearsed:
     branching.rewind_memories(root, always=action["new_thread"] is not None)
     keeps = kind == "restore" or (kind == "fork" and root.is_head and not action["rerun"])
     owner: Task | None = None
-    for old in owners:
+    place: tuple[Any, ...] = ()
+    for old, inner in zip(owners, [*(task.point for task in owners[1:]), start], strict=False):
         level = branching.place(old.point, owner)
         if keeps and (old.point is root or old.point.is_head):
-            branching.carry(level, skip=old)
+            branching.carry(level, skip=[old])
         owner = next(task for task in level.tasks if branching.origins.get(task.id) is old)
+        branching.carry_calls_before(inner.ns, owner)
+        if inner.is_head:
+            branching.carry_answers(owner)
+        place += (old.name, old.path, int(inner.ns.partition(f"{old.ns}|")[2] or 0))
     marks = {"explorer_as_node": plan.as_node} if plan.as_node else {}
     plan.edited = branching.place(start, owner, edit, **marks)
-    if keeps and (not owners or start.is_head):
+    # The stored output of the start is the old input, which would overwrite the edit.
+    if keeps and (not owners or start.is_head) and START not in plan.changes:
         branching.carry(plan.edited, exactly=kind == "restore")
     plan.origins = branching.origins
-    _answer_again(plan, [(old.name, old.path) for old in owners])
+    _answer_again(plan, place)
     plan.head = read_point(bench) if bench.saver.writes or owners else plan.edited
     if kind == "replay" and not plan.head.tasks:
         raise Refused("Nothing runs after this checkpoint. Replay an earlier one.")
@@ -78,12 +84,10 @@ def _deciding_node(start: Point, changes: dict[str, Any]) -> str | None:
         return None
 
 
-def _answer_again(plan: Rehearsed, outer: list[tuple[Any, ...]]) -> None:
+def _answer_again(plan: Rehearsed, place: tuple[Any, ...]) -> None:
     if not plan.action["answers"] or plan.edited is None:
         return
-    place = tuple(part for level in outer for part in level)
-    questions = [asker_within(question) for question in questions_at(plan.start, place)]
-    plan.answers = assign(plan.action["answers"], questions)
+    plan.answers = assign(plan.action["answers"], questions_at(plan.start, place))
     successors = {plan.origins[task.id]: task for task in plan.edited.tasks}
     for question, answer in plan.answers.items():
         if question.task in successors and question.position is not None:

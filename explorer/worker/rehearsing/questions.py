@@ -17,7 +17,7 @@ class Question:
     task: Task
     """The innermost task that is known to have asked."""
     place: tuple[Any, ...]
-    """The same on every branch: the paths of the tasks from the outermost one in."""
+    """The same on every branch: the paths of the tasks and the numbers of their calls, from the outermost one in."""
     position: int | None
     """How many questions the task asked before. None if it only passes on one from a `@task` or a tool's agent."""
 
@@ -40,10 +40,11 @@ def questions_at(point: Point, place: tuple[Any, ...] = ()) -> list[Question]:
     found: list[Question] = []
     for task in point.tasks:
         here = (*place, task.name, task.path)
-        if task.inner:
-            found += questions_at(task.inner, here)
+        own = [_question(task, asked, here) for asked in task.stored(INTERRUPT)] or _early_question(task, here)
+        if task.inner and not any(question.position is not None and question.is_waiting for question in own):
+            found += [q for n, call in enumerate(task.calls) for q in questions_at(call, (*here, n))]
         else:
-            found += [_question(task, asked, here) for asked in task.stored(INTERRUPT)] or _early_question(task, here)
+            found += map(_asker_within, own)
     return found
 
 
@@ -68,18 +69,20 @@ def _question(task: Task, asked: Any, place: tuple[Any, ...]) -> Question:
 
 
 def waiting_at(point: Point) -> list[Question]:
-    return [question for question in questions_at(point) if question.is_waiting]
+    working = {task for task in point.all_tasks() if not task.output}
+    return [question for question in questions_at(point) if question.is_waiting and question.task in working]
 
 
-def asker_within(question: Question) -> Question:
+def _asker_within(question: Question) -> Question:
     """Follows a question into the finished subgraph that asked it."""
     task, bench = question.task, question.task.point.bench
-    if question.position is None and bench.graph_at(task.ns):
-        for saved in list(bench.watch.saver.list(bench.at(task.inner_ns))):
+    for number, call in enumerate(task.calls if question.position is None else ()):
+        for saved in list(bench.watch.saver.list(bench.at(call.ns))):
             if any(row[1] == INTERRUPT for row in saved.pending_writes or []):
-                for inner in questions_at(read_point(bench, task.inner_ns, saved.checkpoint["id"]), question.place):
+                point = read_point(bench, call.ns, saved.checkpoint["id"])
+                for inner in questions_at(point, (*question.place, number)):
                     if inner.id == question.id:
-                        return asker_within(inner)
+                        return inner
     return question
 
 
@@ -95,7 +98,9 @@ def assign(answers: list[Message], questions: list[Question]) -> dict[Question, 
         if not questions:
             raise Refused("No question was asked at this checkpoint, so there is nothing to answer.")
         if not found:
-            raise Refused(f"No question {target!r} waits here. These do: {listed}.")
+            raise Refused(
+                f"No question {target!r} waits here. These do: {listed}. An answer with = in it needs JSON's quotes."
+            )
         if len(found) > 1:
             raise Refused(f"Say which question each answer is for, as --answer ID=JSON: {listed}.")
         if found[0] in assigned:

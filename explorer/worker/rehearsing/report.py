@@ -32,11 +32,10 @@ def report(plan: Rehearsed) -> Message:
         "python": sys.executable,
         "langgraph": version("langgraph"),
         "root_id": plan.root_id,
-        "tasks": [_task(plan, task, task in asking) for task in tasks if not task.output and not task.inner]
-        or _following_tasks(plan),
+        "tasks": _first_to_run(plan, plan.head, asking),
         "reused": [_task(plan, task, False) for task in tasks if task.output],
         "before": blob({key: before[key] for key in plan.changes if key in before}),
-        "after": blob({key: after[key] for key in plan.changes}),
+        "after": blob({key: after[key] for key in plan.changes if key in after}),
         "next_before": [task.name for task in plan.start.tasks],
         "next_after": [task.name for task in (plan.edited or plan.start).tasks],
         "as_node": plan.as_node,
@@ -65,13 +64,24 @@ def _task(plan: Rehearsed, task: Task, asks_again: bool) -> Message:
     return _described(task, mark)
 
 
-def _following_tasks(plan: Rehearsed) -> list[Message]:
-    head = plan.head
-    if not head.tasks or not all(task.output for task in head.tasks) or plan.action["step"]:
+def _first_to_run(plan: Rehearsed, point: Point, asking: set[Task]) -> list[Message]:
+    """The innermost tasks that run first."""
+    if point.tasks and all(task.output for task in point.tasks):
+        return [_described(task, None) for task in _following_tasks(plan, point)]
+    found: list[Message] = []
+    for task in (task for task in point.tasks if not task.output):
+        calls = () if task in asking else task.calls
+        inner = [each for call in calls for each in _first_to_run(plan, call, asking)]
+        found += inner or [_task(plan, task, task in asking)]
+    return found
+
+
+def _following_tasks(plan: Rehearsed, point: Point) -> list[Task]:
+    is_root, gates = not point.ns, point.graph.interrupt_after_nodes
+    if (is_root and plan.action["step"]) or any(gates == "*" or task.name in gates for task in point.tasks):
         return []
-    after = following(head)
-    stops = any(task.name in plan.action["until"] for task in after.tasks) or any(_gated(task) for task in after.tasks)
-    return [] if stops else [_described(task, None) for task in after.tasks]
+    tasks = following(point).tasks
+    return [] if any(_gated(task) or (is_root and task.name in plan.action["until"]) for task in tasks) else tasks
 
 
 def _described(task: Task, mark: str | None) -> Message:
@@ -107,6 +117,10 @@ def _notes(plan: Rehearsed, tasks: list[Task]) -> list[str]:
             continue
         if old and old.progress and not old.output and not task.progress:
             notes.append(f"The subgraph in {task.label} starts again from its beginning.")
+        elif old and not old.output and len(old.namespaces) > len(task.namespaces):
+            notes.append(f"A later subgraph in {task.label} starts again from its beginning.")
+        if old and task.inner and old.stored(RESUME) and not task.stored(RESUME):
+            notes.append(f"{task.label} asks its own questions again, also any that come before its subgraph.")
         if task.stored(HANDLED):
             notes.append(f"{task.label} had failed, so its error handler runs in its place.")
         if plan.edited is None and task.stored(RESUME) and task.stored(ERROR) and task.id not in answered:

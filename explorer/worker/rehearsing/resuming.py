@@ -20,14 +20,15 @@ def resume(start: Point, action: Message) -> Rehearsed:
     if not start.tasks:
         raise Refused("The thread is done: no task is left. Replay or fork an earlier checkpoint.")
     plan = Rehearsed(action, start, start, start.id)
-    unfinished = [question for question in questions_at(start) if not question.task.output]
+    stuck = {task for task in start.all_tasks() if not task.output}
+    unfinished = [question for question in questions_at(start) if question.task in stuck]
     if action["answers"] and not unfinished and any(row[1] == INTERRUPT for row in start.strays):
         raise Refused("An early release stored this question. Resume without an answer, so that it is asked again.")
     plan.answers = assign(action["answers"], unfinished)
     results = {_task_named(start, result["target"]): result["value"] for result in action["results"]}
     if both := [task.label for task in results if any(question.task is task for question in plan.answers)]:
         raise Refused(f"{both[0]} cannot both get an answer and be marked done.")
-    successors = _repair_routes(plan)
+    successors = _repair_routes(plan, replaced=[task for task in results if task.output])
     for task, output in results.items():
         _supply(successor := successors.get(task, task), output, plan.notes)
         plan.supplied.append(successor.id)
@@ -40,28 +41,38 @@ def resume(start: Point, action: Message) -> Rehearsed:
             successors.get(question.task, question.task).write(question.answers_with(answer))
     if start.bench.saver.writes:
         plan.head = read_point(start.bench)
-    working = [task for task in start.all_tasks() if not task.output and not task.inner]
+    working = {task for task in stuck if not task.inner}
     waiting = {question.task for question in unfinished if question.is_waiting and not question.task.stored(ERROR)}
-    if working and set(working) <= waiting and not (plan.answers or results or successors):
+    if (
+        waiting
+        and all(task in waiting or _is_within(task, waiting) for task in working)
+        and not (plan.answers or results or successors)
+    ):
         listed = ", ".join(f"{question.id[:8]} ({question.task.label})" for question in unfinished)
         raise Refused(f"The thread waits for an answer to {listed}. Give one with --answer.")
     return plan
 
 
-def _repair_routes(plan: Rehearsed) -> dict[Task, Task]:
+def _is_within(task: Task, others: set[Task]) -> bool:
+    return any(task.ns.startswith(f"{other.ns}|") for other in others)
+
+
+def _repair_routes(plan: Rehearsed, replaced: list[Task]) -> dict[Task, Task]:
     """Stored rows cannot be added to, so a task whose router failed is completed on a new branch."""
     unrouted = [task.label for task in plan.start.all_tasks() if lacks_route(task)]
     if not unrouted:
         return {}
     branching = Branching(plan.start.bench, "resume")
-    branching.carry(branching.place(plan.start), exactly=True)
+    branching.carry(branching.place(plan.start), exactly=True, skip=replaced)
     plan.origins = branching.origins
     plan.notes.append(f"The router after {', '.join(unrouted)} had failed. It has now decided, on a new branch.")
     return {plan.origins[task.id]: task for task in read_point(plan.start.bench).all_tasks()}
 
 
 def _task_named(start: Point, target: str) -> Task:
-    stuck = [task for task in start.all_tasks() if not task.output]
+    stuck = [task for task in start.all_tasks() if not task.output or lacks_route(task)]
+    if not stuck:
+        raise Refused("Every task has its result already. `fork --rerun` drops the results.")
     found = [task for task in stuck if target in (task.name, task.label)]
     found = found or [task for task in stuck if begins(task.id, target)]
     if len(found) != 1:

@@ -9,7 +9,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 
 from ..errors import describe, users_traceback
-from ..graphs.point import node_names
+from ..graphs.subgraphs import node_names
 from ..wire import Message, Wire
 
 

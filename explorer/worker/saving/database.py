@@ -29,12 +29,12 @@ class Database(Protocol):
 
 
 def open_database(location: str) -> Database:
-    database: Database
     with refusing("The database cannot be opened"):
         if location.startswith(("postgresql://", "postgres://")):
-            database = _import(".postgres", "langgraph-checkpoint-postgres 'psycopg[binary]'").Postgres(location)
+            kind = _import(".postgres", "langgraph-checkpoint-postgres 'psycopg[binary]'").Postgres
         else:
-            database = _import(".sqlite", "langgraph-checkpoint-sqlite").Sqlite(location)
+            kind = _import(".sqlite", "langgraph-checkpoint-sqlite").Sqlite
+        database: Database = kind(location)
     return database
 
 

@@ -46,6 +46,8 @@ class StagedSaver(ForwardingSaver):
         super().__init__(base)
         self.checkpoints: list[StagedCheckpoint] = []
         self.writes: list[StagedWrites] = []
+        self.by_ns: dict[str, list[StagedCheckpoint]] = {}
+        self._writes_at: dict[tuple[str, str | None], list[StagedWrites]] = {}
 
     def put(
         self,
@@ -57,18 +59,21 @@ class StagedSaver(ForwardingSaver):
         ns, blob = namespace_in(config), self.serde.dumps_typed(checkpoint)
         metadata = get_checkpoint_metadata(config, metadata)
         self.checkpoints.append(StagedCheckpoint(ns, checkpoint["id"], checkpoint_in(config), blob, metadata))
+        self.by_ns.setdefault(ns, []).append(self.checkpoints[-1])
         return address(config["configurable"]["thread_id"], ns, checkpoint["id"])
 
     def put_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
         blobs = [(channel, self.serde.dumps_typed(value)) for channel, value in writes]
-        self.writes.append(StagedWrites(namespace_in(config), checkpoint_in(config), task_id, task_path, blobs))
+        place = namespace_in(config), checkpoint_in(config)
+        self.writes.append(StagedWrites(*place, task_id, task_path, blobs))
+        self._writes_at.setdefault(place, []).append(self.writes[-1])
 
     def loaded(self, staged: StagedWrites) -> list[tuple[str, Any]]:
         return [(channel, self.serde.loads_typed(blob)) for channel, blob in staged.blobs]
 
     def _find(self, config: RunnableConfig) -> StagedCheckpoint | None:
         ns, wanted = namespace_in(config), checkpoint_in(config)
-        return next((row for row in reversed(self.checkpoints) if row.ns == ns and wanted in (None, row.id)), None)
+        return next((row for row in reversed(self.by_ns.get(ns, ())) if wanted in (None, row.id)), None)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         thread_id, ns = config["configurable"]["thread_id"], namespace_in(config)
@@ -81,11 +86,10 @@ class StagedSaver(ForwardingSaver):
         else:
             return None
         rows = list(saved.pending_writes or [])
-        for staged in self.writes:
-            if (staged.ns, staged.checkpoint_id) == (ns, saved.checkpoint["id"]):
-                replaced = {(staged.task_id, channel) for channel, _ in staged.blobs if channel in WRITES_IDX_MAP}
+        for staged in self._writes_at.get((ns, saved.checkpoint["id"]), ()):
+            if replaced := {(staged.task_id, channel) for channel, _ in staged.blobs if channel in WRITES_IDX_MAP}:
                 rows = [row for row in rows if row[:2] not in replaced]
-                rows += [(staged.task_id, channel, value) for channel, value in self.loaded(staged)]
+            rows += [(staged.task_id, channel, value) for channel, value in self.loaded(staged)]
         return saved._replace(pending_writes=rows)
 
     def get_delta_channel_history(self, **options: Any) -> Any:

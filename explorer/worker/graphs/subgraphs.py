@@ -1,0 +1,44 @@
+"""Which graph owns a namespace. A task's first subgraph runs in `node:id`, and its next ones in `node:id|1` and on."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+
+from langgraph.pregel import Pregel
+from langgraph.pregel._read import PregelNode
+from langgraph.pregel._utils import get_function_nonlocals
+
+from .loading import Graph
+
+_LEVEL = re.compile(r"(?P<node>[^|:]+)(?::[^|]+(?P<later_call>\|\d+(?=\||$))?)?")
+
+
+def node_names(ns: str) -> list[str]:
+    return [level["node"] for level in _LEVEL.finditer(ns)]
+
+
+def owner_of(root: Graph, ns: str, stored_channels: Callable[[str], Iterable[str]]) -> Graph | None:
+    """None if the graph cannot be reached, as with an agent inside a tool."""
+    graph = root
+    for level in _LEVEL.finditer(ns):
+        candidates = _called_by(graph.nodes[level["node"]]) if level["node"] in graph.nodes else []
+        if len(candidates) > 1 or level["later_call"]:
+            channels = set(stored_channels(ns[: level.end()]))
+            fitting = [candidate for candidate in candidates if channels <= candidate.channels.keys()]
+            # If the first call fits none, its graph has changed, and the check of that one says how.
+            candidates = fitting if fitting or level["later_call"] else candidates
+        if not candidates:
+            return None
+        graph = candidates[0]
+    return graph
+
+
+@functools.cache
+def _called_by(node: PregelNode) -> list[Graph]:
+    """LangGraph itself records only the first subgraph that a node's function refers to."""
+    found = list(node.subgraphs)
+    if found and (function := getattr(node.bound, "func", None) or getattr(node.bound, "afunc", None)):
+        found += [getattr(value, "__self__", value) for value in get_function_nonlocals(function)]
+    return list(
+        {id(each): each for each in found if isinstance(each, Pregel) and each.checkpointer is not False}.values()
+    )
