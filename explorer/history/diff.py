@@ -1,15 +1,15 @@
 """What differs between two values, as paths."""
 
 from collections.abc import Hashable, Iterator
-from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
+from explorer.history.alignment import runs
 from explorer.values.model import ABSENT, Value, item_id, same
 from explorer.values.paths import Path
 from explorer.values.preview import preview
 
-_MOST_ALIGNED = 2000  # aligning is quadratic at worst, so longer runs of changed items are compared by position
+_KEY_LENGTH = 2000  # items that begin alike, such as prompts, must still be told apart
 
 
 class Difference(NamedTuple):
@@ -31,7 +31,7 @@ def diff(before: Value, after: Value, path: Path = ()) -> Iterator[Difference]:
         for key in after | before:
             yield from diff(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
     elif isinstance(before, list):
-        for old, new in align(before, after):
+        for old, new in _align(before, after):
             yield from diff(
                 ABSENT if old is None else before[old],
                 ABSENT if new is None else after[new],
@@ -41,7 +41,7 @@ def diff(before: Value, after: Value, path: Path = ()) -> Iterator[Difference]:
         yield Difference(path, "changed", before, after)
 
 
-def align(before: list[Value], after: list[Value]) -> Iterator[tuple[int | None, int | None]]:
+def _align(before: list[Value], after: list[Value]) -> Iterator[tuple[int | None, int | None]]:
     """Pairs the indexes of two lists, leaving out their common start and end. Items that have an id pair by it."""
     start, old_end, new_end = 0, len(before), len(after)
     while start < min(old_end, new_end) and same(before[start], after[start]):
@@ -49,13 +49,11 @@ def align(before: list[Value], after: list[Value]) -> Iterator[tuple[int | None,
     while start < min(old_end, new_end) and same(before[old_end - 1], after[new_end - 1]):
         old_end, new_end = old_end - 1, new_end - 1
     old, new = range(start, old_end), range(start, new_end)
-    runs = [(old, new)]
+    stretches = [(old, new)]
     if old and new:
-        old_keys, new_keys = [_key(before[n]) for n in old], [_key(after[n]) for n in new]
-        if max(len(old), len(new)) <= _MOST_ALIGNED or len(set(new_keys)) == len(new):
-            opcodes = SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_opcodes()
-            runs = [(old[a:b], new[c:d]) for _, a, b, c, d in opcodes]
-    for old_run, new_run in runs:
+        found = runs([_key(before[n]) for n in old], [_key(after[n]) for n in new])
+        stretches = [(old[a.start : a.stop], new[b.start : b.stop]) for _, a, b in found]
+    for old_run, new_run in stretches:
         for a, b in zip_longest(old_run, new_run):
             if a is not None and b is not None and item_id(before[a]) != item_id(after[b]):
                 yield from ((a, None), (None, b))
@@ -65,4 +63,4 @@ def align(before: list[Value], after: list[Value]) -> Iterator[tuple[int | None,
 
 def _key(item: Value) -> Hashable:
     found = item_id(item)
-    return preview(item) if found is None else (found,)
+    return preview(item, _KEY_LENGTH) if found is None else (found,)

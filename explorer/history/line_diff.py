@@ -2,10 +2,11 @@
 
 import textwrap
 from collections.abc import Iterator
-from difflib import SequenceMatcher
+
+from explorer.history.alignment import runs
 
 _CONTEXT = 2
-_MOST_COMPARED = 200_000  # characters; difflib is quadratic at worst
+_MOST_COMPARED = 200_000  # characters
 _BLOCK = 4096
 
 
@@ -46,9 +47,10 @@ def _compare(old: list[str], new: list[str], width: int) -> Iterator[tuple[str, 
             )
             yield from ((mark, part) for part in parts)
 
-    for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+    for is_equal, old_run, new_run in runs(old, new):
+        a, b, c, d = old_run.start, old_run.stop, new_run.start, new_run.stop
         lead, tail = _CONTEXT if a or c else 0, _CONTEXT if b < len(old) or d < len(new) else 0
-        if tag != "equal":
+        if not is_equal:
             yield from marked("-", old[a:b])
             yield from marked("+", new[c:d])
         elif b - a <= lead + tail + 1:

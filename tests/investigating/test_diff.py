@@ -1,6 +1,9 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage
 
+from explorer.history.alignment import runs
 from explorer.history.diff import diff
 from explorer.history.line_diff import line_diff
 from explorer.values.model import Object
@@ -67,3 +70,21 @@ def test_checkpoints_on_different_branches(database, cli):
         {"path": "log[0]", "kind": "changed", "before": "billing", "after": "outage"},
         {"path": "route", "kind": "changed", "before": "billing", "after": "outage"},
     ]
+
+
+def test_long_lists_with_changes_all_through():
+    before, after = list(range(20_000)), [n if n % 2 else -n - 1 for n in range(20_000)]
+    assert [(found.kind, found.path) for found in diff(before, after)] == [("changed", (n,)) for n in before[::2]]
+    assert len(list(diff([0] * 2000, [0, 1] * 1000))) == 1000
+    assert [found.kind for found in diff([n % 7 for n in before], [(n + 1) % 7 for n in before])] == [
+        "removed",
+        "added",
+    ]
+
+
+@given(*[st.lists(st.integers(0, 5) | st.integers(0, 200), min_size=size, max_size=120) for size in (0, 60)])
+def test_runs_cover_both_sequences_in_order(old, new):
+    found = list(runs(old, new))
+    assert [n for run in found for n in run.old] == list(range(len(old)))
+    assert [n for run in found for n in run.new] == list(range(len(new)))
+    assert all([old[n] for n in run.old] == [new[n] for n in run.new] for run in found if run.is_equal)
