@@ -62,7 +62,7 @@ def describe_threads(store: Store, keys: Sequence[ThreadKey]) -> list[Thread]:
             thread.status, thread.next = "done", []
         else:
             _describe_head(thread, read_step(head))
-    return list(threads.values())
+    return [threads[key.thread_id] for key in keys]
 
 
 def _describe_head(thread: Thread, head: Step) -> None:

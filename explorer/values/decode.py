@@ -39,7 +39,7 @@ def sealed(wire: str) -> Opaque | None:
         return Opaque("encrypted", wire.partition("+")[2])
     if wire == "pickle":
         return Opaque("pickled", "never loaded")
-    return Opaque("unknown", f"stored as {wire!r}")
+    return Opaque("unknown" if wire.isascii() else "damaged", f"stored as {wire!r}")
 
 
 def decode(wire: str, data: Bytes | None) -> Value:

@@ -143,3 +143,35 @@ def test_secret_looking_metadata_is_masked_until_revealed(database, cli):
     assert cli.json("show", database.location, "t")["metadata"].items() >= {"max_tokens": 9, "author": "me"}.items()
     assert cli.json("show", database.location, "t", "--reveal")["metadata"].items() >= secrets.items()
     assert cli.json("search", database.location, "sk-1") == []
+
+
+@pytest.mark.parametrize("odd", ["NULL", "CAST({} AS BLOB)", "CAST(x'ff41' AS TEXT)"])
+@pytest.mark.parametrize(
+    "place",
+    [
+        *(f"checkpoints.{c}" for c in ("thread_id", "checkpoint_ns", "checkpoint_id", "parent_checkpoint_id", "type")),
+        *(f"writes.{c}" for c in ("task_id", "task_path", "idx", "channel", "type")),
+    ],
+)
+def test_any_column_may_hold_anything(sqlite_database, linear, cli, place, odd):
+    table, column = place.split(".")
+    sqlite_database.execute(f"CREATE TABLE loose AS SELECT * FROM {table}")  # without its NOT NULLs
+    sqlite_database.execute(f"DROP TABLE {table}")
+    sqlite_database.execute(f"ALTER TABLE loose RENAME TO {table}")
+    sqlite_database.execute(f"UPDATE {table} SET {column} = {odd.format(column)} WHERE checkpoint_id = ?", linear[2])
+    location = sqlite_database.location
+    assert "t" in [thread["thread_id"] for thread in cli.json("threads", location)]
+    assert {entry["checkpoint_id"] for entry in cli.json("history", location, "t")} >= {*linear} - {linear[2]}
+    assert cli.json("show", location, "t")["values"]["log"] == ["a", "b", "c"]
+    assert cli.json("blame", location, "t", "log[2]")[0]["nodes"] == ["c"]
+    assert cli.json("search", location, "demo")[0]["path"] == "topic"
+    assert cli("history", location, "t").exit_code == 0
+
+
+def test_a_truncated_file_is_read_as_far_as_it_goes(tmp_path, cli):
+    with SqliteDatabase(tmp_path / "cut.db") as database:
+        zoo.linear(database.saver).invoke(TOPIC, config("whole"))
+        zoo.linear(database.saver).invoke({"topic": "X" * 50_000}, config("cut"))
+    (tmp_path / "cut.db").write_bytes((tmp_path / "cut.db").read_bytes()[:-30_000])
+    statuses = {t["thread_id"]: t["status"] for t in cli.json("threads", tmp_path / "cut.db")}
+    assert statuses == {"whole": "done", "cut": "unknown"}

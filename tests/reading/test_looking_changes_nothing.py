@@ -9,6 +9,7 @@ import pytest
 
 from explorer.history.feed import ThreadFeed
 from explorer.storage import open_store
+from explorer.storage.sqlite.file import ReadOnlyFile
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import SqliteDatabase, config
 
@@ -83,3 +84,19 @@ def test_browsing_imports_neither_langgraph_nor_a_stored_class(sqlite_database):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Fix totals" in done.stdout
     assert not [name for name in ("langgraph", "langchain", "pydantic", "zoo_graphs", "textual") if name in done.stderr]
+
+
+def test_a_long_read_ends_although_a_writer_keeps_coming_and_going(tmp_path):
+    def write():
+        with SqliteDatabase(tmp_path / "a.db") as database:
+            zoo.linear(database.saver).invoke({"topic": "x" * 5000}, config())
+
+    def outlast_a_writer(connection):
+        next(tries)
+        found = connection.execute("SELECT DISTINCT thread_id FROM checkpoints").fetchall()
+        write()
+        return found
+
+    write()
+    tries = iter(range(10))
+    assert ReadOnlyFile(str(tmp_path / "a.db")).read(outlast_a_writer) == [("t",)]

@@ -1,9 +1,11 @@
 """Reads a SQLite file without changing it, without leaving files beside it, and without blocking its writer."""
 
+import itertools
 import os
 import sqlite3
 import stat
 from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +13,8 @@ from explorer.errors import Refusal
 
 T = TypeVar("T")
 Stamp = tuple[int, ...]
+
+_TRIES_WITHOUT_LOCKS = 3
 
 
 class _Lease(NamedTuple):
@@ -27,10 +31,13 @@ class ReadOnlyFile:
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Runs `work` on a connection of its own, again if a writer arrived under a connection that takes no locks."""
-        while True:
+        for tries in itertools.count():
+            # A writer that opens the file for each request would otherwise restart a long read for ever.
+            if tries >= _TRIES_WITHOUT_LOCKS and os.access(self.path.parent, os.W_OK):
+                break
             lease = self._lease()
             try:
-                result = work(lease.connection)
+                result = _with_any_text(work, lease.connection)
             except sqlite3.Error:
                 if self.stamp() == lease.stamp:
                     raise
@@ -39,6 +46,9 @@ class ReadOnlyFile:
                     return result
             finally:
                 self._idle.append(lease)
+        self.close()
+        with closing(self.connect(self.stamp()[:1])) as connection:
+            return _with_any_text(work, connection)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         return self.read(lambda connection: connection.execute(sql, parameters).fetchall())
@@ -70,13 +80,15 @@ class ReadOnlyFile:
         connection = sqlite3.connect(
             f"{self.path.as_uri()}?mode=ro{options}", uri=True, check_same_thread=False, isolation_level=None
         )
+        connection.execute("PRAGMA writable_schema=ON")  # also makes SQLite read what is left of a truncated file
         if stranded_wal:
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the index of the -wal file in memory
         return connection
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().connection.close()
+        with suppress(IndexError):  # another thread may take the last one
+            while True:
+                self._idle.pop().connection.close()
 
     def _beside(self, suffix: str) -> bool:
         return os.access(f"{self.path}{suffix}", os.F_OK)
@@ -91,3 +103,14 @@ class ReadOnlyFile:
             if lease.stamp == stamp:
                 return lease
             lease.connection.close()
+
+
+def _with_any_text(work: Callable[[sqlite3.Connection], T], connection: sqlite3.Connection) -> T:
+    """Decoding in Python is slower, so a connection starts to only once it has met text that is not UTF-8."""
+    try:
+        return work(connection)
+    except sqlite3.OperationalError as error:
+        if not str(error).startswith("Could not decode"):
+            raise
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    return work(connection)

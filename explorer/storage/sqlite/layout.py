@@ -16,6 +16,13 @@ _CHECKPOINTS = _KEY | {
 }
 _WRITES = _KEY | {"task_id": (), "task_path": ("''",), "idx": (), "channel": (), "type": ("NULL",), "value": ()}
 _STAND_INS = ("''", "NULL")
+# SQLite lets any column hold any type. The key stays as it is, because a cast would hide it from the index.
+_CASTS = {
+    "parent_checkpoint_id": "CAST({} AS TEXT)",
+    "type": "CAST({} AS TEXT)",
+    "idx": "ifnull(CAST({} AS INTEGER), 0)",
+    **dict.fromkeys(("task_id", "task_path", "channel"), "ifnull(CAST({} AS TEXT), '')"),
+}
 
 
 class Layout(NamedTuple):
@@ -56,7 +63,7 @@ def _view(table: str, present: list[str], wanted: dict[str, tuple[str, ...]]) ->
         source = next((option for option in (name, *others) if option in present or option in _STAND_INS), None)
         if source is None:
             return None
-        columns.append(f"{source} AS {name}")
+        columns.append(f"{_CASTS.get(name, '{}').format(source)} AS {name}")
     return f"(SELECT {', '.join(columns)} FROM {table})"
 
 

@@ -35,7 +35,8 @@ class SqliteStore:
         [(count,)] = self._query(f"SELECT count(*) FROM {self.layout.checkpoints}")
         parts = max(min(most, count // SPAN_ROWS), 1)
         sql = f"SELECT thread_id FROM {self.layout.checkpoints} ORDER BY 1 LIMIT 1 OFFSET ?"
-        cuts = [cut for n in range(1, parts) for (cut,) in self._query(sql, [count * n // parts])]
+        found = (cut for n in range(1, parts) for (cut,) in self._query(sql, [count * n // parts]))
+        cuts = [cut for cut in found if isinstance(cut, str)]
         return [Span(*bounds) for bounds in pairwise([None, *sorted(cuts), None])]
 
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
@@ -43,7 +44,7 @@ class SqliteStore:
             # One row for all, so that SQLite works through the index without taking the GIL back for each thread.
             sql = (
                 "SELECT CAST(json_group_array(json_array(id, head, latest, count)) AS BLOB) FROM ("
-                " SELECT CAST(thread_id AS TEXT) id,"
+                " SELECT CASE typeof(thread_id) WHEN 'text' THEN thread_id ELSE quote(thread_id) END id,"
                 " CAST(max(CASE checkpoint_ns WHEN '' THEN checkpoint_id END) AS TEXT) head,"
                 " CAST(ifnull(max(checkpoint_id), '') AS TEXT) latest, count(*) count"
                 f" FROM {self.layout.checkpoints} WHERE thread_id NOT NULL {where} GROUP BY thread_id)"
@@ -67,11 +68,11 @@ class SqliteStore:
 
     def namespaces(self, thread_id: str) -> dict[str, int]:
         sql = f"SELECT checkpoint_ns, count(*) FROM {self.layout.checkpoints} WHERE thread_id = ? GROUP BY 1"
-        return dict(self._query(sql, [thread_id]))
+        return {ns: count for ns, count in self._query(sql, [thread_id]) if isinstance(ns, str)}
 
     def checkpoint_ids(self, thread_id: str, ns: str) -> list[str]:
         sql = f"SELECT checkpoint_id FROM {self.layout.checkpoints} WHERE thread_id = ? AND checkpoint_ns = ?"
-        return [found for (found,) in self._query(f"{sql} ORDER BY 1 DESC", [thread_id, ns])]
+        return [found for (found,) in self._query(f"{sql} ORDER BY 1 DESC", [thread_id, ns]) if isinstance(found, str)]
 
     def checkpoints(
         self, thread_id: str, ns: str, ids: Sequence[str], channel: str | None = None
@@ -85,7 +86,9 @@ class SqliteStore:
         for batch in batches(thread_ids):
             sql = (
                 f"SELECT thread_id, checkpoint_ns, checkpoint_id FROM (VALUES {_marks('(?, ?)', batch)}) k"
-                f" CROSS JOIN {self.layout.checkpoints} ON thread_id = k.column2 ORDER BY k.column1, checkpoint_id"
+                f" CROSS JOIN {self.layout.checkpoints} ON thread_id = k.column2"
+                " WHERE typeof(checkpoint_ns) = 'text' AND typeof(checkpoint_id) = 'text'"
+                " ORDER BY k.column1, checkpoint_id"
             )
             yield from self._rows(
                 self._query(sql, [part for pair in enumerate(batch) for part in pair]), _STATUS_ONLY, _STATUS_ONLY
@@ -159,7 +162,7 @@ class SqliteStore:
 
     def _writes_sql(self, keys: Sequence[object], with_data: str, included: str) -> str:
         return (
-            "SELECT t.rowid, k.column4, t.task_id, ifnull(t.task_path, ''), t.idx, t.channel,"
+            "SELECT t.rowid, k.column4, t.task_id, t.task_path, t.idx, t.channel,"
             f" {_type_of('t.value')}, CASE WHEN {with_data} AND ifnull(length(t.value), 0) <= {MAX_ROW_BYTES}"
             " THEN ifnull(CAST(t.value AS BLOB), x'') END"
             f" FROM {_key_table(keys)} CROSS JOIN {self.layout.writes} t ON {_SAME_KEY} WHERE {included}"
