@@ -6,6 +6,7 @@ from typing import NamedTuple
 from explorer.history.channels import NULL_TASK, START
 from explorer.history.state import StateReader
 from explorer.history.step import Step
+from explorer.history.tasks import EDIT
 from explorer.values.decode import decode
 from explorer.values.model import ABSENT, Opaque, Value, item_id, same
 from explorer.values.paths import Path, child, resolve
@@ -94,19 +95,21 @@ def _authors(reader: StateReader, newer: _Sighting, older: _Sighting) -> list[st
     if author := _AUTHORS.get(newer.step.source or ""):
         return [author]
     parent, channel = older.step, str(newer.path[0])
-    if newer.step.parent_id != parent.checkpoint_id:
+    # With durability="exit", the steps between the two left no rows.
+    if newer.step.parent_id != parent.checkpoint_id or parent.checkpoint_id not in reader.timeline.fired:
         return []
-    writers = {task.id: task.name or "?" for task in parent.all_tasks if channel in task.writes}
     # The rows of an edit made here belong to its own branch, and not to this child.
-    writers = {task_id: name for task_id, name in writers.items() if name != "(edit)"}
+    writers = {task.id: task.name or "?" for task in parent.all_tasks if channel in task.writes and task.name != EDIT}
     if channel in parent.edits:
         writers[NULL_TASK] = "edit"
-    if len(writers) > 1 and len(newer.path) > 1:
+    # A cached task, for one, finishes without storing its output.
+    silent = {str(task.name) for task in parent.tasks if task.status == "done" and not task.writes}
+    if len(writers) + len(silent) > 1 and len(newer.path) > 1:
         rows = reader.writes_to([parent], channel).get(parent.checkpoint_id, ())
         holding = {row.task_id for row in rows if _holds(decode(row.type, row.data), newer, older)}
-        writers = {task_id: name for task_id, name in writers.items() if task_id in holding} or writers
-    # Where no output was stored, a node that ran alone must be the writer.
-    names = list(writers.values()) or (list(newer.step.ran) if len(set(newer.step.ran)) == 1 else [])
+        if holding & writers.keys() or silent:
+            writers = {task_id: name for task_id, name in writers.items() if task_id in holding}
+    names = writers.values() or (silent if len(silent) == 1 else ())
     return list(dict.fromkeys("input" if name == START else name for name in names))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from explorer.history.channels import SENDS, triggered_node
 from explorer.history.step import Step
+from explorer.history.tasks import EDIT
 from explorer.history.timeline import Timeline
 
 
@@ -31,7 +32,7 @@ def read_flow(timeline: Timeline) -> dict[str, FlowNode]:
         for source, target in _edges(timeline, parent, step) if parent and step.source == "loop" else ():
             nodes.setdefault(source, FlowNode()).targets[target] += 1
         if step.source == "update":
-            edit = nodes.setdefault("(edit)", FlowNode())
+            edit = nodes.setdefault(EDIT, FlowNode())
             edit.visits += 1
             edit.targets.update(str(task.name) for task in step.tasks)
     for target in [target for node in nodes.values() for target in node.targets]:

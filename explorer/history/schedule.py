@@ -1,7 +1,7 @@
 """Which nodes are due at a checkpoint. LangGraph does not store this, but it follows from the channels."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import msgspec
 
@@ -14,7 +14,9 @@ from explorer.values.model import Opaque, Value
 Fired = Mapping[str, tuple[str, ...]]
 """Nodes that ran, each with the channels that woke it."""
 
+_NOT_NODES = ("__input__", "__interrupt__")  # LangGraph's own entries in `versions_seen`
 _NONE = (b"\xc0", b"null")
+_UNDEFINED = b'{"lc":2,"type":"undefined"}'  # LangGraph.js stores this in the empty channel of a deferred node
 
 
 class WaitingJoin(msgspec.Struct, frozen=True):
@@ -35,6 +37,7 @@ class GraphFacts:
 
     def __init__(self) -> None:
         self.triggers: dict[str, set[str]] = {}
+        self.nodes: set[str] = set()
         self.entry: str | None = None
         """The node that reads the input: `__start__` in a StateGraph, the entrypoint in the functional API."""
         self._channels: set[str] = set()
@@ -46,7 +49,12 @@ class GraphFacts:
             self._channels.add(channel)
             if node := triggered_node(channel):
                 self.triggers.setdefault(node, set()).add(channel)
+                self.nodes.add(node)
                 matters |= channel.startswith("join:")
+        if checkpoint.format == 2:  # its task ids hash plain edges, which only the woken node records
+            self.nodes.update(checkpoint.seen)
+            for node, seen in checkpoint.seen.items():
+                self.triggers.setdefault(node, set()).update(seen)
         if self.entry is None:
             self.entry = entry_node(checkpoint)
             matters |= self.entry is not None
@@ -67,8 +75,8 @@ def _only_state(*channels: str) -> bool:
 def entry_node(checkpoint: Checkpoint) -> str | None:
     if START in checkpoint.seen:
         return START
-    readers = (node for node, seen in checkpoint.seen.items() if START in seen and not node.startswith("__"))
-    return next(readers, None) if checkpoint.format > 1 else None
+    readers = (node for node, seen in checkpoint.seen.items() if START in seen and node not in _NOT_NODES)
+    return next(readers, None) if checkpoint.format > 1 else None  # in format 1, several nodes may read the input
 
 
 def fired_between(before: Mapping[str, Mapping[str, Value]], after: Mapping[str, Mapping[str, Value]]) -> Fired:
@@ -76,15 +84,18 @@ def fired_between(before: Mapping[str, Mapping[str, Value]], after: Mapping[str,
     fired = {}
     for node, seen in after.items():
         earlier = before.get(node, {})
-        if seen == earlier or (node != START and node.startswith("__")):
+        if seen == earlier or node in _NOT_NODES:
             continue
-        if channels := tuple(name for name, version in seen.items() if version and earlier.get(name) != version):
+        # A release that goes on from format 1 or 2 renames the triggers, and keeps their versions.
+        renamed = [earlier[name] for name in earlier.keys() - seen.keys()]
+        new = (name for name, version in seen.items() if version and earlier.get(name) != version)
+        if channels := tuple(name for name in new if seen[name] not in renamed):
             fired[node] = channels
     return fired
 
 
-def read_schedule(checkpoint: Checkpoint, entry: str | None, fired: Fired | None) -> Schedule:
-    """`fired` is what ran next, if a child checkpoint shows it."""
+def read_schedule(checkpoint: Checkpoint, entry: str | None, fired: Fired | None, edits: Collection[str]) -> Schedule:
+    """`fired` is what ran next, if a child checkpoint shows it. `edits` are the channels that a `Command` wrote."""
     sends_blob = checkpoint.sends_blob()
     sends = sent_nodes(sends_blob) if sends_blob else []
     schedule = Schedule(sends or [], {}, [], complete=checkpoint.is_readable and sends is not None)
@@ -92,7 +103,10 @@ def read_schedule(checkpoint: Checkpoint, entry: str | None, fired: Fired | None
     has_unstored_edges = START not in checkpoint.versions and entry is None and bool(checkpoint.versions)
     for channel in checkpoint.filled:
         if channel == START:
-            _wake(schedule, checkpoint, entry or START, channel)
+            if entry is None:  # a StateGraph's own start, or the functional API's entrypoint
+                has_unstored_edges = True
+            else:
+                _wake(schedule, checkpoint, entry, channel)
         elif channel.startswith(TRIGGER_PREFIXES):
             node = triggered_node(channel)
             if node is None:
@@ -101,12 +115,22 @@ def read_schedule(checkpoint: Checkpoint, entry: str | None, fired: Fired | None
                 _wake(schedule, checkpoint, node, channel)
         elif checkpoint.format < 3 and channel in checkpoint.seen:
             has_unstored_edges = True
-    if has_unstored_edges:
-        if fired is None:
-            schedule.complete = False
-        else:
-            schedule.triggered.update(fired)
+    if has_unstored_edges and fired is None:
+        schedule.complete = False
+    elif has_unstored_edges and fired:
+        _add_unstored(schedule, checkpoint, fired, edits)
     return schedule
+
+
+def _add_unstored(schedule: Schedule, checkpoint: Checkpoint, fired: Fired, edits: Collection[str]) -> None:
+    """Adds the nodes that ran by a plain edge. One that only a `Command(goto=…)` woke was not due here."""
+    for node, woken_by in fired.items():
+        by_edge = any(name in checkpoint.filled and not triggered_node(name) for name in woken_by)
+        renamed_edge = f"branch:to:{node}"  # what a later release calls it, and also what a `goto` writes
+        if by_edge or node in schedule.triggered or (renamed_edge in woken_by and not edits):
+            schedule.triggered[node] = woken_by
+        elif renamed_edge in woken_by and renamed_edge not in edits:
+            schedule.complete = False  # the row of a second `Command` may not have been kept
 
 
 def _wake(schedule: Schedule, checkpoint: Checkpoint, node: str, channel: str) -> None:
@@ -120,6 +144,8 @@ def _wake(schedule: Schedule, checkpoint: Checkpoint, node: str, channel: str) -
 
 def _is_available(schedule: Schedule, checkpoint: Checkpoint, node: str, channel: str) -> bool:
     wire, data = checkpoint.blob(channel) or ("null", None)
+    if data is not None and memoryview(data) == _UNDEFINED:
+        return False
     value = None if data is not None and memoryview(data) in _NONE else decode(wire, data)
     if isinstance(value, Opaque):
         schedule.complete = False

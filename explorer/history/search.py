@@ -1,13 +1,11 @@
 """Finds text in values, errors and questions. Each value is reported once, where it first appears."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 import msgspec
 
-from explorer.history import channels
+from explorer.history import channels, delta
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.state import StateReader
 from explorer.history.step import read_step
@@ -16,12 +14,11 @@ from explorer.history.threads import recent_first
 from explorer.history.timeline import Timeline, missing_thread
 from explorer.storage.store import Blob, CheckpointRow, Store, ThreadKey
 from explorer.values.decode import decode, shared_prefix, split_list
-from explorer.values.model import ABSENT, Opaque, Scalar, Value, item_id
+from explorer.values.finding import Match, Needle
+from explorer.values.model import Object, Value, item_id
 from explorer.values.paths import Path
 
-_BEFORE, _AFTER = 14, 80
 _PROGRESS_EVERY = 32
-_NOT_STORED_AS_TEXT = re.compile(r"[-0-9a-f.:+/\\ t]+")  # numbers, dates and UUIDs are spelled out only when decoded
 
 
 class Hit(msgspec.Struct, gc=False):
@@ -35,12 +32,6 @@ class Hit(msgspec.Struct, gc=False):
     task_id: str | None = None
 
 
-class _Match(NamedTuple):
-    path: Path
-    text: str
-    position: int
-
-
 def threads_to_search(store: Store, thread_id: str | None) -> list[ThreadKey]:
     keys = recent_first(store.thread_keys(None if thread_id is None else [thread_id]))
     if thread_id is not None and not keys:
@@ -50,7 +41,7 @@ def threads_to_search(store: Store, thread_id: str | None) -> list[ThreadKey]:
 
 def search(store: Store, keys: Sequence[ThreadKey], text: str) -> Iterator[Hit | float]:
     """The hits, thread by thread. Between them comes the share of checkpoints searched so far."""
-    needle, total = _Needle(text), sum(key.checkpoints for key in keys)
+    needle, total = Needle(text), sum(key.checkpoints for key in keys)
     thread: _ThreadSearch | None = None
     for count, row in enumerate(store.scan([key.thread_id for key in keys])):
         if thread is None or row.thread_id != thread.thread_id:
@@ -60,36 +51,6 @@ def search(store: Store, keys: Sequence[ThreadKey], text: str) -> Iterator[Hit |
         if count % _PROGRESS_EVERY == 0:
             yield min(count / total, 1.0)
     yield from thread.finish() if thread else ()
-
-
-class _Needle:
-    def __init__(self, text: str) -> None:
-        self.text = text.casefold()
-        self._in_bytes = not _NOT_STORED_AS_TEXT.fullmatch(self.text) and "/" not in self.text
-
-    def may_be_in(self, wire: str, data: bytes | msgspec.Raw | None) -> bool:
-        """A cheap test that spares most values their decoding."""
-        if data is None:
-            return False
-        stored = str(memoryview(data), "utf-8", "ignore")
-        return not self._in_bytes or (wire == "json" and "\\" in stored) or self.text in stored.casefold()
-
-    def matches(self, value: Value, path: Path) -> Iterator[_Match]:
-        if isinstance(value, dict | list):
-            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                if type(item) is str:  # most items are, and need no generator of their own
-                    if (position := item.casefold().find(self.text)) >= 0:
-                        yield _Match((*path, key), item, position)
-                elif item or item == 0:
-                    yield from self.matches(item, (*path, key))
-        elif value is not None and value is not ABSENT and not isinstance(value, Opaque | bytes | bool):
-            text = str(value.value if isinstance(value, Scalar) else value)
-            if (position := text.casefold().find(self.text)) >= 0:
-                yield _Match(path, text, position)
-
-    def excerpt(self, match: _Match) -> str:
-        start, end = max(match.position - _BEFORE, 0), match.position + len(self.text) + _AFTER
-        return ("…" if start else "") + match.text[start:end] + ("…" if end < len(match.text) else "")
 
 
 class _ListScan:
@@ -106,7 +67,7 @@ class _ListScan:
             self._copies[self._found.pop()[1]] -= 1
         return start
 
-    def identity(self, index: int, item: Value, match: _Match) -> int:
+    def identity(self, index: int, item: Value, match: Match) -> int:
         """The same when an item moves, and different for a second item with the same text."""
         content = hash((match.path[0], item_id(item), match.path[2:], match.text))
         self._found.append((index, content))
@@ -115,21 +76,27 @@ class _ListScan:
 
 
 class _ThreadSearch:
-    def __init__(self, store: Store, thread_id: str, needle: _Needle) -> None:
+    def __init__(self, store: Store, thread_id: str, needle: Needle) -> None:
         self._store, self.thread_id, self._needle = store, thread_id, needle
         self._reported: set[int] = set()
         self._lists: defaultdict[str, _ListScan] = defaultdict(_ListScan)
         self._last_blobs: dict[str, Blob] = {}
         self._readers: dict[str, StateReader] = {}
-        self._unapplied: dict[tuple[str, str | None], None] = {}
+        self._unfolded: set[str] = set()
+        self._unapplied: dict[tuple[str, str | None], bool] = {}
+        """Checkpoints with input or writes that no state holds, and whether the run went on from them."""
 
     def add(self, row: CheckpointRow) -> Iterator[Hit]:
         checkpoint = Checkpoint(row)
         state_channels = checkpoint.state_channels()
-        if checkpoint.source == "loop":
-            self._unapplied.pop((row.ns, row.parent_id), None)
+        parent = (row.ns, row.parent_id)
+        if checkpoint.source == "loop" and parent in self._unapplied:
+            if channels.START in checkpoint.seen:
+                del self._unapplied[parent]
+            else:  # the functional API keeps its input, and what its calls return, out of the state
+                self._unapplied[parent] = True
         if len(state_channels) < len(checkpoint.filled):
-            self._unapplied[row.ns, row.checkpoint_id] = None
+            self._unapplied[row.ns, row.checkpoint_id] = False
         for channel in state_channels:
             blob = checkpoint.blob(channel)
             if blob and blob != self._last_blobs.get(channel):
@@ -144,20 +111,20 @@ class _ThreadSearch:
 
     def finish(self) -> Iterator[Hit]:
         """Input and output that a later checkpoint took up were found there. This searches the rest."""
-        for ns, checkpoint_id in self._unapplied:
+        for (ns, checkpoint_id), went_on in self._unapplied.items():
             if whole := self._store.whole_checkpoint(self.thread_id, ns, str(checkpoint_id)):
-                yield from self._in_unapplied(Checkpoint(whole))
+                yield from self._in_unapplied(Checkpoint(whole), went_on)
 
-    def _in_blob(self, channel: str, blob: Blob) -> list[_Match]:
+    def _in_blob(self, channel: str, blob: Blob) -> list[Match]:
         wire = blob[0]
-        items = split_list(*blob)
+        items = None if channel in self._unfolded else split_list(*blob)
         if items is None:
             return self._in_decoded(channel, decode(*blob)) if self._needle.may_be_in(*blob) else []
         return self._in_list(
             channel, items, lambda raw: decode(wire, raw) if self._needle.may_be_in(wire, raw) else None
         )
 
-    def _in_delta(self, row: CheckpointRow, channel: str) -> list[_Match]:
+    def _in_delta(self, row: CheckpointRow, channel: str) -> list[Match]:
         if row.ns not in self._readers:
             self._readers[row.ns] = StateReader(Timeline(self._store, self.thread_id, row.ns))
         reader = self._readers[row.ns]
@@ -169,12 +136,18 @@ class _ThreadSearch:
             return []
         return self._in_decoded(channel, next((value for _, value in reader.channel_at([step], channel)), None))
 
-    def _in_decoded(self, channel: str, value: Value) -> list[_Match]:
+    def _in_decoded(self, channel: str, value: Value) -> list[Match]:
+        if isinstance(value, Object) and value.type == delta.UNFOLDED:
+            self._unfolded.add(channel)
+        if channel in self._unfolded:  # what was written comes again in each snapshot, under another path
+            return [
+                match for match in self._needle.matches(value, (channel,)) if self._is_new(hash((channel, match.text)))
+            ]
         if isinstance(value, list):
             return self._in_list(channel, value, lambda item: item)
         return self._in_value(value, (channel,))
 
-    def _in_list(self, channel: str, items: list[Value], opened: Callable[[Value], Value]) -> list[_Match]:
+    def _in_list(self, channel: str, items: list[Value], opened: Callable[[Value], Value]) -> list[Match]:
         scan, found = self._lists[channel], []
         for index in range(scan.advance(items), len(items)):
             if (item := opened(items[index])) is not None:
@@ -182,7 +155,7 @@ class _ThreadSearch:
                 found += [match for match in matches if self._is_new(scan.identity(index, item, match))]
         return found
 
-    def _in_value(self, value: Value, path: Path, owner: str | None = None) -> list[_Match]:
+    def _in_value(self, value: Value, path: Path, owner: str | None = None) -> list[Match]:
         return [match for match in self._needle.matches(value, path) if self._is_new(hash((owner, match)))]
 
     def _in_errors_and_questions(self, checkpoint: Checkpoint) -> Iterator[Hit]:
@@ -193,11 +166,15 @@ class _ThreadSearch:
                 matches += self._in_value(interrupt.value, (channels.INTERRUPT,), interrupt.id or task.id)
             yield from (self._hit(checkpoint, match, task.id) for match in matches)
 
-    def _in_unapplied(self, checkpoint: Checkpoint) -> Iterator[Hit]:
+    def _in_unapplied(self, checkpoint: Checkpoint, went_on: bool) -> Iterator[Hit]:
         if blob := checkpoint.blob(channels.START):
             yield from (self._hit(checkpoint, match) for match in self._in_value(decode(*blob), (channels.START,)))
         for write in checkpoint.row.writes:
-            is_output = channels.is_state(write.channel) and not is_bookkeeping_id(checkpoint, write.task_id)
+            is_left = write.channel == channels.RETURN if went_on else channels.is_state(write.channel)
+            # An edit's rows are in the checkpoint that it made, but those of a `Command` still wait.
+            is_output = is_left and (
+                write.task_id == channels.NULL_TASK or not is_bookkeeping_id(checkpoint, write.task_id)
+            )
             if is_output and self._needle.may_be_in(write.type, write.data):
                 matches = self._in_value(decode(write.type, write.data), (write.channel,), write.task_id)
                 yield from (self._hit(checkpoint, match, write.task_id) for match in matches)
@@ -207,7 +184,7 @@ class _ThreadSearch:
         self._reported.add(identity)
         return is_new
 
-    def _hit(self, checkpoint: Checkpoint, match: _Match, task_id: str | None = None) -> Hit:
+    def _hit(self, checkpoint: Checkpoint, match: Match, task_id: str | None = None) -> Hit:
         row = checkpoint.row
         excerpt = self._needle.excerpt(match)
         return Hit(row.thread_id, row.ns, row.checkpoint_id, checkpoint.step, match.path, excerpt, task_id)

@@ -1,7 +1,7 @@
 """A task's id is a hash of where and why it runs. Deriving it joins the rows of `writes` to their tasks."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import msgspec
 from xxhash import xxh3_128_hexdigest
@@ -9,12 +9,19 @@ from xxhash import xxh3_128_hexdigest
 from explorer.history.checkpoint import Checkpoint
 
 
-def triggered_task_id(checkpoint: Checkpoint, node: str, triggers: Sequence[str]) -> str | None:
+def triggered_task_id(checkpoint: Checkpoint, node: str, triggers: Collection[str]) -> str | None:
     return _derive(checkpoint, node, "__pregel_pull", sorted(triggers))
 
 
 def sent_task_id(checkpoint: Checkpoint, node: str, index: int) -> str | None:
     return _derive(checkpoint, node, "__pregel_push", str(index))
+
+
+def handler_task_id(checkpoint: Checkpoint, handler: str, failed_node: str, failed_id: str) -> str | None:
+    """An error handler runs inside the namespace of the task that failed."""
+    return _derive(
+        checkpoint, handler, "__pregel_push", ["node_error_handler", failed_id], f"{failed_node}:{failed_id}|"
+    )
 
 
 def is_bookkeeping_id(checkpoint: Checkpoint, task_id: str) -> bool:
@@ -24,11 +31,11 @@ def is_bookkeeping_id(checkpoint: Checkpoint, task_id: str) -> bool:
     return task_id.startswith(("0000", "ffffffff-")) or task_id in edits
 
 
-def _derive(checkpoint: Checkpoint, node: str, kind: str, cause: str | list[str]) -> str | None:
+def _derive(checkpoint: Checkpoint, node: str, kind: str, cause: str | list[str], inside: str = "") -> str | None:
     namespace, parent = _id_bytes(checkpoint), checkpoint.row.ns
     if namespace is None or checkpoint.step is None:
         return None
-    parts = (f"{parent}|{node}" if parent else node, str(checkpoint.step + 1), node, kind)
+    parts = (f"{parent}|{inside}{node}" if parent else inside + node, str(checkpoint.step + 1), node, kind)
     if checkpoint.is_javascript:
         return _uuid5(namespace, msgspec.json.encode([*parts, cause]))
     hashed = namespace + "".join((*parts, *cause)).encode()

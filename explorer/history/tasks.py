@@ -15,6 +15,9 @@ from explorer.values.preview import preview
 
 TaskStatus = Literal["done", "failed", "interrupted", "pending"]
 
+EDIT = "(edit)"
+"""Stands for a node's name where `update_state` wrote."""
+
 
 class Interrupt(msgspec.Struct, frozen=True):
     id: str | None
@@ -34,6 +37,11 @@ class Task(msgspec.Struct):
     writes: tuple[str, ...] = ()
     """The channels of its output."""
 
+    @property
+    def may_be_any_node(self) -> bool:
+        """It has no name, and is not a functional-API call."""
+        return self.name is None and channels.RETURN not in self.writes
+
     def absorb(self, rows: Sequence[WriteRow]) -> None:
         """Reads the task's rows, in the order in which they were written."""
         output: list[WriteRow] = []
@@ -47,7 +55,7 @@ class Task(msgspec.Struct):
             elif row.channel not in channels.CONTROL:
                 output.append(row)
                 self.status = "done"
-        self.writes = tuple(sys.intern(str(row.channel)) for row in output)
+        self.writes = tuple(sys.intern(row.channel) for row in output)
 
 
 def _error_text(error: Value) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from explorer.errors import Refusal
+from explorer.history.channels import START
 from explorer.history.checkpoint import Checkpoint, Versions
 from explorer.history.schedule import Fired, GraphFacts, fired_between
 from explorer.history.step import Step, read_step
@@ -29,7 +30,8 @@ class Timeline:
         """Those loaded so far. It only ever grows, so another thread may read it meanwhile."""
         self.delta_channels: set[str] = set()
         self.fired: dict[str, Fired] = {}
-        """For each checkpoint from which the run went on, the nodes that it woke."""
+        """For each checkpoint whose next step is stored, the nodes that it woke."""
+        self._went_on: set[str] = set()
         self._position = {checkpoint_id: position for position, checkpoint_id in enumerate(self.ids)}
         self._by_id: dict[str, Step] = {}
         self._facts = GraphFacts()
@@ -129,7 +131,7 @@ class Timeline:
         parents = (row.parent_id for row in self.store.checkpoints(self.thread_id, self.ns, new))
         stale = {*new, *parents, *self.ids[:_STILL_WRITTEN]}
         fresh._facts, fresh.fired, fresh.delta_channels = self._facts, dict(self.fired), set(self.delta_channels)
-        fresh._by_id = dict(self._by_id)
+        fresh._by_id, fresh._went_on = dict(self._by_id), set(self._went_on)
         fresh._read(checkpoint_id for checkpoint_id in fresh.ids if checkpoint_id in stale)
         fresh.steps = [fresh._by_id[checkpoint_id] for checkpoint_id in fresh.ids if checkpoint_id in fresh._by_id]
         fresh._requested = len(fresh.ids)
@@ -148,10 +150,12 @@ class Timeline:
             for child, seen in self._children.pop(checkpoint_id, ())
         ]
         for child, fired in children:
-            # With durability="exit" a child is several steps on, and shows more than what ran next.
-            adjacent = checkpoint.step is None or child.step == checkpoint.step + 1
-            self.fired[checkpoint_id] = {**self.fired.get(checkpoint_id, {}), **(fired if adjacent else {})}
-        step = read_step(checkpoint, self._facts, self.fired.get(checkpoint_id))
+            # With durability="exit" a child is several steps on, and may have begun with new input instead.
+            if checkpoint.step is None or child.step == checkpoint.step + 1:
+                self.fired[checkpoint_id] = {**self.fired.get(checkpoint_id, {}), **fired}
+            if START not in fired or START in checkpoint.filled:
+                self._went_on.add(checkpoint_id)
+        step = read_step(checkpoint, self._facts, self.fired.get(checkpoint_id), went_on=checkpoint_id in self._went_on)
         step.created_at = step.created_at or time_of_id(checkpoint_id)
         filled = frozenset(checkpoint.filled)
         step.filled = self._shared.setdefault(filled, filled)

@@ -3,7 +3,9 @@ from typing import Annotated, TypedDict
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langgraph.cache.memory import InMemoryCache
 from langgraph.graph import START, StateGraph
+from langgraph.types import CachePolicy, Command, interrupt
 
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
@@ -57,3 +59,31 @@ def test_messages_across_turns(database, cli, graph):
     assert blamed(cli, database, "messages[4].content") == [(5, ["input"], "Lima")]
     assert blamed(cli, database, "messages[6].content") == [(7, ["tools"], "18 °C")]
     assert "has the keys messages" in cli.refusal("blame", database.location, "t", "mesages", "--json")
+
+
+def adds(name):
+    return lambda _: {"log": [name]}
+
+
+def test_steps_that_were_not_stored_have_no_known_writer(database, cli):
+    builder = StateGraph(zoo.Trail).add_node("ask", lambda _: interrupt("?") and None).add_node("late", adds("late"))
+    builder.add_node("early", adds("early")).add_edge(START, "early").add_edge(START, "ask").add_edge("ask", "late")
+    graph = builder.compile(database.saver)
+    graph.invoke({"log": []}, config(), durability="exit")
+    graph.invoke(Command(resume="yes"), config(), durability="exit")
+    assert blamed(cli, database, "log[1]") == [(2, [], "late")]
+
+
+def test_a_cached_task_is_told_from_its_sibling(database, cli):
+    builder = StateGraph(zoo.Trail).add_node("cached", adds("cached"), cache_policy=CachePolicy())
+    builder.add_node("fresh", adds("fresh")).add_edge(START, "cached").add_edge(START, "fresh")
+    graph = builder.compile(database.saver, cache=InMemoryCache())
+    for thread_id in ("first", "t"):
+        graph.invoke({"log": []}, config(thread_id))
+    assert [blamed(cli, database, f"log[{n}]") for n in (0, 1)] == [[(1, [name], name)] for name in ("cached", "fresh")]
+
+
+def test_an_error_handler_is_named(database, cli):
+    builder = StateGraph(zoo.Trail).add_node("a", lambda _: 1 / 0, error_handler=adds("handled")).add_edge(START, "a")
+    builder.compile(database.saver).invoke({"log": []}, config())
+    assert blamed(cli, database, "log[0]") == [(1, ["__error_handler__a"], "handled")]

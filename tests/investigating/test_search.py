@@ -1,6 +1,9 @@
 import pytest
 from langchain_core.messages import HumanMessage, RemoveMessage
+from langgraph.func import entrypoint, task
+from langgraph.types import Command
 
+from tests.reading.test_delta_channels import concatenate, delta_graph
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 
@@ -68,3 +71,37 @@ def test_a_hit_inside_a_subgraph_leads_to_its_place(database, cli):
     [hit] = cli.json("search", database.location, "check")
     shown = cli.json("show", database.location, "t", hit["checkpoint_id"], "--ns", hit["ns"])
     assert (hit["path"], shown["values"]["log"]) == ("log[1]", ["before", "check"])
+
+
+def test_the_excerpt_holds_the_hit_where_folding_lengthens_the_text(database, cli):
+    zoo.linear(database.saver).invoke({"topic": "Straße " * 200 + "Ziel" + " weiter" * 100}, config())
+    [hit] = cli.json("search", database.location, "ziel")
+    assert hit["excerpt"].startswith("…Straße Straße Ziel weiter")
+
+
+def test_the_functional_apis_input_and_results_are_found_after_it_has_finished(database, cli):
+    @task
+    def fetch():
+        return "fetched"
+
+    @entrypoint(checkpointer=database.saver)
+    def workflow(_):
+        fetch().result()
+        return "finished"
+
+    workflow.invoke("given", config())
+    assert found(cli, database, "given") == [(-1, "__start__")]
+    assert found(cli, database, "fetched") == [(-1, "__return__")]
+    assert {step for step, _ in found(cli, database, "finished")} == {0}
+
+
+def test_an_update_that_waits_is_found(database, cli):
+    graph = zoo.two_approvals(database.saver)
+    graph.invoke(TOPIC, config())
+    graph.invoke(Command(update={"topic": "other"}), config())
+    assert [path for _, path in found(cli, database, "other")] == ["topic"]
+
+
+def test_a_delta_channels_value_is_not_found_again_in_each_snapshot(database, cli):
+    delta_graph(database.saver, "notes", concatenate, [["note"]] + [["more"]] * 8).invoke({"notes": []}, config())
+    assert [step for step, _ in found(cli, database, "note")] == [1]

@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 from langgraph.channels import EphemeralValue
+from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph
 from langgraph.pregel import NodeBuilder, Pregel
 from langgraph.types import Command, interrupt
@@ -91,6 +92,18 @@ def test_a_functional_thread_is_named_by_its_rows_or_else_unknown(sqlite_databas
     assert head(cli, sqlite_database)[:2] == ("interrupted", None)
 
 
+def test_an_error_that_the_entrypoint_caught_is_not_why_it_stands(sqlite_database, cli):
+    @entrypoint(checkpointer=sqlite_database.saver)
+    def workflow(_):
+        with contextlib.suppress(RuntimeError):
+            task(fails(1))(None).result()
+        return interrupt("?")
+
+    workflow.invoke(1, config(), durability="sync")
+    sqlite_database.execute("UPDATE writes SET task_path = ''")
+    assert head(cli, sqlite_database)[0] == "interrupted"
+
+
 def test_a_bare_pregel_graph_is_unknown_and_never_wrongly_done(database, cli):
     nodes = {
         "one": NodeBuilder().subscribe_only("a").do(str.upper).write_to("b"),
@@ -140,3 +153,28 @@ def test_failures_group_by_node_and_error_whatever_their_ids(database, cli):
         ("pay", "RuntimeError('order # timed out after #')", ["1", "0"]),
         ("pay", "RuntimeError('HTTP 500')", ["3"]),
     ]
+
+
+def test_the_target_of_a_command_is_named_in_a_file_without_task_paths(sqlite_database, cli):
+    builder = StateGraph(zoo.Trail).add_node("a", fails(0)).add_node("aside", fails(1)).add_edge(START, "a")
+    graph = builder.compile(sqlite_database.saver)
+    attempt(graph, TOPIC)
+    attempt(graph, Command(goto="aside"))
+    sqlite_database.execute("ALTER TABLE writes DROP COLUMN task_path")
+    [thread] = cli.json("threads", sqlite_database.location)
+    assert (thread["status"], thread["node"]) == ("failed", "aside")
+
+
+def test_a_copied_input_checkpoint_is_pending(database, cli):
+    graph = zoo.linear(database.saver)
+    attempt(graph, TOPIC)
+    graph.update_state(list(graph.get_state_history(config()))[-1].config, None, "__copy__")
+    assert head(cli, database)[0] == "pending"
+
+
+def test_a_question_that_new_input_replaced_is_not_done(database, cli):
+    graph = zoo.approval(database.saver)
+    for _ in range(2):
+        attempt(graph, TOPIC, durability="exit")
+    history = cli.json("history", database.location, "t")
+    assert [task["status"] for entry in history for task in entry["tasks"]] == ["interrupted"] * 2

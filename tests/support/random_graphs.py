@@ -1,6 +1,7 @@
 """Random graphs, and random ways to run them, each decided by a seed."""
 
 import contextlib
+import functools
 import operator
 import random
 from typing import Annotated, TypedDict
@@ -43,7 +44,8 @@ def build(rng, checkpointer=None, depth=0):
     for position, name in enumerate(names):
         is_subgraph = depth < 2 and rng.random() < 0.12
         action = _as_node(build(rng, depth=depth + 1)) if is_subgraph else _node(rng, name, names[position + 1 :])
-        builder.add_node(name, action, defer=rng.random() < 0.15)
+        handler = _node(rng, f"after {name}", []) if rng.random() < 0.15 else None
+        builder.add_node(name, action, defer=rng.random() < 0.15, error_handler=handler)
     builder.add_edge(START, names[0])
     for position, name in enumerate(names[1:], 1):
         earlier, kind = names[:position], rng.random()
@@ -91,22 +93,25 @@ def _router(rng, names):
 
 
 def exercise(rng, graph, config):
-    """Starts a run, then resumes, answers, replays, edits or restarts it a few times."""
+    """Starts a run, then resumes, answers, replays, edits, copies or restarts it a few times."""
     config = {**config, "recursion_limit": ROUNDS}
+    invoke = functools.partial(graph.invoke, durability=rng.choice(["async", "async", "async", "exit"]))
     for turn in range(rng.randint(1, 6)):
-        move = rng.choice(["go on", "go on", "go on", "replay", "edit", "input"]) if turn else "input"
+        move = rng.choice(["go on", "go on", "go on", "replay", "edit", "copy", "input"]) if turn else "input"
         with contextlib.suppress(Trouble, GraphRecursionError, InvalidUpdateError):
             if move == "input":
-                graph.invoke({"log": ["in"]}, config)
+                invoke({"log": ["in"]}, config)
             elif move == "go on":
                 answers = {asked.id: "yes" for asked in graph.get_state(config).interrupts if rng.random() < 0.8}
-                graph.invoke(Command(resume=answers) if answers else None, config)
+                invoke(Command(resume=answers) if answers else None, config)
             else:
                 past = rng.choice(list(graph.get_state_history(config))).config
                 if move == "edit":
                     graph.update_state(past, {"log": ["edit"]}, rng.choice([n for n in graph.nodes if n != START]))
+                elif move == "copy":
+                    graph.update_state(past, None, "__copy__")
                 else:
-                    graph.invoke(None, {**past, "recursion_limit": ROUNDS})
+                    invoke(None, {**past, "recursion_limit": ROUNDS})
 
 
 def run(seed, checkpointer, config):
