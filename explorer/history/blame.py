@@ -11,8 +11,6 @@ from explorer.values.decode import decode
 from explorer.values.model import ABSENT, Opaque, Value, item_id, same
 from explorer.values.paths import Path, child, resolve
 
-_AUTHORS = {"update": "edit", "fork": "edit", "input": "input"}
-
 
 class Change(NamedTuple):
     step: Step
@@ -48,8 +46,7 @@ def blame(
             yield Change(newer.step, _authors(reader, newer, older), newer.trail[-1], newer.path)
         newer = older
     if newer and newer.trail[-1] is not ABSENT:
-        author = _AUTHORS.get(newer.step.source or "") if not newer.step.parent_id else None
-        yield Change(newer.step, [author] if author else [], newer.trail[-1], newer.path)
+        yield Change(newer.step, _authors(reader, newer, None), newer.trail[-1], newer.path)
 
 
 def previous_change(reader: StateReader, step: Step, path: Path) -> tuple[Step, Path] | None:
@@ -91,15 +88,32 @@ def _follow(step: Step, value: Value, path: Path, ids: list[object]) -> _Sightin
     return _Sighting(step, tuple(parts), trail)
 
 
-def _authors(reader: StateReader, newer: _Sighting, older: _Sighting) -> list[str]:
-    if author := _AUTHORS.get(newer.step.source or ""):
-        return [author]
-    parent, channel = older.step, str(newer.path[0])
+def _authors(reader: StateReader, newer: _Sighting, older: _Sighting | None) -> list[str]:
+    step = _original(reader, newer) if newer.step.source == "fork" else newer.step
+    if step.parent_id != (older and older.step.checkpoint_id):
+        return ["edit"] if older and step.source == "update" else []
+    if step.source == "input":
+        return ["input"]
+    if step.source in ("update", "fork"):
+        return ["edit"]
     # With durability="exit", the steps between the two left no rows.
-    if newer.step.parent_id != parent.checkpoint_id or parent.checkpoint_id not in reader.timeline.fired:
+    if older is None or (older.step.step is not None and step.step != older.step.step + 1):
         return []
+    return _writers(reader, newer, older)
+
+
+def _original(reader: StateReader, copy: _Sighting) -> Step:
+    """A copy has its original's parent, and so seems to make the same changes."""
+    steps = reader.timeline.load()
+    siblings = [step for step in reversed(steps) if step.parent_id == copy.step.parent_id and step.source != "fork"]
+    values = reader.channel_at(siblings, str(copy.path[0]))
+    return next((step for step, value in values if same(value, copy.trail[0])), copy.step)
+
+
+def _writers(reader: StateReader, newer: _Sighting, older: _Sighting) -> list[str]:
+    parent, channel = older.step, str(newer.path[0])
     # The rows of an edit made here belong to its own branch, and not to this child.
-    writers = {task.id: task.name or "?" for task in parent.all_tasks if channel in task.writes and task.name != EDIT}
+    writers = {task.id: task.name for task in parent.all_tasks if channel in task.writes and task.name != EDIT}
     if channel in parent.edits:
         writers[NULL_TASK] = "edit"
     # A cached task, for one, finishes without storing its output.
@@ -110,7 +124,7 @@ def _authors(reader: StateReader, newer: _Sighting, older: _Sighting) -> list[st
         if holding & writers.keys() or silent:
             writers = {task_id: name for task_id, name in writers.items() if task_id in holding}
     names = writers.values() or (silent if len(silent) == 1 else ())
-    return list(dict.fromkeys("input" if name == START else name for name in names))
+    return list(dict.fromkeys("input" if name == START else name for name in names if name))
 
 
 def _holds(written: Value, newer: _Sighting, older: _Sighting) -> bool:

@@ -18,13 +18,15 @@ class Subgraphs:
             depth = len(parts) - (2 if len(parts) > 1 and parts[-1].isdigit() else 1)
             while depth and "|".join(parts[:depth]) not in self._present:
                 depth -= 1
-            self._by_owner.setdefault("|".join(parts[: depth + 1]), []).append(ns)
+            node, _, task_id = parts[depth].partition(":")
+            # By id alone where there is one, as the task's rows may not tell its name.
+            self._by_owner.setdefault("|".join((*parts[:depth], task_id or node)), []).append(ns)
 
     def of(self, parent_ns: str, task: Task) -> list[str]:
         prefix = f"{parent_ns}|" if parent_ns else ""
         # A subgraph that keeps its own memory uses its path without the task ids.
         lasting = "|".join(part.partition(":")[0] for part in f"{prefix}{task.name}".split("|"))
-        return self._by_owner.get(f"{prefix}{task.name}:{task.id}") or self._by_owner.get(lasting, [])
+        return self._by_owner.get(f"{prefix}{task.id}") or self._by_owner.get(lasting, [])
 
     def parent_of(self, ns: str, metadata: Value) -> tuple[str, str | None]:
         """The namespace that called a subgraph and, if the metadata names it, the checkpoint at which it did."""

@@ -87,3 +87,10 @@ def test_an_error_handler_is_named(database, cli):
     builder = StateGraph(zoo.Trail).add_node("a", lambda _: 1 / 0, error_handler=adds("handled")).add_edge(START, "a")
     builder.compile(database.saver).invoke({"log": []}, config())
     assert blamed(cli, database, "log[0]") == [(1, ["__error_handler__a"], "handled")]
+
+
+def test_a_copy_keeps_the_writers_of_its_original(database, cli):
+    graph = zoo.router(database.saver)
+    graph.invoke({"route": "none", "log": []}, config())
+    graph.update_state(list(graph.get_state_history(config()))[1].config, None, "__copy__")
+    assert [nodes for _, nodes, _ in blamed(cli, database, "route")] == [["classify"], ["input"]]
