@@ -405,3 +405,8 @@ def leaky(checkpointer=None):
         raise ValueError(runtime.context, config["configurable"]["model"], os.environ["SHOP_TOKEN"], Path.cwd())
 
     return _chain(Trail, call=call).compile(checkpointer)
+
+
+def asks_with_memory(checkpointer=None):
+    inner = _chain(Trail, ask=_ask("ask", "Sure?")).compile(checkpointer=True)
+    return _chain(Trail, inner=inner).compile(checkpointer)

@@ -253,3 +253,14 @@ def test_a_state_that_its_schema_rejects_is_mended(app):
 def test_values_that_last_one_step_survive_an_edit_and_take_one(app, edit, seen):
     app.start(graphs.fleeting, fail=True).do("fork", *edit, "--run")
     assert app.values()["log"] == seen
+
+
+def test_an_edit_as_the_stuck_node_keeps_its_siblings_results(app):
+    app.start(graphs.planned, fail=True).do("fork", "--append", "log=by hand", "--as-node", "edit", "--run")
+    assert (app.ran(), app.values()["log"]) == (["merge"], ["by hand", "a.py", "b.py", "merge"])
+
+
+def test_results_that_an_edit_drops_are_named(local_app):
+    assert "A result of edit is dropped" in local_app.start(graphs.planned, fail=True).words(
+        "fork", "--set", "files=[]"
+    )

@@ -61,3 +61,10 @@ def test_the_functional_api_can_be_replayed(local_app):
     first = [*app.graph.get_state_history(config())][-1].config["configurable"]["checkpoint_id"]
     app.do("replay", first, "--answer", "new")
     assert (app.ran(), app.values()["answer"]) == (["double:1"], "new")
+
+
+def test_a_subgraph_with_a_memory_gets_the_new_answer(local_app):
+    app = local_app.start(graphs.asks_with_memory)
+    app.do("resume", "--answer", "old")
+    assert app.do("replay", app.before("inner"), "--answer", "new")["status"] == "done"
+    assert app.values()["log"] == ["ask='new'"]

@@ -91,6 +91,9 @@ class Task:
         later = (f"{self.ns}|{call}" for call in count(1))
         return [self.inner_ns, *takewhile(lambda ns: ns in bench.saver.by_ns or bench.watch.head(ns), later)]
 
+    def call_number(self, ns: str) -> int:
+        return int(ns.partition(f"{self.ns}|")[2] or 0)
+
     @cached_property
     def calls(self) -> "list[Point]":
         """Where each of those subgraphs stands, up to the first that cannot be reached."""
@@ -126,10 +129,6 @@ class Point:
     @property
     def is_head(self) -> bool:
         return self.bench.watch.head_id(self.ns) == self.id
-
-    @property
-    def is_edit(self) -> bool:
-        return self.saved.metadata.get("source") in ("update", "fork")
 
     @property
     def has_state(self) -> bool:

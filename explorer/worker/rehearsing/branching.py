@@ -11,7 +11,7 @@ from langgraph.pregel import Pregel
 from ..errors import Refused
 from ..graphs.bench import Bench
 from ..graphs.point import ERROR, INTERRUPT, NULL_TASK, RESUME, Point, Task, interrupt_id, read_point
-from ..saving.content import PLAIN, same
+from ..saving.content import content, same
 from .deriving import Derived, derive
 from .routers import completed_output
 
@@ -49,11 +49,11 @@ class Branching:
         left: dict[str, list[Task]] = {}
         for task in old.tasks:
             left.setdefault(task.name, []).append(task)
-        spelled = {task: PLAIN.dumps_typed(task.send) for task in (*old.tasks, *new.tasks)}
+        inputs = {task: content(task.send) for task in (*old.tasks, *new.tasks)}
         for task in new.tasks:
             namesakes = left.get(task.name, [])
-            origin = next((o for o in namesakes if spelled[o] == spelled[task]), None)
-            # A dict or a set can be spelled in another order. Telling that is slow, so only the same place is tried.
+            origin = next((o for o in namesakes if inputs[o] == inputs[task]), None)
+            # `same` also takes a NaN for itself, but is too slow to try on every pair of a wide fan-out.
             if origin := origin or next(
                 (o for o in namesakes if o.path == task.path and same(o.send, task.send)), None
             ):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from langgraph.types import Command
+
 from ..editing.edits import edited_values
 from ..errors import Refused
 from ..graphs.point import START, Point, Task, read_point
@@ -23,14 +25,19 @@ def branch_off(start: Point, action: Message) -> Rehearsed:
     if action["new_thread"] is not None and bench.watch.head(thread_id=action["new_thread"]):
         raise Refused(f"There is a thread {action['new_thread']} already. Choose another id.")
     plan = Rehearsed(action, start, start, root.id)
-    edit = _edit(plan) if action["edits"] or action["as_node"] else None
+    levels = list(zip(owners, [*(task.point for task in owners[1:]), start], strict=False))
+    if action["answers"]:  # before anything is staged, which would hide a subgraph's memory
+        place = tuple(part for task, inner in levels for part in (task.name, task.path, task.call_number(inner.ns)))
+        plan.answers = assign(action["answers"], questions_at(start, place))
+    keeps = kind == "restore" or (kind == "fork" and root.is_head and not action["rerun"])
+    keeps_here = keeps and (not owners or start.is_head)
+    stand_ins = _stand_ins(start, action["as_node"]) if keeps_here else []
+    edit = _edit(plan, keep_schedule=bool(stand_ins)) if action["edits"] or action["as_node"] else None
 
     branching = Branching(bench, kind)
     branching.rewind_memories(root, always=action["new_thread"] is not None)
-    keeps = kind == "restore" or (kind == "fork" and root.is_head and not action["rerun"])
     owner: Task | None = None
-    place: tuple[Any, ...] = ()
-    for old, inner in zip(owners, [*(task.point for task in owners[1:]), start], strict=False):
+    for old, inner in levels:
         level = branching.place(old.point, owner)
         if keeps and (old.point is root or old.point.is_head):
             branching.carry(level, skip=[old])
@@ -38,21 +45,36 @@ def branch_off(start: Point, action: Message) -> Rehearsed:
         branching.carry_calls_before(inner.ns, owner)
         if inner.is_head:
             branching.carry_answers(owner)
-        place += (old.name, old.path, int(inner.ns.partition(f"{old.ns}|")[2] or 0))
-    marks = {"explorer_as_node": plan.as_node} if plan.as_node else {}
+    marks = {"explorer_as_node": plan.as_node} if plan.as_node and not stand_ins else {}
     plan.edited = branching.place(start, owner, edit, **marks)
-    # The stored output of the start is the old input, which would overwrite the edit.
-    if keeps and (not owners or start.is_head) and START not in plan.changes:
-        branching.carry(plan.edited, exactly=kind == "restore")
     plan.origins = branching.origins
-    _answer_again(plan, place)
+    # The stored output of the start is the old input, which would overwrite the edit.
+    if keeps_here and START not in plan.changes:
+        branching.carry(plan.edited, exactly=kind == "restore", skip=stand_ins)
+        _finish(plan, plan.edited, stand_ins)
+        if dropped := {task.label for task in set(start.tasks) - set(plan.origins.values()) if task.output}:
+            plan.notes.append(f"A result of {', '.join(sorted(dropped))} is dropped, since its task is no longer due.")
+    _answer_again(plan, plan.edited)
     plan.head = read_point(bench) if bench.saver.writes or owners else plan.edited
     if kind == "replay" and not plan.head.tasks:
         raise Refused("Nothing runs after this checkpoint. Replay an earlier one.")
     return plan
 
 
-def _edit(plan: Rehearsed) -> Derived:
+def _stand_ins(start: Point, as_node: str | None) -> list[Task]:
+    """The stuck tasks whose work the edit takes the place of, where a step of its own would drop their siblings'."""
+    has_results = any(task.output for task in start.tasks)
+    return [task for task in start.tasks if has_results and task.name == as_node and not task.output]
+
+
+def _finish(plan: Rehearsed, edited: Point, stand_ins: list[Task]) -> None:
+    for task in edited.tasks:
+        if plan.origins.get(task.id) in stand_ins:
+            task.write(rows_for(task, Command(update={}), f"The graph rejects the edit as made by {task.name}"))
+            plan.supplied.append(task.id)
+
+
+def _edit(plan: Rehearsed, *, keep_schedule: bool) -> Derived:
     start, action = plan.start, plan.action
     plan.changes = edited_values(start, action["edits"])
     plan.as_node = action["as_node"]
@@ -64,7 +86,7 @@ def _edit(plan: Rehearsed) -> Derived:
             raise Refused("An edit of the input cannot count as made by a node. Leave out --as-node.")
     elif not action["keep_schedule"] and not at_input:
         plan.as_node = _deciding_node(start, plan.changes)
-    edit = derive(start, plan.changes, plan.as_node)
+    edit = derive(start, plan.changes, None if keep_schedule else plan.as_node)
     if START in plan.changes:
         rows_for(edit.trial.tasks[0], plan.changes[START], "The graph rejects the input")
     return edit
@@ -84,11 +106,8 @@ def _deciding_node(start: Point, changes: dict[str, Any]) -> str | None:
         return None
 
 
-def _answer_again(plan: Rehearsed, place: tuple[Any, ...]) -> None:
-    if not plan.action["answers"] or plan.edited is None:
-        return
-    plan.answers = assign(plan.action["answers"], questions_at(plan.start, place))
-    successors = {plan.origins[task.id]: task for task in plan.edited.tasks}
+def _answer_again(plan: Rehearsed, edited: Point) -> None:
+    successors = {plan.origins.get(task.id): task for task in edited.tasks}
     for question, answer in plan.answers.items():
         if question.task in successors and question.position is not None:
             successors[question.task].write(question.answers_with(answer))
