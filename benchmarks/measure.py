@@ -1,16 +1,22 @@
 """Times whole processes, from start to exit, and takes their peak memory."""
 
 import compileall
-import os
 import statistics
 import subprocess
 import sys
 import sysconfig
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
+# A process starts out with its parent's peak memory, so a small parent stands between.
+_TIMER = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 class Measurement(NamedTuple):
@@ -38,11 +44,5 @@ def explorer(*arguments: object, runs: int = 3) -> Measurement:
 
 
 def _once(command: list[str]) -> Measurement:
-    began = time.perf_counter()
-    process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{' '.join(command)} exited with {process.returncode}")
-    return Measurement(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+    printed = subprocess.check_output([sys.executable, "-S", "-c", _TIMER, *command], cwd=ROOT)
+    return Measurement(*map(float, printed.split()))

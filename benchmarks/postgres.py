@@ -91,7 +91,7 @@ def main(path: str) -> None:
     measure.compile_bytecode()
     with fleet_in_postgres(path) as database:
         url = database.location
-        ours, theirs = measure.explorer("threads", url, "--json"), measure.python("-c", BASELINE, url, runs=1)
+        ours, theirs = measure.explorer("threads", url, "--json", runs=7), measure.python("-c", BASELINE, url)
         ratio = theirs.seconds / ours.seconds
         print(f"threads --json: {ours.seconds:.2f} s; get_state loop: {theirs.seconds:.2f} s; {ratio:.1f}× as fast")
         print(f"first threads on the screen: {statistics.median(_first_screen(url) for _ in range(5)):.2f} s")

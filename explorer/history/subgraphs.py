@@ -35,7 +35,7 @@ class Subgraphs:
         parts = ns.split("|")
         enclosing = [("|".join(parts[:depth]), None) for depth in range(len(parts))]
         options = (option for option in (*named, *enclosing) if option[0] in self._present)
-        return max(options, key=lambda option: len(breadcrumbs(option[0])), default=("", None))
+        return max(options, key=lambda option: len(option[0]), default=("", None))
 
     def origin(self, timeline: Timeline, task: Task) -> list[Timeline]:
         """The subgraphs, outermost first, through which a task's error or question came up."""
@@ -48,4 +48,5 @@ class Subgraphs:
 
 
 def breadcrumbs(ns: str) -> list[str]:
-    return [part.partition(":")[0] for part in ns.split("|") if part]
+    """The nodes around a namespace. A bare number only counts a node's calls."""
+    return [part.partition(":")[0] for part in ns.split("|") if part and not part.isdigit()]

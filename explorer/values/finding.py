@@ -11,6 +11,7 @@ from explorer.values.wire import Bytes
 
 _BEFORE, _AFTER = 14, 80
 _NOT_STORED_AS_TEXT = re.compile(r"[-0-9a-f.:+/\\ t]+")  # numbers, dates and UUIDs are spelled out only when decoded
+_LARGE = 2**20
 
 
 class Match(NamedTuple):
@@ -29,6 +30,8 @@ class Needle:
         """A cheap test that spares most values their decoding."""
         if data is None:
             return False
+        if len(data) > _LARGE:
+            return True  # the test would need two more copies of it
         stored = str(memoryview(data), "utf-8", "ignore")
         return not self._in_bytes or (wire == "json" and "\\" in stored) or self.text in stored.casefold()
 

@@ -22,4 +22,5 @@ def visible(text: str, *, multiline: bool = False) -> str:
 
 
 def safe_text(text: str, style: str = "", *, multiline: bool = False) -> Text:
-    return Text(visible(text, multiline=multiline), style)
+    # The style is a span, and not the base style, which would spread to whatever is added after it.
+    return Text.assemble((visible(text, multiline=multiline), style))

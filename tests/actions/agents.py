@@ -14,7 +14,10 @@ class Scripted(BaseChatModel):
     """Calls its tool with the user's words, then repeats the result."""
 
     calls: str
-    _llm_type = "scripted"
+
+    @property
+    def _llm_type(self):
+        return "scripted"
 
     def bind_tools(self, tools, **options):
         return self

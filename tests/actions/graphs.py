@@ -121,6 +121,11 @@ def long_interview(checkpointer=None):
     return _chain(Trail, ask=lambda state: {"log": [interrupt(n) for n in range(3)]}).compile(checkpointer)
 
 
+def two_gates_inside(checkpointer=None):
+    gates = _chain(Trail, first=_ask("first", "First?"), second=_ask("second", "Second?")).compile()
+    return _chain(Trail, gates=gates).compile(checkpointer)
+
+
 class Inner(TypedDict, total=False):
     topic: str
     draft: str

@@ -33,7 +33,7 @@ idle_transaction_timeout = {idle}
 @pytest.fixture
 def pooled_app(make_app, postgres_database):
     if not (program := shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")):
-        pytest.skip("PgBouncer is not installed.")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PgBouncer is not installed.")
     folder = postgres_database.server.folder
     (folder / "pgbouncer.ini").write_text(SETTINGS.format(folder=folder, pool=POOL, idle=IDLE_TIMEOUT))
     command, user = [program, "--quiet", folder / "pgbouncer.ini"], "postgres" if os.geteuid() == 0 else None

@@ -1,3 +1,5 @@
+import shlex
+
 from langgraph.types import Command
 
 from explorer.runner.actions import Replay
@@ -53,6 +55,14 @@ def test_a_subgraphs_question_gets_the_new_answer_from_outside_and_inside(app):
     app.do("replay", *app.inside("branch:to:confirm"), "--answer", "newer")
     assert app.ran() == ["confirm", "after"]
     assert [line for line in app.values()["log"] if "=" in line] == ["confirm='newer'"]
+
+
+def test_an_answer_that_an_earlier_question_would_keep_from_arriving_is_refused(app):
+    app.start(graphs.two_gates_inside).invoke(Command(resume="a"))
+    app.invoke(Command(resume="b"))
+    refusal = app.refused("replay", app.before("gates"), "--answer", "new")
+    app.do("replay", *shlex.split(refusal.rpartition(": ")[2].removesuffix(".\n")), "--answer", "new")
+    assert (app.ran(), app.values()["log"]) == (["second"], ["first='a'", "second='new'"])
 
 
 def test_the_functional_api_can_be_replayed(local_app):

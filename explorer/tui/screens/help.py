@@ -19,7 +19,7 @@ class HelpDialog(Dialog[None]):
 
     def __init__(self, *, can_write: bool) -> None:
         super().__init__("Keys")
-        self.add_class("small")
+        self.add_class("small", "tall")
         groups = keys.available(can_write=can_write)
         self._groups = {title: {key.key: key.help for key in group} for title, group in groups.items()}
         self._groups |= {"In the fork and answer dialogs": keys.EDITING} if can_write else {}

@@ -11,7 +11,7 @@ from ..wire import Message
 from .branching import Branching, owners_of
 from .deriving import Derived, derive, rows_for, same_schedule
 from .plan import Rehearsed
-from .questions import assign, questions_at
+from .questions import assign, follows_another, questions_at
 
 
 def branch_off(start: Point, action: Message) -> Rehearsed:
@@ -111,7 +111,11 @@ def _answer_again(plan: Rehearsed, edited: Point) -> None:
     for question, answer in plan.answers.items():
         if question.task in successors and question.position is not None:
             successors[question.task].write(question.answers_with(answer))
-        elif question.position:
-            raise Refused(f"{question.task.label} asked several questions. Replay its own checkpoint, with --ns.")
+        elif follows_another(question, plan.start):
+            own = question.task.point
+            raise Refused(
+                f"From here, other questions would come before that of {question.task.label}. "
+                f"Replay its own checkpoint, inside the subgraph: {own.id} --ns '{own.ns}'."
+            )
         else:
             plan.later[question.place] = answer

@@ -86,6 +86,19 @@ def _asker_within(question: Question) -> Question:
     return question
 
 
+def follows_another(question: Question, start: Point) -> bool:
+    """Whether the subgraphs between `start` and the question, started over, would first stop at an earlier one."""
+    point = question.task.point
+    levels = {**point.saved.metadata.get("parents", {}), point.ns: point.id}
+    return bool(question.position) or any(
+        saved.metadata.get("parents", {}).get(start.ns) == start.id
+        and any(row[1] == INTERRUPT for row in saved.pending_writes or [])
+        for ns, checkpoint_id in levels.items()
+        if len(ns) > len(start.ns)
+        for saved in list(point.bench.watch.saver.list(point.bench.at(ns), before=point.bench.at(ns, checkpoint_id)))
+    )
+
+
 def assign(answers: list[Message], questions: list[Question]) -> dict[Question, Any]:
     assigned: dict[Question, Any] = {}
     listed = ", ".join(f"{question.id[:8]} ({question.task.label})" for question in questions)
