@@ -43,7 +43,7 @@ class Terminal:
     def wait_for(self, pattern: str) -> float:
         """Seconds from the last key, or from the start, until text that matches has been painted."""
         while not re.search(pattern, _ESCAPES.sub("", self._painted)):
-            if not self._read(60):
+            if not self._read(60) or self.last_paint > 60:
                 raise SystemExit(f"{pattern!r} was never painted. Last: {_ESCAPES.sub('', self._painted)[-2000:]}")
         return time.perf_counter() - self._began
 

@@ -136,6 +136,15 @@ def test_new_threads_and_steps_appear_and_only_the_head_is_followed(database):
     assert seen == [("old", 0), ("old", 1), ("old", 0)]
 
 
+def test_a_new_thread_comes_into_sight_above_a_long_list(sqlite_database):
+    graph = zoo.linear(sqlite_database.saver)
+    for number in range(30):
+        graph.update_state(config(f"old-{number}"), TOPIC, "c")
+    app = explorer_on(sqlite_database.location)
+    drive(app, lambda _: graph.invoke(TOPIC, config("newcomer")), See("newcomer"), size=(80, 24))
+    assert selected(app)[0] == "old-29"
+
+
 def test_stored_text_stays_text_in_every_view(sqlite_database):
     def ask(_):
         zoo.interrupt(HOSTILE)

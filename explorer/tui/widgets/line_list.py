@@ -65,13 +65,13 @@ class LineList(ScrollView, can_focus=True):
         self.post_message(message.set_sender(self))
 
     def set_lines(self, count: int, cursor: int) -> None:
-        """Shows other lines. The cursor stays at its height on the screen where it can."""
+        """Shows other lines. The cursor keeps its height on the screen, but new lines at a visible top push it down."""
         height = self.cursor - int(self.scroll_y)
         is_in_sight = 0 <= height < self.size.height
         self.count, self.cursor = count, max(min(cursor, count - 1), 0)
         self.virtual_size = Size(0, count)
         self._strips.clear()
-        if is_in_sight:
+        if is_in_sight and (self.scroll_y or self.cursor >= self.size.height):
             self.scroll_to_line(self.cursor - height)
         self.refresh()
 
