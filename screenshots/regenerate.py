@@ -73,6 +73,7 @@ async def film(path):
                     frames.append((picture(app, 1200), 0.7))
                     await pilot.pause(0.05)
             await play(pilot, [Miss("x stop")] if script is RUN else script)
+            await pilot.pause(0.5)  # the thread list follows at its next poll
             frames.append((picture(app, 1200), seconds))
     (first, *rest), seconds = zip(*frames, strict=True)
     durations = [1000 * length for length in seconds]

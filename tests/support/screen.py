@@ -66,6 +66,7 @@ async def play(pilot, script):
     for step in script:
         if isinstance(step, See | Miss):
             await until(pilot, lambda step=step: (step.text in screen_text(app)) == isinstance(step, See), step)
+            await pilot.pause(0)
         elif isinstance(step, Type):
             await pilot.press(*step.text)
         elif callable(step):

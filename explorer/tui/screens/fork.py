@@ -77,9 +77,6 @@ class ForkDialog(EditingDialog[Fork]):
         yield Horizontal(self._as_node, self._new_thread, classes="options")
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._fill)
-
-    def _fill(self) -> None:
         nodes, outline = state_nodes(self._state), self.outline
         address = address_of(nodes, self._draft.path or (), outline.text_width)
         outline.toggled = {address[:depth]: True for depth in range(1, len(address))}

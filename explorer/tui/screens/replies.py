@@ -26,9 +26,6 @@ class RepliesDialog(EditingDialog[tuple[Reply, ...]]):
         self._requests = {request.node.key: request for request in requests}
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._fill)
-
-    def _fill(self) -> None:
         self.outline.show_nodes([request.node for request in self._requests.values()])
         self.load_slot()
         self.start_typing()

@@ -12,6 +12,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 _MARGIN = 2
+_DIALOG_WIDTH = 116  # as in the stylesheet; also about that of a pane beside the thread list
 
 
 def fit(text: Text | str, width: int, *, right: bool = False) -> Text:
@@ -52,7 +53,10 @@ class LineList(ScrollView, can_focus=True):
     @property
     def line_width(self) -> int:
         """The scrollbar's column is always kept free, so that text does not wrap anew when it appears."""
-        return max(self.content_size.width - 2, 1)
+        return max((self.content_size.width or self._width_before_layout()) - 2, 1)
+
+    def _width_before_layout(self) -> int:
+        return min(self.app.size.width, _DIALOG_WIDTH) - 4
 
     def line(self, index: int, width: int) -> Text:
         raise NotImplementedError

@@ -26,7 +26,7 @@ class RunLog(LineList):
 
     def add_line(self, line: Text) -> None:
         self._open_stream = None
-        self._add(list(line.wrap(self.app.console, self._width)))
+        self._add(list(line.wrap(self.app.console, self.line_width)))
 
     def add_text(self, text: str, style: str, stream: object) -> None:
         """Text that arrives in pieces. A piece continues the last line if that came from the same `stream`."""
@@ -34,12 +34,7 @@ class RunLog(LineList):
         lines = (begun + visible(text[-_LONGEST_CHUNK:], multiline=True)).split("\n")
         self._open_stream = stream if lines[-1] else None
         complete = lines if lines[-1] else lines[:-1]
-        self._add([Text(part, style) for line in complete for part in chop_cells(line, self._width) or [""]])
-
-    @property
-    def _width(self) -> int:
-        # The pane may be hidden, and then has no width of its own.
-        return self.line_width if self.size.width else max(self.app.size.width * 2 // 3, 76) - 4
+        self._add([Text(part, style) for line in complete for part in chop_cells(line, self.line_width) or [""]])
 
     def _add(self, lines: list[Text]) -> None:
         follows = self.cursor >= self.count - 1
