@@ -183,6 +183,17 @@ def test_every_view_opens_on_a_damaged_row_and_around_it(sqlite_database):
     drive(app, "j", See("This checkpoint is ‹damaged"), "2 3 4 5 6 7 j 3", See('+ log[0]  "a"'))
 
 
+def test_a_stopped_search_does_not_claim_that_nothing_is_there(sqlite_database, monkeypatch):
+    def endless(store, keys, text):
+        while True:
+            yield 0.5
+
+    zoo.linear(sqlite_database.saver).invoke(TOPIC, config())
+    monkeypatch.setattr("explorer.tui.screens.findings.search", endless)
+    script = ["F", Type("x"), lambda app: app.simulate_key("enter"), See("50% searched"), "escape"]
+    assert "Stopped before any hit." in drive(explorer_on(sqlite_database.location), *script, See("stopped at 50%"))
+
+
 def test_secrets_are_masked_until_revealed(sqlite_database):
     zoo.linear(sqlite_database.saver).invoke(TOPIC, config(api_key="sk-123"))
     app = explorer_on(sqlite_database.location)

@@ -117,7 +117,7 @@ class SearchDialog(ChoiceDialog):
         count = self.outline.count
         self.box.border_subtitle = ("the first " if count == _MOST_HITS else "") + counted(count, "hit") + ending
         if not count:
-            self.outline.empty_text = "Nothing found."
+            self.outline.empty_text = "Stopped before any hit." if ending else "Nothing found."
             self.input.focus()
 
     def _node(self, hit: Hit, text: str) -> Node:
