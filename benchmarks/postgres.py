@@ -5,19 +5,16 @@ It starts a server of its own, and fills it with the file's threads.
 """
 
 import contextlib
-import os
-import pty
 import sqlite3
 import statistics
-import subprocess
 import sys
-import termios
 import time
 from collections.abc import Callable, Iterator
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from benchmarks import measure, workloads
+from benchmarks.terminal import first_paint
 from explorer.storage import open_store
 from tests.support.postgres import PostgresDatabase, PostgresServer
 
@@ -61,22 +58,6 @@ def fleet_in_postgres(path: str) -> Iterator[PostgresDatabase]:
         yield database
 
 
-def _first_screen(url: str) -> float:
-    """Seconds from the start of the process until a terminal receives a thread's name."""
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (45, 160))
-    began, shown = time.perf_counter(), b""
-    command = [sys.executable, "-m", "explorer", url]
-    with subprocess.Popen(command, cwd=measure.ROOT, stdin=theirs, stdout=theirs, stderr=theirs) as process:
-        os.close(theirs)
-        while b"ticket-" not in shown:
-            shown += os.read(ours, 65536)
-        seconds = time.perf_counter() - began
-        process.kill()
-    os.close(ours)
-    return seconds
-
-
 def _milliseconds(work: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
     samples = []
     for _ in range(21):
@@ -94,7 +75,7 @@ def main(path: str) -> None:
         ours, theirs = measure.explorer("threads", url, "--json", runs=7), measure.python("-c", BASELINE, url)
         ratio = theirs.seconds / ours.seconds
         print(f"threads --json: {ours.seconds:.2f} s; get_state loop: {theirs.seconds:.2f} s; {ratio:.1f}× as fast")
-        print(f"first threads on the screen: {statistics.median(_first_screen(url) for _ in range(5)):.2f} s")
+        print(f"first threads on the screen: {first_paint('ticket-', '-m', 'explorer', url):.2f} s")
         with contextlib.closing(open_store(url)) as store:
             changes, graph = store.watch(), workloads.desk(database.saver)
             idle = _milliseconds(changes.poll)

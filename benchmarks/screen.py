@@ -6,7 +6,6 @@ Usage: python -m benchmarks.screen FOLDER [NAME ...]   (written by benchmarks.fi
 import re
 import shutil
 import sqlite3
-import statistics
 import sys
 import tempfile
 import time
@@ -16,7 +15,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from benchmarks.files import SUBJECTS, Subject
 from benchmarks.measure import compile_bytecode
-from benchmarks.terminal import Terminal
+from benchmarks.terminal import Terminal, first_paint
 from benchmarks.workloads import desk
 from explorer.history.threads import recent_first
 from explorer.history.timeline import Timeline
@@ -38,14 +37,6 @@ ESCAPE = "\x1b[27u"  # a bare escape byte would first wait for the rest of a seq
 
 def p95(samples: list[float]) -> str:
     return f"{sorted(samples)[round(0.95 * (len(samples) - 1))] * 1000:.0f} ms"
-
-
-def first_paint(pattern: str, *arguments: object) -> float:
-    samples = []
-    for _ in range(5):
-        with Terminal(*arguments) as terminal:
-            samples.append(terminal.wait_for(pattern))
-    return statistics.median(samples)
 
 
 def while_loading(db: Path, subject: Subject) -> str:

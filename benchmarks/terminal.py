@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import select
+import statistics
 import subprocess
 import sys
 import termios
@@ -75,3 +76,11 @@ class Terminal:
         self._process.kill()
         self._process.wait()
         os.close(self._master)
+
+
+def first_paint(pattern: str, *arguments: object) -> float:
+    samples = []
+    for _ in range(5):
+        with Terminal(*arguments) as terminal:
+            samples.append(terminal.wait_for(pattern))
+    return statistics.median(samples)

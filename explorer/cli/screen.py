@@ -15,7 +15,7 @@ from explorer.cli.output import opened
 from explorer.cli.run_options import settings_options
 from explorer.errors import Refusal
 from explorer.history.feed import ThreadFeed
-from explorer.history.timeline import missing_thread
+from explorer.history.timeline import find_thread
 from explorer.runner.settings import Settings
 from explorer.tui.launch import Launch
 
@@ -60,8 +60,8 @@ def _read_early(feed: ThreadFeed) -> None:
 
 def _run(launch: Launch) -> None:
     store = opened(launch.location)
-    if launch.thread_id is not None and not store.thread_keys([launch.thread_id]):
-        raise missing_thread(store, launch.thread_id)
+    if launch.thread_id is not None:
+        find_thread(store, launch.thread_id)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise Refusal("The screen needs a terminal. `threads`, `history` and `show` print to a pipe.")
     feed = ThreadFeed(store)

@@ -117,6 +117,10 @@ def address_of(nodes: Sequence[Node], path: Path, width: int, depth: int = 0) ->
     return ()
 
 
+def opened_down_to(address: Address) -> dict[Address, bool]:
+    return {address[:depth]: True for depth in range(1, len(address))}
+
+
 def printed(nodes: Sequence[Node], width: int, depth: int) -> Iterator[Text]:
     """The outline as lines, with what is open by default and everything down to `depth`."""
     for node in nodes:

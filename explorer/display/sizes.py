@@ -10,8 +10,9 @@ from explorer.display.outline import Node, note, paged
 from explorer.housekeeping.export import Exported, ExportPlan
 from explorer.housekeeping.prune import Pruned, PrunePlan
 from explorer.housekeeping.size import KeySize, SizeReport, ThreadSize
-from explorer.housekeeping.units import byte_size, counted, span
+from explorer.housekeeping.units import byte_size, span
 from explorer.housekeeping.vacuum import VacuumPlan
+from explorer.values.preview import counted
 from explorer.values.text import safe_text, visible
 
 _BAR, _NAME, _LISTED = 16, 36, 10

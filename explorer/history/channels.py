@@ -1,8 +1,10 @@
 """The names that LangGraph gives to its own channels."""
 
+from explorer.storage import store
+
 START = "__start__"
 END = "__end__"
-SENDS = "__pregel_tasks"
+SENDS = store.SENDS_CHANNEL
 ERROR = "__error__"
 ERROR_HANDLED = "__error_source_node__"
 INTERRUPT = "__interrupt__"
@@ -15,7 +17,7 @@ NULL_TASK = "00000000-0000-0000-0000-000000000000"
 CONTROL = frozenset((ERROR, ERROR_HANDLED, INTERRUPT, RESUME, "__scheduled__"))
 """Writes that say what happened to a task. Every other write is its output."""
 
-TRIGGER_PREFIXES = ("branch:", "join:", "start:", "__start__:")
+TRIGGER_PREFIXES = store.TRIGGER_PREFIXES
 _NOT_STATE = frozenset((START, SENDS, "__no_writes__", *CONTROL))
 
 

@@ -11,7 +11,7 @@ from explorer.history.state import StateReader
 from explorer.history.step import read_step
 from explorer.history.task_ids import is_bookkeeping_id
 from explorer.history.threads import recent_first
-from explorer.history.timeline import Timeline, missing_thread
+from explorer.history.timeline import Timeline, find_thread
 from explorer.storage.store import Blob, CheckpointRow, Store, ThreadKey
 from explorer.values.decode import decode, shared_prefix, split_list
 from explorer.values.finding import Match, Needle
@@ -33,10 +33,7 @@ class Hit(msgspec.Struct, gc=False):
 
 
 def threads_to_search(store: Store, thread_id: str | None) -> list[ThreadKey]:
-    keys = recent_first(store.thread_keys(None if thread_id is None else [thread_id]))
-    if thread_id is not None and not keys:
-        raise missing_thread(store, thread_id)
-    return keys
+    return recent_first(store.thread_keys()) if thread_id is None else [find_thread(store, thread_id)]
 
 
 def search(store: Store, keys: Sequence[ThreadKey], text: str) -> Iterator[Hit | float]:

@@ -1,6 +1,7 @@
 """The list of threads, from each thread's head alone."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
@@ -80,10 +81,7 @@ def stands_at(thread: Thread) -> str:
 
 def name_counts(names: Iterable[str]) -> str:
     """`editor ×3, apply`."""
-    counts: dict[str, int] = {}
-    for name in names:
-        counts[name] = counts.get(name, 0) + 1
-    return ", ".join(name if count == 1 else f"{name} ×{count}" for name, count in counts.items())
+    return ", ".join(name if count == 1 else f"{name} ×{count}" for name, count in Counter(names).items())
 
 
 def by_cause(threads: Iterable[Thread]) -> Iterator[tuple[Cause, list[Thread]]]:

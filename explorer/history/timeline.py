@@ -13,7 +13,7 @@ from explorer.history.checkpoint import Checkpoint, Versions
 from explorer.history.schedule import Fired, GraphFacts, fired_between
 from explorer.history.step import Step, read_step
 from explorer.history.times import parse_time, time_of_id
-from explorer.storage.store import Store
+from explorer.storage.store import Store, ThreadKey
 
 _FIRST_PAGE, _PAGE = 48, 256
 _SHORT_IDS = (13, 18, 23)  # where the groups of a UUID end
@@ -182,6 +182,12 @@ def _nothing_there(store: Store, thread_id: str, ns: str) -> Refusal:
         listed = ", ".join(map(repr, _nearest(ns, list(namespaces)) or list(namespaces)[:3]))
         return Refusal(f"Thread {thread_id!r} has no checkpoints in namespace {ns!r}. Try {listed}.")
     return missing_thread(store, thread_id)
+
+
+def find_thread(store: Store, thread_id: str) -> ThreadKey:
+    if not (keys := store.thread_keys([thread_id])):
+        raise missing_thread(store, thread_id)
+    return keys[0]
 
 
 def missing_thread(store: Store, thread_id: str) -> Refusal:

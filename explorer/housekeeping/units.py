@@ -12,10 +12,6 @@ def byte_size(count: int) -> str:
     return f"{count} B"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def span(age: timedelta) -> str:
     """As it is typed: `30d`."""
     seconds = age.total_seconds()

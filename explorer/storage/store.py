@@ -10,7 +10,9 @@ MAX_ROW_BYTES = 256 * 2**20
 
 SENDS_CHANNEL = "__pregel_tasks"
 
-SCHEDULING_CHANNELS = ("branch:", "join:", "start:", "__start__:", SENDS_CHANNEL)
+TRIGGER_PREFIXES = ("branch:", "join:", "start:", "__start__:")
+
+SCHEDULING_CHANNELS = (*TRIGGER_PREFIXES, SENDS_CHANNEL)
 """Prefixes of the channels whose values decide what runs next."""
 
 STATUS_CHANNELS = ("__error__", "__interrupt__")

@@ -67,20 +67,20 @@ async def make_head(browser: Browser) -> None:
 async def fork(browser: Browser) -> None:
     focus, head_id = target(browser)
     place, selected = focus.place, browser.inspector.path if browser.pane == "inspector" else None
-    state, suggested = await asyncio.to_thread(_state_and_first_change, focus)
+    state = await asyncio.to_thread(place.reader.read, focus.step)
+    path = selected or await asyncio.to_thread(_first_change, focus, state)
     action = Fork(place.thread_id, focus.step.checkpoint_id, ns=place.ns, head_id=head_id, run=True)
-    draft = Draft(action, selected or suggested, is_typing=selected is not None)
+    draft = Draft(action, path, is_typing=selected is not None)
     title = f"Fork {place.thread_id} at step {focus.step.step}"
     await perform_typed(browser, lambda problem: browser.ask(ForkDialog(title, state, draft, problem)))
 
 
-def _state_and_first_change(focus: Focus) -> tuple[State, Path | None]:
+def _first_change(focus: Focus, state: State) -> Path | None:
     """What this step wrote is the likeliest thing to correct."""
-    reader = focus.place.reader
-    parent, state = focus.place.timeline.get(focus.step.parent_id), reader.read(focus.step)
-    changes = diff(reader.read(parent).values if parent else {}, state.tree)
+    parent = focus.place.timeline.get(focus.step.parent_id)
+    changes = diff(focus.place.reader.read(parent).values if parent else {}, state.tree)
     paths = [found.path for found in islice(changes, 50) if found.kind != "removed"]
-    return state, min(paths, key=lambda path: is_conversation(state.tree.get(str(path[0]))), default=None)
+    return min(paths, key=lambda path: is_conversation(state.tree.get(str(path[0]))), default=None)
 
 
 def cancel(browser: Browser) -> None:

@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Checkbox, Input
 
-from explorer.display.outline import address_of
+from explorer.display.outline import address_of, opened_down_to
 from explorer.display.values import state_nodes
 from explorer.history.state import State
 from explorer.runner.actions import Edit, Fork
@@ -79,15 +79,11 @@ class ForkDialog(EditingDialog[Fork]):
     def on_mount(self) -> None:
         nodes, outline = state_nodes(self._state), self.outline
         address = address_of(nodes, self._draft.path or (), outline.text_width)
-        outline.toggled = {address[:depth]: True for depth in range(1, len(address))}
+        outline.toggled = opened_down_to(address)
         outline.show_nodes(nodes)
         outline.move_to(nearest_row(outline.rows, address))
         self.load_slot()
         self.start_typing() if self._draft.is_typing else outline.focus()
-
-    @property
-    def _path(self) -> Path | None:
-        return next((node.path for node in self.outline.lineage() if node.path), None)
 
     def _modes(self, path: Path) -> list[Mode]:
         value = lookup(self._state.tree, path)
@@ -103,7 +99,7 @@ class ForkDialog(EditingDialog[Fork]):
         return self._draft.modes.get(path) or self._modes(path)[0]
 
     def current_slot(self) -> Slot | None:
-        if (path := self._path) is None:
+        if (path := self.outline.path) is None:
             return None
         mode, value = self._mode(path), lookup(self._state.tree, path)
         initial = plain_text(value) if mode == "text" else json_text(value) if mode == "json" else ""
@@ -118,7 +114,7 @@ class ForkDialog(EditingDialog[Fork]):
         return Slot((path, mode), caption, initial or "", is_editable=mode != "remove")
 
     def action_next_mode(self) -> None:
-        if path := self._path:
+        if path := self.outline.path:
             modes = self._modes(path)
             self._draft.modes[path] = modes[(modes.index(self._mode(path)) + 1) % len(modes)]
             self.load_slot()
@@ -142,7 +138,7 @@ class ForkDialog(EditingDialog[Fork]):
 
     def result(self) -> Fork:
         draft = self._draft
-        draft.path, draft.is_typing = self._path, True
+        draft.path, draft.is_typing = self.outline.path, True
         draft.fork = replace(
             draft.fork,
             edits=tuple(self._edits()),

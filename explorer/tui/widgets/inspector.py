@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from explorer.display.outline import Address, Node, Row, address_of, flatten
+from explorer.display.outline import Address, Node, Row, address_of, flatten, opened_down_to
 from explorer.history.tasks import Task
 from explorer.tui.background import Lane
 from explorer.tui.place import Destination, Focus
@@ -79,7 +79,7 @@ class Inspector(Vertical):
 
     @property
     def path(self) -> Path | None:
-        return next((node.path for node in self._lineage() if node.path), None)
+        return None if self.tab == LOG else self.outline.path
 
     @property
     def selected_task(self) -> Task | None:
@@ -145,7 +145,7 @@ class Inspector(Vertical):
                 )
             elif target and target.path:
                 memory.cursor = address = address_of(nodes, target.path, width)
-                memory.toggled |= {address[:depth]: True for depth in range(1, len(address))}
+                memory.toggled |= opened_down_to(address)
             return flatten(nodes, width, memory.toggled)
 
         def show(rows: list[Row]) -> None:

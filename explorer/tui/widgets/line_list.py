@@ -1,6 +1,5 @@
 """A list with a cursor that draws only the lines in sight, so its length costs nothing."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.text import Text
@@ -35,16 +34,11 @@ class LineList(ScrollView, can_focus=True):
     ]
     COMPONENT_CLASSES: ClassVar[set[str]] = {"line-list--cursor"}
 
-    @dataclass
     class Chosen(Message):
-        lines: "LineList"
+        pass
 
-        @property
-        def control(self) -> "LineList":
-            return self.lines
-
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self.count = 0
         self.cursor = 0
         self.empty_text = ""
@@ -104,7 +98,7 @@ class LineList(ScrollView, can_focus=True):
 
     def action_choose(self) -> None:
         if self.count:
-            self.announce(self.Chosen(self))
+            self.announce(self.Chosen())
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)

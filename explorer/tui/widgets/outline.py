@@ -1,7 +1,6 @@
 """An outline of `display` nodes, whose rows open and close."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.text import Text
@@ -10,6 +9,7 @@ from textual.message import Message
 
 from explorer.display.outline import INDENT, Address, Node, Row, flatten
 from explorer.tui.widgets.line_list import LineList
+from explorer.values.paths import Path
 
 
 class Outline(LineList):
@@ -19,12 +19,11 @@ class Outline(LineList):
         Binding("left,h", "close_row"),
     ]
 
-    @dataclass
     class Moved(Message):
-        outline: "Outline"
+        pass
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self.rows: list[Row] = []
         self.toggled: dict[Address, bool] = {}
         self.has_folds = True
@@ -41,13 +40,18 @@ class Outline(LineList):
     def text_width(self) -> int:
         return self.line_width - INDENT
 
+    @property
+    def path(self) -> Path | None:
+        """Where in the state the cursor is."""
+        return next((node.path for node in self.lineage() if node.path), None)
+
     def lineage(self) -> list[Node]:
         """The node at the cursor, then those that hold it."""
         address = self.row.address if self.row else ()
         return [row.node for row in self.rows[self.cursor :: -1] if row.address == address[: len(row.address)]]
 
-    def show_nodes(self, nodes: Sequence[Node], cursor: int | None = None) -> None:
-        self.show_rows(flatten(nodes, self.text_width, self.toggled), self.cursor if cursor is None else cursor)
+    def show_nodes(self, nodes: Sequence[Node]) -> None:
+        self.show_rows(flatten(nodes, self.text_width, self.toggled), self.cursor)
 
     def show_rows(self, rows: list[Row], cursor: int) -> None:
         self.rows, self.has_folds = rows, any(row.node.children for row in rows)
@@ -64,7 +68,7 @@ class Outline(LineList):
         return Text.assemble(" " * INDENT * (len(address) - 1), (fold, "dim"), node.open_text if is_open else node.text)
 
     def cursor_moved(self) -> None:
-        self.announce(self.Moved(self))
+        self.announce(self.Moved())
 
     def action_toggle_row(self) -> None:
         if not self.row or not self.row.node.children:
