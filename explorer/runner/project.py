@@ -34,6 +34,9 @@ class Project:
     variables: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    def for_worker(self) -> dict[str, object]:
+        return {"folders": self.folders}
+
 
 def read_project() -> Project:
     project = Project()

@@ -16,8 +16,9 @@ from explorer.runner.locking import claim
 from explorer.runner.process import Message, Worker, Workers
 from explorer.runner.project import Project, read_project
 from explorer.runner.rehearsal import Rehearsal, ran_after, read_rehearsal, value_of
+from explorer.runner.secrets import secrets_in, shell_variables, without
 from explorer.runner.settings import Settings
-from explorer.runner.stored_config import secrets_in, shell_variables, stored_config, without
+from explorer.runner.stored_config import stored_config
 from explorer.storage import open_store
 from explorer.values.secrets import looks_secret
 
@@ -72,7 +73,7 @@ class Session:
         request = {
             "location": self.location,
             "action": action,
-            "folders": project.folders,
+            "project": project.for_worker(),
             "config": config,
             "metadata": {key: value for key, value in stored.items() if not looks_secret(key, value)},
             "context": self.settings.context,

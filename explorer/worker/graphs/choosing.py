@@ -42,7 +42,9 @@ def _bench(loader: Loader, database: Database, request: Message, name: str, spec
     action = request["action"]
     thread_id = action["thread_id"]
     configurable = request["config"]
-    graph, module = loader.load(spec, request["folders"], {**configurable, "thread_id": thread_id}, request["barred"])
+    graph, module = loader.load(
+        spec, request["project"]["folders"], {**configurable, "thread_id": thread_id}, request["barred"]
+    )
     serde = Guarded(serializer_of(graph, module), module)
     watch = Watch(database.reader(Verbatim(serde)), thread_id)
     saver = StagedSaver(database.reader(serde))
