@@ -2,7 +2,7 @@
 
 import asyncio
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -29,6 +29,10 @@ class Bench:
     context: Any
     loop: asyncio.AbstractEventLoop | None
     """Given if the graph must run asynchronously."""
+    store_name: str | None = field(default=None, kw_only=True)
+    """The Store that the run will use and where it lives, as one line for the user."""
+    notes: list[str] = field(default_factory=list, kw_only=True)
+    """Warnings from loading the graph, for the rehearsal."""
 
     def scratch(self) -> "Bench":
         """A bench that sees what this one has staged, and whose own writes are thrown away."""
