@@ -1,25 +1,16 @@
 """The worker in a second environment, which has LangGraph 1.0 with its SQLite saver, and no explorer."""
 
-import os
-
 import pytest
 from langgraph.types import Command
 
 from tests.actions import graphs
 from tests.support import zoo_graphs as zoo
+from tests.support.releases import python_of
 
 
 @pytest.fixture
-def older():
-    if not (python := os.environ.get("LANGGRAPH_1_0_PYTHON")):
-        reason = "LANGGRAPH_1_0_PYTHON does not name an interpreter with LangGraph 1.0"
-        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
-    return ["--python", python]
-
-
-@pytest.fixture
-def old_app(local_app, older):
-    local_app.options = older
+def old_app(local_app):
+    local_app.options = ["--python", python_of("1.0.5")]
     return local_app
 
 
@@ -68,6 +59,6 @@ def test_a_result_inside_a_subgraph_is_refused_since_its_task_would_run_again(ol
     assert "would run outer/paid again" in old_app.refused("resume", "--answer", "yes")
 
 
-def test_a_missing_saver_is_refused_with_its_install_command(make_app, postgres_database, older):
+def test_a_missing_saver_is_refused_with_its_install_command(make_app, postgres_database):
     app = make_app(postgres_database).start(graphs.line, fail=True)
-    assert "pip install langgraph-checkpoint-postgres" in app.refused("resume", *older)
+    assert "pip install langgraph-checkpoint-postgres" in app.refused("resume", "--python", python_of("1.0.0"))
