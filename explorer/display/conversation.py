@@ -4,11 +4,11 @@ from rich.text import Text
 
 from explorer.display.markdown import markdown_lines
 from explorer.display.outline import TEXT_PAGE, Node, note, paged, wrapped
-from explorer.display.values import contents, value_node
+from explorer.display.values import contents, guess_notes, value_node
 from explorer.history.channels import START
 from explorer.history.state import State
 from explorer.values import messages
-from explorer.values.model import Value
+from explorer.values.model import Value, is_unreadable
 from explorer.values.paths import Path, format_path, lookup
 from explorer.values.preview import byte_size, counted, preview
 from explorer.values.text import safe_text
@@ -22,7 +22,13 @@ def conversation_nodes(state: State) -> list[Node]:
     paths: list[Path] = [(key,) for key in state.values]
     paths += [(START, key) for key in state.input] if isinstance(state.input, dict) else []
     found = [_Conversation(lookup(tree, path), path) for path in paths if messages.is_conversation(lookup(tree, path))]
-    return [node for conversation in found for node in conversation.nodes()] or [note("This state has no messages.")]
+    nodes = [node for conversation in found for node in conversation.nodes(state)]
+    if nodes:
+        return nodes
+    unread = [note(f"{key} cannot be read: {value}") for key, value in tree.items() if is_unreadable(value)]
+    if state.problem and not tree:
+        unread = [note(f"This checkpoint cannot be read: {state.problem}")]
+    return unread + guess_notes(state, {"messages"}) or [note("This state has no messages.")]
 
 
 class _Conversation:
@@ -43,13 +49,14 @@ class _Conversation:
                 self._calls[caller][position] = (self._calls[caller][position][0], index)
                 self._results.add(index)
 
-    def nodes(self) -> list[Node]:
+    def nodes(self, state: State) -> list[Node]:
         shown = [index for index in range(len(self._items)) if index not in self._results]
         earlier, recent = shown[:-_LISTED], shown[-_LISTED:]
         nodes = [self._message(index, is_open=index >= recent[-_OPEN:][0]) for index in recent]
         if earlier:
             label = Text(f"{counted(len(earlier), 'earlier message')}", "dim")
             nodes.insert(0, Node((self._path, "earlier"), label, lambda _: paged(earlier, self._message)))
+        nodes += guess_notes(state, [str(self._path[0])])
         return [*nodes, Node(self._path, self._totals(), value=self._items, path=self._path, is_landing=True)]
 
     def _totals(self) -> Text:

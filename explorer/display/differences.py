@@ -1,4 +1,4 @@
-"""Differences as outline nodes: a line for each, and a line diff under long text."""
+"""Differences as outline nodes, with a line diff under long text, and the words for the changes that blame finds."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -6,18 +6,46 @@ from itertools import islice
 from rich.text import Text
 
 from explorer.display.outline import Node, note, paged
-from explorer.display.values import contents, value_node
-from explorer.history.diff import Difference
+from explorer.display.values import contents, guess_note, value_node, value_text
+from explorer.history.blame import Change
+from explorer.history.diff import Comparison, Difference
 from explorer.history.line_diff import line_diff
 from explorer.values.paths import format_path
 from explorer.values.preview import preview
 from explorer.values.text import safe_text
 
-_MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
+_MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow"), "unknown": ("?", "magenta")}
 _LINE_STYLES = {"+": "green", "-": "red", " ": "dim", "…": "dim italic"}
 _SHORT = 40
 _MOST_LISTED = 200_000
 _OPEN_UP_TO = 20
+
+
+def comparison_nodes(comparison: Comparison, *, empty: str, heading: str = "") -> list[Node]:
+    """`empty` is said where nothing differs, and `heading` where something does."""
+    nodes = difference_nodes(comparison.differences)
+    first = [note(heading if nodes else empty)] if heading or not nodes else []
+    return first + nodes + [guess_note(key, caveat) for key, caveat in comparison.guessed.items()]
+
+
+def authors_text(change: Change) -> str:
+    return (
+        ", ".join(f"{name} (other branch)" if name in change.other_branch else name for name in change.nodes)
+        or "unknown"
+    )
+
+
+def change_text(change: Change) -> Text:
+    if change.unreadable is None:
+        return value_text(change.value)
+    if change.value is change.unreadable:
+        return value_text(change.value) + Text("  cannot be read, and may have changed here", "dim italic")
+    return safe_text(f"(before: {change.unreadable}) ", "dim italic") + value_text(change.value)
+
+
+def guess_text(change: Change) -> str:
+    """To be said once under a list of changes. Empty for most."""
+    return change.guess and guess_note(str(change.path[0]), change.guess).text.plain
 
 
 def difference_nodes(differences: Iterable[Difference]) -> list[Node]:
@@ -36,6 +64,9 @@ def _node(difference: Difference, *, is_open: bool) -> Node:
         line = Text.assemble((f"{mark} ", colour), safe_text(format_path(path), "bold"), "  ")
         if is_long_text:
             return line
+        if kind == "unknown":
+            sides = " → ".join(dict.fromkeys(preview(side, 60) for side in (before, after)))
+            return line + safe_text(sides, "magenta") + Text("  cannot be read, and may differ", "dim italic")
         if kind == "changed":
             line += safe_text(preview(before, 60), "red") + Text(" → ", "dim")
         return line + safe_text(preview(value), "red" if kind == "removed" else "green")
@@ -43,7 +74,7 @@ def _node(difference: Difference, *, is_open: bool) -> Node:
     def children(width: int) -> list[Node]:
         if is_long_text:
             return _changed_lines(before, after, width)
-        if kind == "changed":
+        if kind in ("changed", "unknown"):
             return [value_node("before", before), value_node("after", after)]
         return contents(value, width, None if kind == "removed" else path)
 

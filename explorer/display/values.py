@@ -1,16 +1,17 @@
 """Values as outline nodes."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from rich.text import Text
 
 from explorer.display.outline import Node, note, paged, wrapped
+from explorer.history import delta
 from explorer.history.channels import START
 from explorer.history.state import State
 from explorer.values.messages import is_conversation, role_of
 from explorer.values.model import ABSENT, Object, Opaque, Value, class_name
-from explorer.values.paths import Path
+from explorer.values.paths import Path, format_path
 from explorer.values.preview import counted, preview
 from explorer.values.text import safe_text
 
@@ -73,6 +74,14 @@ def _is_short_list(value: Value) -> bool:
     return isinstance(value, list) and len(value) <= _SHORT_LIST and all(isinstance(item, str) for item in value)
 
 
+def guess_note(key: str, caveat: str) -> Node:
+    return note(f"{format_path([key])} is {caveat}.")
+
+
+def guess_notes(state: State, keys: Iterable[str]) -> list[Node]:
+    return [guess_note(key, delta.caveat(state.values[key])) for key in keys if key in state.guessed]
+
+
 def state_nodes(state: State) -> list[Node]:
     tree = state.tree
 
@@ -82,4 +91,4 @@ def state_nodes(state: State) -> list[Node]:
         return value_node(key, value, (key,), "(input)" if key == START else "", is_open=is_small)
 
     problem = [Node("problem", value_text(state.problem))] if state.problem else []
-    return problem + paged(list(tree), channel) or [note("The state is empty.")]
+    return problem + guess_notes(state, tree) + paged(list(tree), channel) or [note("The state is empty.")]

@@ -1,6 +1,7 @@
 """A DeltaChannel stores an occasional snapshot. Its value is that, plus its ancestors' writes, through a reducer."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from explorer.values.messages import role_of
 from explorer.values.model import ABSENT, Object, Opaque, Value, item_id
@@ -11,21 +12,39 @@ PRUNED = Opaque("unknown", "earlier checkpoints are missing")
 _OVERWRITE = "__overwrite__"
 
 
-def fold(channel: str, base: Value, writes: Sequence[Value]) -> Value:
+class Folded(NamedTuple):
+    value: Value
+    guessed_writes: int
+    """How many writes would have gone through the reducer. With none, the value is exact."""
+
+
+def is_unfolded(value: Value) -> bool:
+    return isinstance(value, Object) and value.type == UNFOLDED
+
+
+def caveat(value: Value) -> str:
+    """What a reader must know about a value with guessed writes."""
+    if is_unfolded(value):
+        return "a DeltaChannel, shown as its writes: its reducer is not stored"
+    return "a DeltaChannel, assumed to merge messages by id"
+
+
+def fold(channel: str, base: Value, writes: Sequence[Value]) -> Folded:
     """The reducer is not stored. Messages can be folded by id; anything else stays a snapshot and its writes."""
     for position in reversed(range(len(writes))):
         if (replacement := _overwritten_with(writes[position])) is not ABSENT:
             base, writes = replacement, writes[position + 1 :]
             break
     if not writes and not isinstance(base, Opaque):
-        return base
+        return Folded(base, 0)
     start = [] if base is ABSENT or base is None else base
     added = [item for write in writes for item in (write if isinstance(write, list) else [write])]
     if channel == "messages":
         added = list(map(_spelled_out, added))
     if isinstance(start, list) and all(map(role_of, start[-1:] + added)):
-        return _add_messages(start, added)
-    return Object(UNFOLDED, ({} if base is ABSENT else {"snapshot": base}) | {"writes": list(writes)})
+        return Folded(_add_messages(start, added), len(writes))
+    parts = ({} if base is ABSENT else {"snapshot": base}) | {"writes": list(writes)}
+    return Folded(Object(UNFOLDED, parts), len(writes))
 
 
 def _spelled_out(item: Value) -> Value:

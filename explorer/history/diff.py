@@ -4,8 +4,11 @@ from collections.abc import Hashable, Iterator
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
+from explorer.history import delta
 from explorer.history.alignment import runs
-from explorer.values.model import ABSENT, Value, item_id, same
+from explorer.history.state import StateReader
+from explorer.history.step import Step
+from explorer.values.model import ABSENT, Value, is_unreadable, item_id, same
 from explorer.values.paths import Path
 from explorer.values.preview import preview
 
@@ -15,9 +18,27 @@ _KEY_LENGTH = 2000  # items that begin alike, such as prompts, must still be tol
 class Difference(NamedTuple):
     path: Path
     """Into the later value; for what was removed, into the earlier one."""
-    kind: Literal["added", "removed", "changed"]
+    kind: Literal["added", "removed", "changed", "unknown"]
+    """Unknown where what is stored differs, but one side cannot be read."""
     before: Value
     after: Value
+
+
+class Comparison(NamedTuple):
+    differences: Iterator[Difference]
+    guessed: dict[str, str]
+    """The keys whose differences rest on a guess at a DeltaChannel's reducer, each with its caveat."""
+
+
+def compare(reader: StateReader, earlier: Step | None, later: Step) -> Comparison:
+    before, after = reader.read_pair(earlier, later)
+    old, new = reader.read(earlier).guessed if earlier else {}, reader.read(later).guessed
+    guessed = {
+        key: delta.caveat((after if key in new else before)[key])
+        for key in old | new
+        if old.get(key) != new.get(key) or not same(before[key], after[key])
+    }
+    return Comparison(diff(before, after), guessed)
 
 
 def diff(before: Value, after: Value, path: Path = ()) -> Iterator[Difference]:
@@ -25,6 +46,9 @@ def diff(before: Value, after: Value, path: Path = ()) -> Iterator[Difference]:
         return
     if before is ABSENT or after is ABSENT:
         yield Difference(path, "added" if before is ABSENT else "removed", before, after)
+    elif is_unreadable(before) or is_unreadable(after):
+        if not same(before, after):
+            yield Difference(path, "unknown", before, after)
     elif type(before) is not type(after) or getattr(before, "type", None) != getattr(after, "type", None):
         yield Difference(path, "changed", before, after)
     elif isinstance(before, dict):

@@ -15,7 +15,7 @@ from explorer.history.tasks import Task
 from explorer.history.timeline import Timeline
 from explorer.storage.store import WriteRow
 from explorer.values.decode import ChannelDecoder, decode
-from explorer.values.model import ABSENT, Opaque, Value
+from explorer.values.model import ABSENT, Hidden, Opaque, Value
 
 _REMEMBERED = 3
 
@@ -41,6 +41,8 @@ class State:
     """By task id, control writes included."""
     sent: list[Value] = field(default_factory=list)
     problem: Opaque | None = None
+    guessed: dict[str, int] = field(default_factory=dict)
+    """The DeltaChannels whose value depends on the reducer, which is not stored, each with its number of writes."""
 
     @property
     def tree(self) -> dict[str, Value]:
@@ -64,6 +66,7 @@ class StateReader:
         self._decoders: defaultdict[str, ChannelDecoder] = defaultdict(ChannelDecoder)
         self._states: dict[str, State] = {}
         self._segments: dict[str, tuple[Value, dict[str, list[Value]], str]] = {}
+        self._guessed_writes: dict[tuple[str, str], int] = {}
         self._lock = threading.RLock()
 
     def read(self, step: Step) -> State:
@@ -76,11 +79,18 @@ class StateReader:
         """The values of two steps to compare. Without an earlier one, everything counts as added."""
         if earlier is None and later.parent_id:
             raise Refusal("The parent of this checkpoint is missing, so what changed is unknown.")
-        before, after = self.read(earlier) if earlier else State(), self.read(later)
-        for step, state in ((earlier, before), (later, after)):
-            if step and state.problem and not state.values:
-                raise Refusal(f"Checkpoint {self.timeline.short_id(step.checkpoint_id)} is {state.problem}.")
-        return before.values, after.values
+        return self.readable(earlier).values if earlier else {}, self.readable(later).values
+
+    def readable(self, step: Step) -> State:
+        """Like `read`, but a checkpoint that cannot be read is refused, and does not pass for an empty one."""
+        state = self.read(step)
+        if state.problem and not state.values:
+            raise Refusal(f"Checkpoint {self.timeline.short_id(step.checkpoint_id)} is {state.problem}.")
+        return state
+
+    def guessed_writes(self, step: Step, channel: str) -> int:
+        """As in `State.guessed`, for a value that has been read."""
+        return self._guessed_writes.get((step.checkpoint_id, channel), 0)
 
     def channel_at(self, steps: Sequence[Step], channel: str) -> Iterator[tuple[Step, Value]]:
         """One channel's value at each step: ABSENT where it has none, and Opaque where the row is unreadable."""
@@ -117,15 +127,21 @@ class StateReader:
                 and (value := self._value(step, checkpoint, channel)) is not ABSENT
             ):
                 state.values[channel] = value
+                if writes := self.guessed_writes(step, channel):
+                    state.guessed[channel] = writes
         return state
 
     def _value(self, step: Step, checkpoint: Checkpoint, channel: str) -> Value:
         if not checkpoint.is_readable:
             return checkpoint.problem
         if blob := checkpoint.blob(channel):
-            return self._decoders[channel].decode(*blob)
+            value = self._decoders[channel].decode(*blob)
+            # Of a blob that was too large to fetch, only the version tells whether it was written again.
+            is_unfetched = blob[1] is None and isinstance(value, Opaque)
+            return Hidden.behind(value, checkpoint.versions.get(channel)) if is_unfetched else value
         if channel in checkpoint.versions and self._is_delta(step, channel):
-            return self._fold(step, channel)
+            value, self._guessed_writes[step.checkpoint_id, channel] = self._fold(step, channel)
+            return value
         return ABSENT
 
     def _is_delta(self, step: Step, channel: str) -> bool:
@@ -135,7 +151,7 @@ class StateReader:
                 break
         return channel in self.timeline.delta_channels
 
-    def _fold(self, step: Step, channel: str) -> Value:
+    def _fold(self, step: Step, channel: str) -> delta.Folded:
         chain: list[Step] = []
         for ancestor in self.timeline.ancestors(step):
             chain.append(ancestor)

@@ -5,7 +5,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from explorer.errors import Refusal
+from explorer.history.channels import START
+from explorer.history.state import StateReader
+from explorer.history.step import Step
+from explorer.history.timeline import Timeline
 from explorer.values.paths import parse_path
+from explorer.values.plain import to_json
 
 
 @dataclass(frozen=True)
@@ -101,3 +106,11 @@ def spelled_out(action: Action) -> dict[str, Any]:
     fields["run"] = isinstance(action, Resume | Replay) or fields["run"] or fields["step"] or bool(fields["until"])
     fields["edits"] = [{**vars(edit), "path": parse_path(edit.path), "shown": edit.path} for edit in fields["edits"]]
     return {**fields, **{key: list(map(vars, fields[key])) for key in ("answers", "results")}}
+
+
+def with_shown_values(edits: list[dict[str, Any]], timeline: Timeline, step: Step) -> list[dict[str, Any]]:
+    """Adds what `show` prints for each key that a path leads into, so that the worker edits that very item."""
+    entered = {edit["path"][0] for edit in edits if len(edit["path"]) > 1}
+    tree = StateReader(timeline).read(step).tree if entered else {}
+    shown = {key: to_json(value) for key, value in tree.items() if key in entered or key == START}
+    return [{**edits[0], "shown_values": shown}, *edits[1:]] if shown else edits

@@ -1,5 +1,6 @@
 """Decodes a stored blob. It never raises, and its time and memory are bounded by `limits`."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -7,7 +8,7 @@ from xxhash import xxh3_128_intdigest
 
 from explorer.values import objects
 from explorer.values.limits import MAX_BYTES, MAX_DEPTH, MAX_ITEMS
-from explorer.values.model import Opaque, Value
+from explorer.values.model import Hidden, Opaque, Value, key_names
 from explorer.values.wire import ITEMS, UNREADABLE, Bytes, Shape, first_byte, msgpack_container
 
 _AT_ONCE = 2**18  # a larger container is split first, so that its items can be counted before they are built
@@ -48,10 +49,15 @@ def decode(wire: str, data: Bytes | None) -> Value:
     if data is None:
         return Opaque("cut off", "too large to read")
     if len(data) > MAX_BYTES:
-        return Opaque("cut off", f"{len(data):,} bytes, over the limit of {MAX_BYTES >> 20} MiB")
+        return _hidden(Opaque("cut off", f"{len(data):,} bytes, over the limit of {MAX_BYTES >> 20} MiB"), data)
     if wire in ("bytes", "bytearray"):
         return bytes(data)
-    return sealed(wire) or (_Decoding().msgpack(data, 0) if wire == "msgpack" else _Decoding().json(data))
+    label = sealed(wire)
+    return _hidden(label, data) if label else _Decoding().read(wire, data, 0)
+
+
+def _hidden(label: Opaque, data: Bytes) -> Hidden:
+    return Hidden.behind(label, xxh3_128_intdigest(memoryview(data)))
 
 
 def split_list(wire: str, data: Bytes | None) -> list[msgspec.Raw] | None:
@@ -86,7 +92,7 @@ class ChannelDecoder:
 
     def decode(self, wire: str, data: Bytes | None) -> Value:
         items = split_list(wire, data)
-        if items is None:
+        if items is None or data is None:
             digest, value = (wire, None if data is None else xxh3_128_intdigest(memoryview(data))), self._last_whole[1]
             if digest != self._last_whole[0]:
                 value = decode(wire, data)
@@ -97,8 +103,8 @@ class ChannelDecoder:
         decoding = _Decoding(MAX_ITEMS - len(items))
         for item in items[len(values) :]:
             if decoding.items_left < 0:
-                return [*values, _TOO_MANY]
-            values.append(decoding.msgpack(item, 1) if wire == "msgpack" else decoding.json(item))
+                return [*values, _hidden(_TOO_MANY, data)]
+            values.append(decoding.read(wire, item, 1))
         self._last = (items, values)
         return values
 
@@ -116,17 +122,27 @@ class _Decoding:
     def __init__(self, items_left: int = MAX_ITEMS) -> None:
         self.items_left = items_left
         self._is_json = False
+        self._data: Bytes = b""
+        self._digest: int | None = None
 
-    def json(self, data: Bytes) -> Value:
-        self._is_json = True
+    def read(self, wire: str, data: Bytes, depth: int) -> Value:
+        self._is_json, self._data, self._digest = wire != "msgpack", data, None
+        return self._json(data) if self._is_json else self._msgpack(data, depth)
+
+    def _hidden(self, label: Opaque) -> Hidden:
+        """The part that is left out may have changed whenever the blob around it has."""
+        self._digest = self._digest or xxh3_128_intdigest(memoryview(self._data))
+        return Hidden.behind(label, self._digest)
+
+    def _json(self, data: Bytes) -> Value:
         try:
-            return _TOO_MANY if _json_overflows(data) else self._finish(_JSON.from_json(data), 0)
+            return self._hidden(_TOO_MANY) if _json_overflows(data) else self._finish(_JSON.from_json(data), 0)
         except UNREADABLE as error:
-            return _failure(error)
+            return _hidden(_failure(error), data)
 
-    def msgpack(self, data: Bytes, depth: int) -> Value:
+    def _msgpack(self, data: Bytes, depth: int) -> Value:
         if depth > MAX_DEPTH:
-            return _TOO_DEEP
+            return self._hidden(_TOO_DEEP)
         try:
             _check(data)  # a false length in a header would otherwise be allocated
             if len(data) > _AT_ONCE:
@@ -137,7 +153,7 @@ class _Decoding:
                     )
             return self._finish(_unpack(data), depth)
         except UNREADABLE as error:
-            return _failure(error)
+            return _hidden(_failure(error), data)
 
     def _large_list(self, data: Bytes, length: int, depth: int) -> Value:
         if length > max(self.items_left, _PREVIEWED):
@@ -149,16 +165,19 @@ class _Decoding:
         for item in items:
             if self.items_left < 0:
                 break
-            values.append(self.msgpack(item, depth + 1))
-        return values if len(values) == length else [*values, Opaque("cut off", f"{length - len(values):,} more items")]
+            values.append(self._msgpack(item, depth + 1))
+        if len(values) < length:
+            values.append(self._hidden(Opaque("cut off", f"{length - len(values):,} more items")))
+        return values
 
     def _large_dict(self, data: Bytes, length: int, depth: int) -> Value:
         if length > self.items_left:
-            return _TOO_MANY
+            return self._hidden(_TOO_MANY)
         self.items_left -= length
+        entries, too_many = _entries(data), self._hidden(_TOO_MANY)
         return {
-            self._key(key): self.msgpack(item, depth + 1) if self.items_left >= 0 else _TOO_MANY
-            for key, item in _entries(data).items()
+            key: self._msgpack(item, depth + 1) if self.items_left >= 0 else too_many
+            for key, item in zip(self._keys(entries), entries.values(), strict=True)
         }
 
     def _finish(self, value: Value, depth: int) -> Value:
@@ -167,29 +186,35 @@ class _Decoding:
         if kind in _PLAIN:
             return value
         if depth > MAX_DEPTH:
-            return _TOO_DEEP
+            return self._hidden(_TOO_DEEP)
         if kind is not dict and kind is not list and kind is not _Extension:
             return str(value)
         self.items_left -= len(value)
         if self.items_left < 0:
-            return _TOO_MANY
+            return self._hidden(_TOO_MANY)
         depth += 1
         try:
             if kind is _Extension:
-                return objects.from_extension(value.code, self.msgpack(value.payload, depth))
+                return objects.from_extension(value.code, self._msgpack(value.payload, depth))
             if kind is list:
                 return [item if type(item) in _PLAIN else self._finish(item, depth) for item in value]
-            value = {
-                key if type(key) is str else self._key(key): item if type(item) in _PLAIN else self._finish(item, depth)
-                for key, item in value.items()
-            }
+            has_odd_key = False
+            for key, item in value.items():  # in place: msgspec has just built it
+                if type(item) not in _PLAIN:
+                    value[key] = self._finish(item, depth)
+                if type(key) is not str:
+                    has_odd_key = True
+            if has_odd_key:
+                value = dict(zip(self._keys(value), value.values(), strict=True))
             return objects.from_lc(value) if self._is_json and "lc" in value else value
         except objects.MALFORMED:
-            return value if kind is dict else Opaque("damaged", "a malformed object")
+            return value if kind is dict else self._hidden(Opaque("damaged", "a malformed object"))
 
-    def _key(self, key: Value) -> str | int:
-        if type(key) in (str, int):
-            return key  # type: ignore[no-any-return]
+    def _keys(self, keys: Iterable[Value]) -> list[str | int]:
+        """As the parts of a path, which are text or whole numbers."""
+        return key_names((self._object_key(key) if type(key) is _Extension else key for key in keys), (str, int))
+
+    def _object_key(self, key: _Extension) -> str:
         finished = self._finish(key, MAX_DEPTH - 10)
         return str(getattr(finished, "value", finished))
 

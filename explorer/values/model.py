@@ -43,6 +43,23 @@ class Opaque(NamedTuple):
         return f"‹{self.kind}: {self.detail}›" if self.detail else f"‹{self.kind}›"
 
 
+class Hidden(Opaque):
+    """The label of something that is stored but not shown. Its digest, which is never printed, tells two apart."""
+
+    digest: object = None
+
+    @classmethod
+    def behind(cls, label: Opaque, digest: object) -> "Hidden":
+        hidden = cls(*label)
+        hidden.digest = digest
+        return hidden
+
+
+def is_unreadable(value: Value) -> bool:
+    """A masked secret is not: it was read, and is only kept from view."""
+    return isinstance(value, Opaque) and value.kind != "masked"
+
+
 class _Absent:
     def __repr__(self) -> str:
         return "ABSENT"
@@ -72,4 +89,21 @@ def same(a: Value, b: Value) -> bool:
         return a.keys() == b.keys() and all(same(item, b[key]) for key, item in a.items())
     if isinstance(a, list):
         return len(a) == len(b) and all(map(same, a, b))
+    if isinstance(a, Hidden) and a.digest != b.digest:
+        return False
     return bool(a == b or (a != a and b != b))
+
+
+def key_names(keys: Iterable[Any], kept: tuple[type, ...]) -> list[Any]:
+    """The keys, with those that are not of a `kept` type as text. Keys that would read alike are numbered."""
+    keys = list(keys)
+    taken = {key for key in keys if type(key) in kept}
+    # Whole numbers come last, so that a key has the same name in a path as in JSON.
+    for position in sorted(range(len(keys)), key=lambda n: type(keys[n]) is int):
+        if type(key := keys[position]) not in kept:
+            name, number = str(key), 1
+            while name in taken:
+                name = f"{key} ({(number := number + 1)})"
+            taken.add(name)
+            keys[position] = name
+    return keys

@@ -9,8 +9,10 @@ from collections.abc import Callable
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+from xxhash import xxh3_128_intdigest
+
 from explorer.values.limits import MAX_ITEMS
-from explorer.values.model import Collection, Object, Opaque, Scalar, Value
+from explorer.values.model import Collection, Hidden, Object, Opaque, Scalar, Value
 
 _SETS = {"builtins.set", "builtins.frozenset", "Set"}
 _SPELLINGS: dict[str, Callable[..., str]] = {
@@ -35,7 +37,7 @@ def construct(type_name: str, args: list[Value], fields: dict[Any, Value]) -> Va
     if name in _SPELLINGS and type_name.partition(".")[0] in _STANDARD_MODULES:
         return Scalar(type_name, _SPELLINGS[name](*args, **fields))
     if name in ("SecretStr", "SecretBytes"):
-        return Opaque("masked", name)
+        return Hidden.behind(Opaque("masked", name), hash(repr(args)))
     if name == "Send" and len(args) >= 2:
         return Object(type_name, dict(zip(("node", "arg", "timeout"), args, strict=False)))
     if type_name in _SETS:
@@ -58,9 +60,9 @@ def from_extension(code: int, parts: Value) -> Value:
     if code == 6:
         return _array(*parts)
     if code == 8:
-        return Opaque("unknown", "a transcript that the saver keeps elsewhere")
+        return Hidden.behind(Opaque("unknown", "a transcript that the saver keeps elsewhere"), repr(parts))
     if not 0 <= code <= 5:
-        return Opaque("unknown", f"msgpack extension {code}")
+        return Hidden.behind(Opaque("unknown", f"msgpack extension {code}"), hash(repr(parts)))
     module, name, payload = parts[:3]
     if isinstance(payload, Opaque):
         return payload
@@ -91,7 +93,7 @@ def _array(dtype: str, shape: list[int], order: str, data: bytes) -> Object:
     if letter is None or not data:
         fields["data"] = data
     elif count * len(shape) > MAX_ITEMS:
-        fields["values"] = Opaque("cut off", f"{count:,} numbers")
+        fields["values"] = Hidden.behind(Opaque("cut off", f"{count:,} numbers"), xxh3_128_intdigest(data))
     else:
         flat = struct.unpack(f"{'>' if dtype[0] == '>' else '<'}{count}{letter}", data)
         fields["values"] = _nest(flat, shape, order)

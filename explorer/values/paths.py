@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 
 from explorer.errors import Refusal
-from explorer.values.model import ABSENT, Value
+from explorer.values.model import ABSENT, Value, is_unreadable
 
 Path = tuple[str | int, ...]
 
 _BARE_KEY = r'[^.\[\]"=\s]+'
-_PART = re.compile(rf"""\.({_BARE_KEY})|\[(-?[0-9]{{1,18}})\]|\[("(?:[^"\\]|\\.)*")\]|\['([^']*)'\]""")
+_PART = re.compile(rf"""\.({_BARE_KEY})|\[(-?[0-9]{{1,20}})\]|\[("(?:[^"\\]|\\.)*")\]|\['([^']*)'\]""")
 _KEYS_LISTED = 30
 
 
@@ -66,6 +66,8 @@ def resolve(value: Value, path: Sequence[str | int]) -> Value:
         found = child(value, part)
         if found is ABSENT:
             where = format_path(path[:depth]) or "The state"
+            if is_unreadable(value):
+                raise Refusal(f"{format_path(path)} cannot be read, because {where} is {value}.")
             raise Refusal(f"There is no {format_path(path[: depth + 1])}. {where} {_contents(value)}.")
         value = found
     return value

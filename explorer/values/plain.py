@@ -5,13 +5,15 @@ import math
 
 import msgspec
 
-from explorer.values.model import ABSENT, Object, Opaque, Scalar, Value
+from explorer.values.model import ABSENT, Object, Opaque, Scalar, Value, key_names
 
 
 def to_json(value: Value) -> Value:
-    """The value in JSON's own types. An object is its fields plus `$type`."""
+    """The value in JSON's own types. An object is its fields plus `$type`, and a dict keeps a `$type` of its own."""
     if isinstance(value, dict):
         fields = {str(key): to_json(item) for key, item in value.items()}
+        if len(fields) < len(value):  # as with the keys 1 and "1"
+            fields = dict(zip(key_names(value, (str,)), map(to_json, value.values()), strict=True))
         return {"$type": value.type, **fields} if isinstance(value, Object) else fields
     if isinstance(value, list):
         return [to_json(item) for item in value]
