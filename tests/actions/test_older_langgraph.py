@@ -62,3 +62,13 @@ def test_a_result_inside_a_subgraph_is_refused_since_its_task_would_run_again(ol
 def test_a_missing_saver_is_refused_with_its_install_command(make_app, postgres_database):
     app = make_app(postgres_database).start(graphs.line, fail=True)
     assert "pip install langgraph-checkpoint-postgres" in app.refused("resume", "--python", python_of("1.0.0"))
+
+
+@pytest.mark.parametrize("release", ["1.0.0", "1.0.5", "1.1", "1.2.5"])
+@pytest.mark.parametrize("options", [[], ["--keep-schedule"], ["--as-node", "a"]], ids=str)
+def test_a_fork_takes_in_nothing_that_came_after_its_checkpoint(local_app, release, options):
+    app = local_app.start(graphs.line)
+    app.do("fork", app.before("b"), "--set", "topic=new", *options, "--python", python_of(release))
+    assert (app.values(), app.state().next) == ({"topic": "new", "log": ["a"]}, ("b",))
+    app.do("resume", "--python", python_of(release))
+    assert (app.ran(), app.values()["log"]) == (["b", "c"], ["a", "b", "c"])

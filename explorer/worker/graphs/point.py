@@ -14,13 +14,15 @@ from langgraph.types import Interrupt
 from ..errors import Refused, describe, place_of, refusing
 from ..saving.address import checkpoint_in
 from ..saving.forwarding import Writes
+from ..saving.handlers import ERROR as ERROR
+from ..saving.handlers import HANDLED as HANDLED
+from ..saving.staging import NULL_TASK as NULL_TASK
 from .bench import Bench, altered
 from .loading import Graph
 from .subgraphs import node_names
 
-NULL_TASK = "00000000-0000-0000-0000-000000000000"
-ERROR, INTERRUPT, RESUME, NO_WRITES = "__error__", "__interrupt__", "__resume__", "__no_writes__"
-SENDS, START, RETURN, HANDLED = "__pregel_tasks", "__start__", "__return__", "__error_source_node__"
+INTERRUPT, RESUME, NO_WRITES = "__interrupt__", "__resume__", "__no_writes__"
+SENDS, START, RETURN = "__pregel_tasks", "__start__", "__return__"
 CONTROL = (ERROR, INTERRUPT, RESUME, HANDLED)
 
 

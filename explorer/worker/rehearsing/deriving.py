@@ -40,6 +40,7 @@ def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derive
     # A Topic has no Overwrite, but one that does not accumulate holds just what it is given.
     topics = {name: Topic[Any](object) for name in wanted if isinstance(channels[name], Topic)}
     scratch, graph = point.bench.scratch(), altered(point.graph, channels={**channels, **topics})
+    scratch.saver.hide_results(point.ns, point.id)  # releases up to 1.0.2 would take them into the new checkpoint
     if as_node is None:
         # Input is the one kind of write that moves no trigger. This twin of the graph takes it on any channel.
         graph, update = altered(graph, input_channels=[*update, NO_WRITES]), {**update, NO_WRITES: None}

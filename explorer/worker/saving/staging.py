@@ -20,6 +20,8 @@ from .forwarding import ForwardingSaver, Writes
 
 Blob = tuple[str, bytes]
 
+NULL_TASK = "00000000-0000-0000-0000-000000000000"
+
 
 @dataclass
 class StagedCheckpoint:
@@ -48,6 +50,7 @@ class StagedSaver(ForwardingSaver):
         self.writes: list[StagedWrites] = []
         self.by_ns: dict[str, list[StagedCheckpoint]] = {}
         self._writes_at: dict[tuple[str, str | None], list[StagedWrites]] = {}
+        self._hidden: set[tuple[str, str]] = set()
 
     def put(
         self,
@@ -90,7 +93,13 @@ class StagedSaver(ForwardingSaver):
             if replaced := {(staged.task_id, channel) for channel, _ in staged.blobs if channel in WRITES_IDX_MAP}:
                 rows = [row for row in rows if row[:2] not in replaced]
             rows += [(staged.task_id, channel, value) for channel, value in self.loaded(staged)]
+        if (ns, saved.checkpoint["id"]) in self._hidden:
+            rows = [row for row in rows if row[0] == NULL_TASK]
         return saved._replace(pending_writes=rows)
+
+    def hide_results(self, ns: str, checkpoint_id: str) -> None:
+        """Shows the checkpoint as it was before any of its tasks ran."""
+        self._hidden.add((ns, checkpoint_id))
 
     def get_delta_channel_history(self, **options: Any) -> Any:
         if self._find(options["config"]):
