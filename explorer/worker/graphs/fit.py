@@ -5,6 +5,7 @@ from typing import Any
 from langgraph.checkpoint.base import CheckpointTuple, copy_checkpoint
 
 from ..errors import Refused
+from ..saving.handlers import handler_ids
 from .channels import is_delta
 from .loading import Graph
 from .point import RETURN, SENDS, START, Point
@@ -39,8 +40,9 @@ def check_tasks(point: Point) -> None:
     check_names(point.graph, point.saved)
     stored = point.saved.checkpoint
     untouched = [task.name for task in point.tasks if not task.rows]
+    handlers = handler_ids(point.saved)
     # A `@task` stores its result under an id that only a run can derive.
-    strays = [row for row in point.strays if row[1] != RETURN or untouched == [START]]
+    strays = [row for row in point.strays if row[0] not in handlers and (row[1] != RETURN or untouched == [START])]
     if point.is_head and point.has_state and strays and untouched and stored["v"] >= FIRST_STABLE_FORMAT:
         raise Refused(f"the stored results belong to none of its tasks: the edges into {_listed(untouched)} differ")
     due = {task.name for task in point.tasks}

@@ -10,7 +10,7 @@ from langgraph.pregel import Pregel
 
 from ..errors import Refused
 from ..graphs.bench import Bench
-from ..graphs.point import ERROR, INTERRUPT, NULL_TASK, RESUME, Point, Task, interrupt_id, read_point
+from ..graphs.point import ERROR, HANDLED, INTERRUPT, NULL_TASK, RESUME, Point, Task, interrupt_id, read_point
 from ..saving.content import content, same
 from .deriving import Derived, derive
 from .routers import completed_output
@@ -67,7 +67,7 @@ class Branching:
             if old is None or old in skip:
                 continue
             if old.output:
-                task.write(completed_output(old, task))
+                task.write([*completed_output(old, task), *_for_handler(old)])
                 continue
             for call in old.calls:
                 self.carry(self.place(call, task), exactly=exactly, skip=skip)
@@ -97,6 +97,7 @@ class Branching:
             if question.id in self._interrupt_ids
         ]
         rows = {INTERRUPT: questions, RESUME: answers, ERROR: next(iter(old.stored(ERROR)), None)}
+        rows |= _for_handler(old)
         return [(channel, value) for channel, value in rows.items() if value]
 
     def rewind_memories(self, root: Point, *, always: bool) -> None:
@@ -112,6 +113,12 @@ class Branching:
                 self.place(read_point(self.bench, name, earlier[0].checkpoint["id"]))
             else:
                 self.bench.saver.put(place, empty_checkpoint(), {"source": "fork", "step": -2, "parents": {}}, {})
+
+
+def _for_handler(task: Task) -> list[tuple[str, Any]]:
+    """The rows that have an unfinished error handler run in the task's place."""
+    rows = [row for row in task.rows if row[0] in (ERROR, HANDLED)]
+    return rows if task.stored(ERROR) and task.stored(HANDLED) else []
 
 
 def owners_of(point: Point) -> list[Task]:
