@@ -1,38 +1,142 @@
-"""A router that raised leaves its node's output without a route. LangGraph would take that as the end of the run."""
+"""A router that raised leaves its node's output without some of its routes. LangGraph would never take those.
 
+A task stores its routes in a fixed order: the node's own `Command(goto=…)`, its plain edges, and then what each router
+says, up to the one that raises. No row names its maker, so where several could have made one, the routers are asked.
+"""
+
+from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from langgraph.graph import END
 from langgraph.types import Command
 
 from ..errors import Refused
-from ..graphs.point import ERROR, SENDS, Task
+from ..graphs.bench import altered
+from ..graphs.point import ERROR, HANDLED, SENDS, Task
+from ..saving.content import same
+from ..saving.write_order import channels_as_written
 from .deriving import rows_for
+
+Rows = list[tuple[str, Any]]
+
+_TO = "branch:to:"
+_answers: WeakKeyDictionary[Task, dict[str, Rows]] = WeakKeyDictionary()
+"""A router may be a paid model, and need not say the same twice."""
 
 
 def lacks_route(task: Task) -> bool:
-    builder = getattr(task.point.graph, "builder", None)
-    if builder is None or not (task.output and task.stored(ERROR) and builder.branches.get(task.name)):
+    # With a handler, the application has dealt with the router's error.
+    if not (task.output and task.stored(ERROR) and _routers(task)) or task.stored(HANDLED):
         return False
-    ends = [*(end for start, end in builder.edges if start == task.name), *_own_gotos(task)]
-    plain = {f"branch:to:{end}" for end in ends}
-    return not any(name == SENDS or (name.startswith("branch:") and name not in plain) for name, _ in task.output)
+    if _router_raised(task):
+        return True
+    try:
+        return any(_ask(task, task, router) for router in _undecided(task))
+    except Refused:
+        return True
 
 
-def _own_gotos(task: Task) -> list[str]:
-    """The declared targets of the node's `Command(goto=…)` that it has gone to, and no router of its could have."""
-    builder = task.point.graph.builder  # type: ignore[attr-defined]
-    declared = builder.nodes[task.name].ends if task.name in builder.nodes else ()
-    routed = {end for branch in builder.branches[task.name].values() for end in (branch.ends or {}).values()}
-    written = {name for name, _ in task.output}
-    return [end for end in declared or () if end not in routed and f"branch:to:{end}" in written]
-
-
-def completed_output(old: Task, new: Task) -> list[tuple[str, Any]]:
-    """The old task's output for the new one, with the router asked again if it had failed."""
+def completed_output(old: Task, new: Task) -> Rows:
+    """The old task's output for the new one, with the routes of the routers that had not decided."""
     if not lacks_route(old):
         return old.output
-    update = [row for row in old.output if row[0] in old.point.graph.stream_channels_list]
     try:
-        return rows_for(new, Command(update=update, goto=_own_gotos(old)), f"The router after {old.label} still fails")
+        return [*old.output, *(row for router in _undecided(old) for row in _ask(old, new, router))]
     except Refused as refusal:
-        raise Refused(f"{refusal}. Fix it, or replace the result with `resume --result {old.label}=JSON`.") from None
+        raise Refused(f"{refusal}, or replace the result with `resume --result {old.label}=JSON`.") from None
+
+
+def _routers(task: Task) -> list[str]:
+    return list(_builder(task).branches.get(task.name, ())) if task.point.has_state else []
+
+
+def _builder(task: Task) -> Any:
+    return task.point.graph.builder  # type: ignore[attr-defined]
+
+
+def _router_raised(task: Task) -> bool:
+    """False is no proof: a node's earlier error stays on record, whether its routers then succeed or not."""
+    point = task.point
+    if point.is_head and all(other.output for other in point.tasks):
+        return True  # nothing else can have kept the step from ending
+    written = channels_as_written(point.bench.watch.saver, point.bench.thread_id, point.ns, point.id, task.id)
+    return ERROR in written and task.output[0][0] in written[: written.index(ERROR)]
+
+
+def _undecided(task: Task) -> list[str]:
+    routers, raised = _routers(task), _router_raised(task)
+    stored, only_routers = _after_plain_edges(task)
+    makers = [count for count, router in enumerate(routers, 1) if stored and _may_say(task, router, stored[-1])]
+    finished = [count for count in makers if count < len(routers) or not raised]
+    is_a_routers = only_routers or not (raised or (stored and _declares(task, stored[-1])))
+    if len(makers) == len(finished) == 1 and is_a_routers:
+        return routers[finished[0] :]
+    if decided := _repeating(task, routers[: max(makers, default=0)], stored):
+        return routers[decided:]
+    if not finished or (not only_routers and _declares(task, stored[-1])):
+        return routers
+    if not raised or (only_routers and len(finished) == 1):  # a router has changed its mind, and its first word counts
+        return routers[finished[-1] :]
+    channel, send = stored[-1]
+    raise Refused(
+        f"A router after {task.label} had failed, and the rows do not tell which: the route to "
+        f"{send.node if channel == SENDS else channel.removeprefix(_TO)} is stored, but no router takes it now. "
+        "Run the node again with `replay`"
+    )
+
+
+def _repeating(task: Task, routers: list[str], stored: Rows) -> int:
+    """How many of the first routers, asked again, give just the routes with which the stored ones end."""
+    said: Rows = []
+    decided = 0
+    for count, router in enumerate(routers, 1):
+        try:
+            said += _ask(task, task, router)
+        except Refused:  # an edit may yet mend it
+            break
+        if said and same(said, stored[-len(said) :]):
+            decided = count
+    return decided
+
+
+def _after_plain_edges(task: Task) -> tuple[Rows, bool]:
+    """The stored routes that routers may have made, and whether the node's own are surely not among them."""
+    routes = _routes(task.output)
+    plain = sorted(_TO + end for start, end in _builder(task).edges if start == task.name and end != END)
+    names = [name for name, _ in routes]
+    ends = [end for end in range(len(plain), len(names) + 1) if sorted(names[end - len(plain) : end]) == plain]
+    return routes[min(ends, default=0) :], bool(plain) and len(ends) == 1
+
+
+def _routes(rows: Rows) -> Rows:
+    return [row for row in rows if row[0] == SENDS or row[0].startswith(_TO)]
+
+
+def _may_say(task: Task, router: str, route: tuple[str, Any]) -> bool:
+    ends = _builder(task).branches[task.name][router].ends
+    return not ends or route[0] == SENDS or route[0].removeprefix(_TO) in ends.values()
+
+
+def _declares(task: Task, route: tuple[str, Any]) -> bool:
+    """Whether the node names the route's target among those of its `Command(goto=…)`."""
+    node = _builder(task).nodes.get(task.name)
+    return bool(node) and (route[1].node if route[0] == SENDS else route[0].removeprefix(_TO)) in (node.ends or ())
+
+
+def _ask(old: Task, new: Task, router: str) -> Rows:
+    """What one router says to the old task's update, on the new task's state."""
+    said = _answers.setdefault(new, {})
+    if router not in said:
+        graph, routers = new.point.graph, _routers(new)
+        node = graph.nodes[new.name]
+        # A node's first writer stores its update, and its last ones are its routers.
+        alone = node.copy({"writers": [node.writers[0], node.writers[routers.index(router) - len(routers)]]})
+        point = replace(new.point, graph=altered(graph, nodes={**graph.nodes, new.name: alone}))
+        update: Any = Command(update=[row for row in old.output if row[0] in graph.stream_channels_list])
+        try:
+            rows = rows_for(replace(new, point=point), update, f"The router after {old.label} still fails")
+        except Refused as refusal:
+            raise Refused(f"{refusal}. Fix it") from None
+        said[router] = _routes(rows)
+    return said[router]
