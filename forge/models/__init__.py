@@ -9,9 +9,10 @@ SCRIPTED = "scripted"
 
 # Ollama's names have a colon too, so only these prefixes go to LangChain's factory.
 PROVIDERS = frozenset(
-    {"anthropic", "anthropic_bedrock", "azure_ai", "azure_openai", "baseten", "bedrock", "bedrock_converse", "cohere"}
-    | {"deepseek", "fireworks", "google_anthropic_vertex", "google_genai", "google_vertexai", "groq", "huggingface"}
-    | {"ibm", "mistralai", "nvidia", "openai", "openrouter", "perplexity", "together", "upstage", "xai"}
+    {"anthropic", "anthropic_bedrock", "azure_ai", "azure_openai", "baseten", "bedrock", "bedrock_converse"}
+    | {"bedrock_mantle_anthropic", "bedrock_mantle_openai", "cohere", "deepseek", "fireworks"}
+    | {"google_anthropic_vertex", "google_genai", "google_vertexai", "groq", "huggingface", "ibm", "langsmith"}
+    | {"litellm", "meta", "mistralai", "nvidia", "openai", "openrouter", "perplexity", "together", "upstage", "xai"}
 )
 
 # Ollama's own default is a few thousand tokens, beyond which it cuts the prompt without a word.

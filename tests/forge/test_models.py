@@ -24,14 +24,15 @@ def test_a_name_without_a_provider_is_ollamas(name, model):
     assert (type(chat), chat.model) == (ChatOllama, model)
 
 
-def test_every_provider_is_one_of_langchains():
-    assert set() == PROVIDERS - _BUILTIN_PROVIDERS.keys()
+def test_the_providers_are_langchains():
+    assert _BUILTIN_PROVIDERS.keys() - {"ollama"} == PROVIDERS
 
 
-def test_a_missing_provider_package_is_named(saver, monkeypatch):
-    monkeypatch.setitem(sys.modules, "langchain_anthropic", None)
-    with pytest.raises(ModelError, match="pip install langchain-anthropic"):
-        run_forge("Fix it", sample.NAME, thread_id="t", checkpointer=saver, model="anthropic:claude")
+@pytest.mark.parametrize("provider", ["anthropic", "litellm"])
+def test_a_missing_provider_package_is_named(saver, monkeypatch, provider):
+    monkeypatch.setitem(sys.modules, f"langchain_{provider}", None)
+    with pytest.raises(ModelError, match=f"pip install langchain-{provider}"):
+        run_forge("Fix it", sample.NAME, thread_id="t", checkpointer=saver, model=f"{provider}:claude")
 
 
 def test_importing_the_graph_imports_no_provider():
