@@ -15,3 +15,10 @@ class ModelError(ForgeError):
 
 class EditError(ForgeError):
     """A file may not be edited, or an edit does not fit it."""
+
+
+class ConfinementError(ForgeError):
+    """Nothing can confine the tests, so they were not run."""
+
+    def __str__(self) -> str:
+        return f"The tests cannot be confined: {super().__str__()}."

@@ -64,6 +64,8 @@ def after_apply(state: ForgeState) -> str:
 
 
 def after_tester(state: ForgeState) -> str:
+    if state["status"] == "rejected":
+        return END
     # Decided from the result, not from `status`, so that a fork which edits the result or the attempts takes effect.
     status = status_after(state["test_result"], state["max_attempts"] - state["attempts"])
     return "fixer" if status == "working" else END

@@ -34,6 +34,8 @@ def run_forge(
     test_command: str | None = None,
     test_timeout: float = DEFAULT_TIMEOUT,
     max_attempts: int = DEFAULT_ATTEMPTS,
+    allow_network: bool = False,
+    allow_read: Sequence[str | Path] = (),
     on_update: OnUpdate | None = None,
     callbacks: Sequence[BaseCallbackHandler] = (),
 ) -> ForgeState:
@@ -51,6 +53,10 @@ def run_forge(
         test_timeout=test_timeout,
         max_attempts=max_attempts,
     )
+    if allow_network:
+        request["allow_network"] = True
+    if allow_read:
+        request["allow_read"] = [str(Path(path).expanduser().absolute()) for path in allow_read]
     config: RunnableConfig = {**thread_config(thread_id), "metadata": {"model": model}, "callbacks": list(callbacks)}
     return _run(request, config, checkpointer, on_update)
 

@@ -59,6 +59,8 @@ class ForgeState(TypedDict, total=False):
     test_command: str | None
     test_timeout: float
     max_attempts: int
+    allow_network: bool
+    allow_read: list[str]
 
     messages: Annotated[list[AnyMessage], add_messages]
     relevant_files: list[str]

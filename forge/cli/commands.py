@@ -50,6 +50,10 @@ def main() -> None:
     "--timeout", type=click.FloatRange(0, min_open=True), default=DEFAULT_TIMEOUT, help="Seconds per test run."
 )
 @click.option("--attempts", type=click.IntRange(1, MOST_ATTEMPTS), default=DEFAULT_ATTEMPTS, help="Test runs at most.")
+@click.option("--allow-network", is_flag=True, help="Let the tests use the network.")
+@click.option(
+    "--allow-read", type=click.Path(exists=True), multiple=True, help="Let the tests read this too. May be repeated."
+)
 @database_option(must_exist=False)
 def run_command(
     issue: str | None,
@@ -61,6 +65,8 @@ def run_command(
     test_command: str | None,
     timeout: float,
     attempts: int,
+    allow_network: bool,
+    allow_read: tuple[str, ...],
     db: Path,
 ) -> None:
     """Resolve ISSUE, given as text, in a new thread."""
@@ -79,6 +85,8 @@ def run_command(
                 test_command=test_command,
                 test_timeout=timeout,
                 max_attempts=attempts,
+                allow_network=allow_network,
+                allow_read=allow_read,
                 on_update=show_progress,
             )
             conclude(thread, saver, db)

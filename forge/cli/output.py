@@ -9,9 +9,10 @@ from typing import NoReturn
 import click
 from langgraph.types import StateSnapshot
 
-from forge import checkpoint
+from forge import checkpoint, sample
 from forge.checkpoint import Saver
 from forge.markdown import counted
+from forge.nodes.approval import HOW_TO_ANSWER
 from forge.repo.patch import make_patch
 from forge.repo.repository import Repository
 from forge.run import get_state, resume
@@ -55,10 +56,12 @@ def command_line(command: str, thread: str, db: Path) -> str:
 def conclude(thread: str, saver: Saver, db: Path, model: str | None = None) -> NoReturn:
     while (head := get_state(thread, saver)).interrupts:
         say(head.interrupts[0].value["patch"])
+        question = head.interrupts[0].value["question"].removesuffix(HOW_TO_ANSWER)
         if not sys.stdin.isatty():
+            say(question)
             say(f"Waiting for approval: {command_line('resume', thread, db)} --approve (or --reject)")
             sys.exit(Exit.WAITING)
-        approved = click.confirm("Apply these edits and run the tests?", err=True)
+        approved = click.confirm(question, err=True)
         resume(thread, saver, approved=approved, model=model, on_update=show_progress)
 
     if head.values["status"] == "passed":
@@ -71,5 +74,7 @@ def conclude(thread: str, saver: Saver, db: Path, model: str | None = None) -> N
             say("\n".join(result.output.splitlines()[-LAST_OUTPUT_LINES:]))
             if not result.found_tests:
                 say("Name the command that runs this repository's tests with --test-command.")
+            if not all(map(sample.is_scripted, head.values["edits"])):
+                say("If the tests need the network or your home folder, see --allow-network and --allow-read.")
         say(f"Forge gave up. To see its edits: {command_line('patch', thread, db)}")
     sys.exit(Exit.FAILED)

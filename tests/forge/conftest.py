@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 from contextlib import closing
 
@@ -11,6 +13,13 @@ from forge.models.scripted import DELAY_VARIABLE
 def plain_environment(monkeypatch):
     monkeypatch.setenv(DELAY_VARIABLE, "0")
     monkeypatch.delenv("FORGE_MODEL", raising=False)
+
+
+@pytest.fixture(scope="session")
+def bubblewrap():
+    trial = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    if not shutil.which("bwrap") or subprocess.run(trial).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("bubblewrap is not installed, or cannot work here.")
 
 
 @pytest.fixture

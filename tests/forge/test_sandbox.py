@@ -20,6 +20,13 @@ class T(unittest.TestCase):
 """
 
 
+@pytest.fixture(params=[True, False], ids=["confined", "unconfined"])
+def confined(request):
+    if request.param:
+        request.getfixturevalue("bubblewrap")
+    return request.param
+
+
 @pytest.fixture
 def fifo(tmp_path):
     """Reading it ends only when every process that has it open for writing is gone."""
@@ -32,12 +39,12 @@ def test_tally_passes_its_own_tests():
     assert result.passed and "Ran 8 tests" in result.output
 
 
-def test_tests_see_the_edits_and_leave_the_repository_alone(make_repo):
+def test_tests_see_the_edits_and_leave_the_repository_alone(make_repo, confined):
     root = make_repo({"a.txt": "old\n", "run.sh": "#!/bin/sh\ncat link; echo x > link; rm a.txt; touch b.txt; pwd\n"})
     (root / "run.sh").chmod(0o755)
     (root / "link").symlink_to(root / "a.txt")
     before = contents(root)
-    result = run_tests(root, edits=[edit("a.txt", "old", "new")], command="./run.sh")
+    result = run_tests(root, edits=[edit("a.txt", "old", "new")], command="./run.sh", confined=confined)
     assert (result.passed, result.output, contents(root)) == (True, "new\n.\n", before)
 
 
@@ -48,17 +55,22 @@ def test_tests_get_no_secrets(monkeypatch):
 
 
 @pytest.mark.parametrize(("then", "timeout", "summary"), [("wait", 0.3, "stopped after 0.3 s"), ("true", 60, "passed")])
-def test_no_child_outlives_the_tests(fifo, then, timeout, summary):
+def test_no_child_outlives_the_tests(fifo, confined, then, timeout, summary):
     with os.fdopen(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        result = run_tests(sample.NAME, timeout, command=f"exec 5>{fifo}; sleep 600 & {then}")
+        command = f"exec 5>{fifo}; sleep 600 & {then}"
+        result = run_tests(sample.NAME, timeout, command=command, confined=confined, allow_read=[fifo])
         os.set_blocking(reader.fileno(), True)
         assert reader.read() == b""
     assert summary in result.summary
 
 
-def test_tests_end_when_forge_is_killed(fifo, tmp_path):
-    program = "import sys; from forge.sandbox import run_tests; run_tests('sample:tally', 600, command=sys.argv[1])"
-    command = [sys.executable, "-c", program, f"sleep 600 >{fifo}"]
+def test_tests_end_when_forge_is_killed(fifo, confined, tmp_path):
+    options = {"command": f"sleep 600 >{fifo}", "confined": confined, "allow_read": [str(fifo)]}
+    command = [
+        sys.executable,
+        "-c",
+        f"from forge.sandbox import run_tests; run_tests('sample:tally', 600, **{options})",
+    ]
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as forge, fifo.open("rb") as reader:
         forge.kill()
         assert reader.read() == b""
@@ -69,11 +81,11 @@ def test_only_the_end_of_a_long_output_is_kept():
     assert output.endswith("100000\n�") and len(output) == MAX_OUTPUT_BYTES + 1
 
 
-def test_the_repositorys_own_python_runs_the_copy_and_not_its_editable_install(make_repo):
+def test_the_repositorys_own_python_runs_the_copy_and_not_its_editable_install(make_repo, confined):
     root = make_repo({"src/shop.py": "PRICE = 1\n", "tests/test_shop.py": UNIT_TEST})
     venv.create(root / ".venv", symlinks=True)
     (next(root.glob(".venv/lib/*/site-packages")) / "shop.pth").write_text(str(root / "src"))
-    result = run_tests(root, edits=[edit("src/shop.py", "1", "2")])
+    result = run_tests(root, edits=[edit("src/shop.py", "1", "2")], confined=confined)
     assert (result.command, result.passed) == ("python3 -m unittest discover -s tests", True)
 
 
