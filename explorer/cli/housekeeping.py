@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -14,11 +15,13 @@ from explorer.cli.durations import Duration
 from explorer.cli.output import console, json_option, opened, print_json
 from explorer.display import sizes
 from explorer.display.outline import printed
+from explorer.errors import Refusal
 from explorer.housekeeping import export as exporting
 from explorer.housekeeping import prune as pruning
 from explorer.housekeeping.progress import Progress
 from explorer.housekeeping.size import measure_size
 from explorer.housekeeping.vacuum import plan_vacuum, vacuum
+from explorer.values.text import safe_text
 
 
 @click.command()
@@ -58,22 +61,32 @@ def prune(db: str, older_than: timedelta, wants_vacuum: bool, yes: bool, dry_run
         "vacuum": vacuuming,
         "pruned": None,
         "disk_bytes": None,
+        "vacuum_error": None,
     }
-    said = []
+    said, has_failed = [], False
     if not dry_run and (plan.cuts or rewrites_file):
         manner.confirm()
         with _progress("Deleting") as progress:
             document["pruned"] = pruned = pruning.prune(store, plan, progress)
-        if not as_json:
+        if plan.cuts and not as_json:
             _print(sizes.pruned_text(pruned))
-        if rewrites_file:
-            with _progress("Vacuuming") as progress:
-                document["disk_bytes"] = disk_bytes = vacuum(store, progress)
-            said.append(sizes.vacuumed_text(disk_bytes))
+        has_failed = not pruned.is_complete
+        if rewrites_file and not has_failed:
+            try:
+                with _progress("Vacuuming") as progress:
+                    document["disk_bytes"] = disk_bytes = vacuum(store, progress)
+                said.append(sizes.vacuumed_text(disk_bytes))
+            except Refusal as refusal:
+                if not pruned.bytes:  # status 2 says that nothing has changed
+                    raise
+                document["vacuum_error"], has_failed = str(refusal), True
+                said.append(safe_text(f"The vacuum failed. {refusal}", "red"))
     if as_json:
         print_json(document)
     elif not dry_run:
         _print(*(said if rewrites_file else advice))
+    if has_failed:
+        sys.exit(1)
 
 
 @click.command()
@@ -96,7 +109,8 @@ def export(db: str, thread: str, out: str, keep_secrets: bool, as_json: bool) ->
 
 def _plan_document(plan: pruning.PrunePlan) -> dict[str, object]:
     threads = [{"thread_id": c.standing.thread_id, "checkpoints": c.checkpoints, "bytes": c.bytes} for c in plan.cuts]
-    return {"checkpoints": plan.checkpoints, "bytes": plan.bytes, "threads": threads, "kept": plan.kept}
+    totals = {"checkpoints": plan.checkpoints, "bytes": plan.bytes, "deferred_bytes": plan.deferred_bytes}
+    return {**totals, "threads": threads, "kept": plan.kept}
 
 
 def _print(*lines: Text) -> None:

@@ -10,7 +10,7 @@ from explorer.display.outline import Node, note, paged
 from explorer.housekeeping.export import Exported, ExportPlan
 from explorer.housekeeping.prune import Pruned, PrunePlan
 from explorer.housekeeping.size import KeySize, SizeReport, ThreadSize
-from explorer.housekeeping.units import byte_size, span
+from explorer.housekeeping.units import byte_size, spelled_span
 from explorer.housekeeping.vacuum import VacuumPlan
 from explorer.values.preview import counted
 from explorer.values.text import safe_text, visible
@@ -104,7 +104,7 @@ def _row(size: int, whole: int, name: Text, width: int = 0, detail: str = "", co
 
 
 def prune_lines(plan: PrunePlan) -> list[Text]:
-    threads, age = counted(len(plan.cuts), "thread"), span(plan.older_than)
+    threads, age = counted(len(plan.cuts), "thread"), spelled_span(plan.older_than)
     lines = [Text(f"Nothing to prune: no thread that has been done for {age} holds more than its final state.")]
     if plan.cuts:
         going = (f"{counted(plan.checkpoints, 'checkpoint')}, {byte_size(plan.bytes)}", "bold")
@@ -113,10 +113,14 @@ def prune_lines(plan: PrunePlan) -> list[Text]:
         width = _width([cut.standing.thread_id for cut in listed])
         for cut in listed:
             detail = f"{cut.checkpoints:,} of {counted(cut.standing.checkpoints, 'checkpoint')}"
+            detail = detail if cut.checkpoints else "rows that no checkpoint uses"
             lines.append(_row(cut.bytes, listed[0].bytes, safe_text(cut.standing.thread_id), width, detail, "red"))
         if len(plan.cuts) > _LISTED:
             lines.append(Text(f"  and {len(plan.cuts) - _LISTED:,} more", "dim"))
         lines.append(Text("Each keeps its final state and takes new input. Its history is gone for good.", "yellow"))
+    if plan.deferred_bytes:
+        deferred = f"Their old values, {byte_size(plan.deferred_bytes)}, go with the next prune"
+        lines.append(Text(f"{deferred}: a replay that is running now may still need them."))
     if kept := ", ".join(f"{plan.kept[cause]:,} {words}" for cause, words in _KEPT.items() if cause in plan.kept):
         lines.append(Text(f"Left as they are: {kept}."))
     return lines
@@ -128,9 +132,19 @@ def pruned_text(pruned: Pruned) -> Text:
         f" from {counted(pruned.threads, 'thread')}."
     )
     if pruned.moved:
-        names = ", ".join(pruned.moved[:_LISTED]) + (", …" if len(pruned.moved) > _LISTED else "")
-        text.append(safe_text(f" Skipped {counted(len(pruned.moved), 'thread')} that moved meanwhile: {names}."))
+        text.append(safe_text(f" Skipped {counted(len(pruned.moved), 'thread')} that moved meanwhile: "))
+        text.append(_names(pruned.moved))
+    if pruned.protected:
+        text.append(f"\nThe database kept the rows of {counted(len(pruned.protected), 'thread')}: ", "red")
+        text.append(_names(pruned.protected))
+        text.append(" Row-level security, a rule or a trigger does not let this role delete them.")
+    if pruned.error:
+        text.append("\n").append(safe_text(f"The prune did not finish. {pruned.error}", "red"))
     return text
+
+
+def _names(thread_ids: Sequence[str]) -> Text:
+    return safe_text(", ".join(thread_ids[:_LISTED]) + (", …" if len(thread_ids) > _LISTED else "."))
 
 
 def vacuum_lines(plan: VacuumPlan) -> list[Text]:

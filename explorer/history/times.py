@@ -5,7 +5,15 @@ from datetime import UTC, datetime, timedelta
 
 from explorer.errors import Refusal
 
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_UNITS = {
+    "s sec secs second seconds": timedelta(seconds=1),
+    "m min mins minute minutes": timedelta(minutes=1),
+    "h hr hrs hour hours": timedelta(hours=1),
+    "d day days": timedelta(days=1),
+    "w week weeks": timedelta(weeks=1),
+    "mo month months": timedelta(days=30),
+    "y yr yrs year years": timedelta(days=365),
+}
 _UUID_EPOCH = datetime(1582, 10, 15, tzinfo=UTC)
 
 
@@ -42,11 +50,16 @@ def age(text: str | None) -> str:
 
 
 def parse_duration(text: str) -> timedelta:
-    if text == "0":
+    if text.strip() == "0":
         return timedelta()
-    if not (found := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])", text.strip())):
-        raise Refusal(f"{text!r} is not a number with a unit, such as 90s, 10m, 12h, 30d or 2w.")
-    return timedelta(seconds=float(found[1]) * _UNIT_SECONDS[found[2]])
+    if found := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-zA-Z]+)", text.strip()):
+        amount, unit = found.groups()
+        if unit == "M":
+            raise Refusal(f"{text!r} could be minutes or months. Write {amount}min or {amount}mo.")
+        for names, length in _UNITS.items():
+            if unit.lower() in names.split():
+                return float(amount) * length
+    raise Refusal(f"{text!r} is not a number with a unit, such as 90s, 10min, 12h, 30d, 2w, 6mo or 1y.")
 
 
 def duration(seconds: float | None) -> str:

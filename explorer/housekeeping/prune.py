@@ -2,7 +2,6 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable
 from datetime import timedelta
 
 import msgspec
@@ -10,9 +9,16 @@ import msgspec
 from explorer.errors import Refusal
 from explorer.history.threads import describe_threads
 from explorer.housekeeping.progress import Progress, unwatched
-from explorer.housekeeping.surplus import Surplus, count_checkpoints, find_surplus, in_groups, is_older
+from explorer.housekeeping.surplus import (
+    Surplus,
+    count_checkpoints,
+    deferring_named_blobs,
+    find_surplus,
+    in_groups,
+    is_older,
+)
 from explorer.storage.batches import weighed_batches
-from explorer.storage.parts import Eraser, Part, Standing
+from explorer.storage.parts import Eraser, Part, Standing, Unconfirmed
 from explorer.storage.store import Store, ThreadKey
 from explorer.storage.upkeep import open_eraser, open_scales
 
@@ -23,6 +29,7 @@ class Cut(msgspec.Struct, gc=False):
     standing: Standing
     checkpoints: int
     bytes: int
+    deferred_bytes: int
 
 
 class PrunePlan(msgspec.Struct):
@@ -40,6 +47,10 @@ class PrunePlan(msgspec.Struct):
     def bytes(self) -> int:
         return sum(cut.bytes for cut in self.cuts)
 
+    @property
+    def deferred_bytes(self) -> int:
+        return sum(cut.deferred_bytes for cut in self.cuts)
+
 
 class Pruned(msgspec.Struct):
     threads: int
@@ -47,6 +58,14 @@ class Pruned(msgspec.Struct):
     bytes: int
     moved: list[str]
     """The threads that were written to since the plan, and were left from then on."""
+    protected: list[str]
+    """The threads whose rows the database did not let go."""
+    error: str | None
+    """What stopped the prune after it had begun to delete."""
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.protected and self.error is None
 
 
 def plan_prune(store: Store, older_than: timedelta, progress: Progress = unwatched) -> PrunePlan:
@@ -64,8 +83,10 @@ def plan_prune(store: Store, older_than: timedelta, progress: Progress = unwatch
                 old.append(key)
             else:
                 kept["recent" if thread.status == "done" else thread.status] += 1
-        found = list(_surplus(store, old))
-        cuts += [Cut(one.standing, count_checkpoints(one.parts), one.size) for one in found if one.parts]
+        found = _surplus(store, old)
+        cuts += [
+            Cut(one.standing, count_checkpoints(one.parts), one.size, one.deferred_bytes) for one in found if one.parts
+        ]
         kept.update(minimal=sum(not one.parts for one in found), unreadable=len(old) - len(found))
         done += len(group)
     return PrunePlan(older_than, sorted(cuts, key=lambda cut: -cut.bytes), dict(+kept))
@@ -78,15 +99,22 @@ def prune(store: Store, plan: PrunePlan, progress: Progress = unwatched) -> Prun
     total = plan.bytes
     with contextlib.closing(open_eraser(store)) as eraser:
         deleting = _Deleting(eraser)
-        for group in in_groups(keys):
-            unmoved = [one for one in _surplus(store, group) if one.standing == planned[one.standing.thread_id]]
-            deleting.standings = {one.standing.thread_id: one.standing for one in unmoved}
-            deleting.moved += [key.thread_id for key in group if key.thread_id not in deleting.standings]
-            parts = (part for one in unmoved for part in one.parts)
-            for batch in weighed_batches(parts, lambda part: part.size, BYTES_AT_ONCE):
-                progress(deleting.bytes, total)
-                deleting.erase(batch)
-    return Pruned(len(keys) - len(deleting.moved), deleting.checkpoints, deleting.bytes, deleting.moved)
+        try:
+            for group in in_groups(keys):
+                unmoved = [one for one in _surplus(store, group) if one.standing == planned[one.standing.thread_id]]
+                deleting.standings = {one.standing.thread_id: one.standing for one in unmoved}
+                deleting.moved += [key.thread_id for key in group if key.thread_id not in deleting.standings]
+                parts = (part for one in unmoved for part in one.parts)
+                for batch in weighed_batches(parts, lambda part: part.size, BYTES_AT_ONCE):
+                    progress(deleting.bytes, total)
+                    deleting.erase(batch)
+        except Unconfirmed as refusal:
+            return deleting.outcome(f"{refusal} The last transaction is not counted, but may have deleted more.")
+        except Refusal as refusal:
+            if not deleting.reduced:  # a refusal tells the caller that nothing has changed
+                raise
+            return deleting.outcome(str(refusal))
+    return deleting.outcome()
 
 
 class _Deleting:
@@ -95,21 +123,35 @@ class _Deleting:
         self.standings: dict[str, Standing] = {}
         """How each thread must stand for its next parts to go."""
         self.moved: list[str] = []
+        self.protected: list[str] = []
+        self.reduced: set[str] = set()
         self.checkpoints = self.bytes = 0
 
     def erase(self, batch: list[Part]) -> None:
         parts = [part for part in batch if part.thread_id in self.standings]
-        expected = [self.standings[thread_id] for thread_id in {part.thread_id for part in parts}]
-        for thread_id in self._eraser.erase(expected, parts) if parts else ():
-            self.moved.append(thread_id)
+        if not parts:
+            return
+        left = self._eraser.erase([self.standings[thread_id] for thread_id in {p.thread_id for p in parts}], parts)
+        self.moved += sorted(left.moved)
+        self.protected += sorted(left.protected)
+        for thread_id in left.moved | left.protected:
             del self.standings[thread_id]
         for part in parts:
             if standing := self.standings.get(part.thread_id):
+                self.reduced.add(part.thread_id)
                 self.bytes += part.size
                 if part.kind == "checkpoint":
                     self.checkpoints += 1
                     self.standings[part.thread_id] = standing._replace(checkpoints=standing.checkpoints - 1)
 
+    def outcome(self, error: str | None = None) -> Pruned:
+        threads = len(self.reduced.difference(self.moved, self.protected))
+        return Pruned(threads, self.checkpoints, self.bytes, self.moved, self.protected, error)
 
-def _surplus(store: Store, keys: list[ThreadKey]) -> Iterable[Surplus]:
-    return find_surplus(store, keys, open_scales(store).parts([key.thread_id for key in keys])) if keys else ()
+
+def _surplus(store: Store, keys: list[ThreadKey]) -> list[Surplus]:
+    if not keys:
+        return []
+    scales, thread_ids = open_scales(store), [key.thread_id for key in keys]
+    unnamed = scales.unnamed_blobs(thread_ids)
+    return [deferring_named_blobs(one, unnamed) for one in find_surplus(store, keys, scales.parts(thread_ids))]

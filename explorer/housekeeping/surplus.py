@@ -1,6 +1,6 @@
 """What a finished thread holds beyond its final state. `size` adds it up, and `prune` deletes it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import read_step
 from explorer.housekeeping.needs import Undecidable, needed
 from explorer.storage.batches import weighed_batches
-from explorer.storage.parts import Part, Standing
+from explorer.storage.parts import BlobKey, Part, Standing
 from explorer.storage.store import Store, ThreadKey
 
 _CHECKPOINTS_AT_ONCE = 4000
@@ -19,6 +19,8 @@ class Surplus(NamedTuple):
     standing: Standing
     parts: list[Part]
     """In the order of deleting. Newest first and values last, so that whatever is left at any point still reads."""
+    deferred_bytes: int = 0
+    """In spare values that are left for the next prune."""
 
     @property
     def size(self) -> int:
@@ -58,6 +60,16 @@ def find_surplus(store: Store, keys: Sequence[ThreadKey], parts: Iterable[Part])
         yield Surplus(
             Standing(key.thread_id, row.checkpoint_id, key.latest_id, key.checkpoints, len(row.writes)), spare
         )
+
+
+def deferring_named_blobs(surplus: Surplus, unnamed: Container[BlobKey]) -> Surplus:
+    """Keeps a value for one prune longer than the checkpoints that name it.
+
+    An application that is replaying one of them may have stored nothing yet, so no row tells of it. The checkpoint
+    that it stores later names the values that it did not change, and does not store them again.
+    """
+    due = [p for p in surplus.parts if p.kind != "blob" or (p.thread_id, p.ns, p.name, p.version) in unnamed]
+    return Surplus(surplus.standing, due, surplus.size - sum(part.size for part in due))
 
 
 def _spare(store: Store, head: Checkpoint, parts: list[Part], latest_id: str) -> list[Part]:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-_UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
+_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"))
 
 
 def byte_size(count: int) -> str:
@@ -14,6 +14,17 @@ def byte_size(count: int) -> str:
 
 def span(age: timedelta) -> str:
     """As it is typed: `30d`."""
+    amount, unit = _in_largest_unit(age)
+    return f"{amount:g}{unit[0]}"
+
+
+def spelled_span(age: timedelta) -> str:
+    """`6 minutes`, since `6m` could be taken for months."""
+    amount, unit = _in_largest_unit(age)
+    return f"{amount:,.12g} {unit}{'' if amount == 1 else 's'}"
+
+
+def _in_largest_unit(age: timedelta) -> tuple[float, str]:
     seconds = age.total_seconds()
-    size, unit = next((pair for pair in _UNITS if seconds and seconds % pair[0] == 0), (1, "s"))
-    return f"{seconds / size:g}{unit}"
+    size, unit = next((pair for pair in _UNITS if seconds and seconds % pair[0] == 0), (1, "second"))
+    return seconds / size, unit

@@ -1,7 +1,12 @@
 """What weighing and deleting need from a database. A `Store` can do neither, and only an `Eraser` can write."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
+
+from explorer.errors import Refusal
+
+BlobKey = tuple[str, str, str, str]
+"""A thread id, a namespace, a channel and a version."""
 
 
 class Part(NamedTuple):
@@ -41,13 +46,29 @@ class Scales(Protocol):
 
     def parts(self, thread_ids: Sequence[str]) -> list[Part]: ...
 
+    def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
+        """The shared values that no checkpoint names."""
+
     def values(self, thread_ids: Sequence[str]) -> list[ChannelBytes]: ...
 
     def writes(self, thread_ids: Sequence[str]) -> list[ChannelBytes]: ...
 
 
+class Left(NamedTuple):
+    """The threads of which a transaction deleted nothing."""
+
+    moved: set[str]
+    """They no longer stand as expected."""
+    protected: set[str]
+    """The database passes over some of their rows without an error, as row-level security does."""
+
+
+class Unconfirmed(Refusal):
+    """The connection was lost during a commit, which may or may not have taken effect."""
+
+
 class Eraser(Protocol):
-    def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> Collection[str]:
-        """One transaction. Returns the threads that no longer stand as expected, whose parts it has left."""
+    def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> Left:
+        """One transaction, in which all of a thread's parts go or none."""
 
     def close(self) -> None: ...

@@ -7,11 +7,12 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from langgraph.graph import START, StateGraph
 
 from explorer.history import times
 from explorer.housekeeping import prune as pruning
 from explorer.housekeeping.prune import plan_prune, prune
-from tests.housekeeping.graphs import delta, run, with_subgraphs, worker
+from tests.housekeeping.graphs import Work, delta, run, with_subgraphs, worker
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 
@@ -33,7 +34,9 @@ def test_a_done_thread_keeps_its_state_and_takes_new_input(cli, database):
     document = prune_all(cli, database)
     assert counts(database) == {"t": 1}
     assert graph.get_state(config()) == before
-    assert document["pruned"] == {"threads": 1, "checkpoints": 4, "bytes": document["plan"]["bytes"], "moved": []}
+    nothing_amiss = {"moved": [], "protected": [], "error": None}
+    assert document["pruned"] == {"threads": 1, "checkpoints": 4, "bytes": document["plan"]["bytes"], **nothing_amiss}
+    assert prune_all(cli, database)["plan"]["bytes"] == document["plan"]["deferred_bytes"]
     assert cli.json("show", database.location, "t")["values"] == before.values
     assert prune_all(cli, database)["plan"]["kept"] == {"minimal": 1}
     assert graph.invoke({"log": []}, config()) == {"brief": ["the brief"], "log": ["x"] * 6}
@@ -94,8 +97,36 @@ def test_a_subgraph_keeps_its_own_memory_and_finished_calls_go(cli, database):
     assert graph.invoke({"title": ""}, config())["title"] == "call 3"
 
 
+@pytest.mark.parametrize("durability", ["exit", "sync"])
+def test_a_replay_that_runs_meanwhile_keeps_its_values(cli, database, durability):
+    meanwhile = []
+    builder = StateGraph(Work).add_node("work", lambda _: {"title": str([call() for call in meanwhile])})
+    graph = builder.add_edge(START, "work").compile(database.saver)
+    graph.invoke({"brief": ["old"]}, config())
+    old = list(graph.get_state_history(config()))[1].config
+    graph.invoke({"brief": ["new"]}, config())
+    meanwhile.append(lambda: prune_all(cli, database)["plan"]["checkpoints"])
+    returned = graph.invoke(None, old, durability=durability)
+    assert returned["brief"] == ["old"]
+    assert returned["title"] == "[5]" or durability != "exit"  # having stored nothing, it is hidden from the prune
+    for _ in range(3):
+        assert graph.get_state(config()).values == returned
+        prune_all(cli, database)
+
+
+def test_old_values_go_with_the_next_prune_even_if_the_thread_goes_on(cli, postgres_database):
+    graph = worker(postgres_database.saver)
+    run(graph)
+    said = cli("prune", postgres_database.location, "--older-than", "0", "--yes").stderr
+    assert "go with the next prune" in said
+    run(graph)
+    prune_all(cli, postgres_database)
+    assert postgres_database.execute("SELECT count(*) FROM checkpoint_blobs WHERE channel = 'log'") == [(5,)]
+
+
 def test_only_the_blobs_of_the_final_state_are_left(cli, postgres_database):
     run(worker(postgres_database.saver))
+    prune_all(cli, postgres_database)
     prune_all(cli, postgres_database)
     assert sorted(postgres_database.execute("SELECT channel FROM checkpoint_blobs")) == [("brief",), ("log",)]
     assert postgres_database.execute("SELECT * FROM checkpoint_writes") == []
@@ -180,6 +211,21 @@ def test_nothing_goes_without_consent(cli, database):
     assert "--yes" in cli.refusal(*command)
     assert "30d" in cli.refusal("prune", database.location, "--older-than", "30")
     assert counts(database) == {"t": 5}
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *(("6m", "6 minutes"), ("6mo", "180 days"), ("1y", "365 days"), ("1.5h", "90 minutes"), ("2w", "14 days")),
+        *(("1 day", "1 day"), ("30D", "30 days"), ("999999y", "364,999,635 days")),
+    ],
+)
+def test_the_plan_spells_out_the_age(cli, sqlite_database, typed, meant):
+    assert f"done for {meant} " in cli("prune", sqlite_database.location, "--older-than", typed, "--dry-run").stdout
+
+
+def test_an_age_with_two_meanings_is_refused(cli, sqlite_database):
+    assert "6min or 6mo" in cli.refusal("prune", sqlite_database.location, "--older-than", "6M")
 
 
 def test_vacuum_says_what_it_takes_and_shrinks_the_file(cli, sqlite_database):

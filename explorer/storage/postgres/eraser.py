@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from explorer.storage.parts import Part, Standing
+from explorer.storage.parts import Left, Part, Standing
 from explorer.storage.postgres.rows import ID_AS_BYTES, versions_of
 from explorer.storage.postgres.server import BY_INDEX, Cursor, Server
 from explorer.storage.postgres.store import PostgresStore
@@ -18,40 +18,56 @@ FROM jsonb_array_elements(%s::jsonb) k, LATERAL (
     FROM checkpoints WHERE thread_id = k ->> 0
 ) c
 """
-_DELETE = """
-DELETE FROM {} USING jsonb_array_elements(%s::jsonb) k
-WHERE thread_id = k ->> 0 AND checkpoint_ns = k ->> 1 AND checkpoint_id = k ->> 3
-"""
+_KEYS = "jsonb_array_elements(%s::jsonb) k"
+_SAME_CHECKPOINT = "thread_id = k ->> 0 AND checkpoint_ns = k ->> 1 AND checkpoint_id = k ->> 3"
 # Whatever the plan says, a value stays while any checkpoint names it.
-_DELETE_BLOBS = f"""
-WITH doomed AS (SELECT k ->> 0 AS t, k ->> 1 AS ns, k ->> 3 AS c, k ->> 4 AS v FROM jsonb_array_elements(%s::jsonb) k)
-DELETE FROM checkpoint_blobs USING (
+_UNNAMED = f"""(
+    WITH doomed AS (SELECT k ->> 0 AS t, k ->> 1 AS ns, k ->> 3 AS c, k ->> 4 AS v FROM {_KEYS})
     SELECT * FROM doomed
     EXCEPT SELECT thread_id, checkpoint_ns, key, value FROM checkpoints, {versions_of("checkpoint")}
     WHERE thread_id = ANY(ARRAY(SELECT DISTINCT t FROM doomed))
-) d WHERE thread_id = d.t AND checkpoint_ns = d.ns AND channel = d.c AND version = d.v
-"""
+) d"""
+_SAME_BLOB = "thread_id = d.t AND checkpoint_ns = d.ns AND channel = d.c AND version = d.v"
 
 
 class PostgresEraser:
     def __init__(self, store: PostgresStore) -> None:
         self._server = Server(store.server.url, may_write=True)
 
-    def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> set[str]:
-        def work(cursor: Cursor) -> set[str]:
+    def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> Left:
+        def work(cursor: Cursor) -> Left:
             cursor.execute(BY_INDEX)
             now = set(cursor.execute(_STANDINGS, [_json(expected)]))
             moved = {standing.thread_id for standing in expected if standing not in now}
+            protected: set[str] = set()
+            cursor.execute("SAVEPOINT whole")
             going = [part for part in parts if part.thread_id not in moved]
-            for table in ("checkpoints", "checkpoint_writes"):
-                cursor.execute(_DELETE.format(table), [_json([part for part in going if part.kind != "blob"])])
-            cursor.execute(_DELETE_BLOBS, [_json([part for part in going if part.kind == "blob"])])
-            return moved
+            while survivors := _delete(cursor, [part for part in going if part.thread_id not in protected]):
+                # A checkpoint that stays must keep its writes, so nothing of such a thread goes.
+                cursor.execute("ROLLBACK TO whole")
+                protected |= survivors
+            return Left(moved, protected)
 
         return self._server.transact(work)
 
     def close(self) -> None:
         self._server.close()
+
+
+def _delete(cursor: Cursor, parts: Sequence[Part]) -> set[str]:
+    """Returns the threads of the rows that are still there."""
+    checkpoints, blobs = [p for p in parts if p.kind != "blob"], [p for p in parts if p.kind == "blob"]
+    survivors: set[str] = set()
+    for table, keys, match, going in (
+        ("checkpoints", _KEYS, _SAME_CHECKPOINT, checkpoints),
+        ("checkpoint_writes", _KEYS, _SAME_CHECKPOINT, checkpoints),
+        ("checkpoint_blobs", _UNNAMED, _SAME_BLOB, blobs),
+    ):
+        if going:
+            cursor.execute(f"DELETE FROM {table} USING {keys} WHERE {match}", [_json(going)])
+            cursor.execute(f"SELECT DISTINCT thread_id FROM {table}, {keys} WHERE {match}", [_json(going)])
+            survivors.update(thread_id for (thread_id,) in cursor)
+    return survivors
 
 
 def _json(rows: Sequence[object]) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from explorer.storage.parts import ChannelBytes, Part
+from explorer.storage.parts import BlobKey, ChannelBytes, Part
+from explorer.storage.postgres.rows import versions_of
 from explorer.storage.postgres.store import PostgresStore
 
 _CHOSEN = "thread_id = ANY(%(ids)s)"
@@ -39,6 +40,13 @@ class PostgresScales:
         FROM checkpoint_blobs WHERE {_CHOSEN}
         """
         return list(map(Part._make, self._query(sql, thread_ids)))
+
+    def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
+        sql = f"""
+        SELECT thread_id, checkpoint_ns, channel, version FROM checkpoint_blobs WHERE {_CHOSEN}
+        EXCEPT SELECT thread_id, checkpoint_ns, key, value FROM checkpoints, {versions_of("checkpoint")} WHERE {_CHOSEN}
+        """
+        return set(self._query(sql, thread_ids))
 
     def values(self, thread_ids: Sequence[str]) -> list[ChannelBytes]:
         # An inline value is compressed along with its checkpoint, so it gets its share of what that takes.

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import psycopg
 
 from explorer.errors import Refusal
+from explorer.storage.parts import Unconfirmed
 from explorer.storage.postgres.url import display_name, parse_url
 
 T = TypeVar("T")
@@ -28,14 +29,17 @@ class Server:
 
     def transact(self, work: Callable[[Cursor], T]) -> T:
         """Runs `work` in one transaction, on a connection of its own."""
-        connection = self._begin()
+        connection, is_committing = self._begin(), False
         try:
             result = work(connection.cursor(binary=True))
+            is_committing = True
             connection.commit()
         except BaseException as error:
             dropped = connection.broken
             connection.close()
             if isinstance(error, psycopg.Error):
+                if dropped and is_committing and self._may_write:
+                    raise Unconfirmed(self._failure(error, dropped=True)) from None
                 raise self._failure(error, dropped=dropped) from None
             raise
         self._idle.append(connection)

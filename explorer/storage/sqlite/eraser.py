@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from explorer.storage.parts import Part, Standing
+from explorer.storage.parts import Left, Part, Standing
 from explorer.storage.sqlite.store import SqliteStore
 from explorer.storage.sqlite.writing import close_last, connect_for_writing, refusing_errors
 
@@ -14,7 +14,7 @@ class SqliteEraser:
         self._connection = connect_for_writing(store.file)
         self._rested_at = 0.0
 
-    def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> set[str]:
+    def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> Left:
         # SQLite has no queue for its one lock: a waiting writer only retries. So it is left free half of the time.
         time.sleep(max(self._rested_at - time.monotonic(), 0))
         with refusing_errors(self._file.name), self._connection as connection:
@@ -30,7 +30,7 @@ class SqliteEraser:
                     keys,
                 )
         self._rested_at = 2 * time.monotonic() - began
-        return moved
+        return Left(moved, set())
 
     def close(self) -> None:
         close_last(self._connection, self._file)

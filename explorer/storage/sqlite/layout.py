@@ -4,6 +4,7 @@ import sqlite3
 from typing import NamedTuple
 
 from explorer.errors import Refusal
+from explorer.storage.sqlite.failures import refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 
 # For each of today's columns: older names, then the expression that stands in where a layout has none.
@@ -39,7 +40,7 @@ def read_layout(file: ReadOnlyFile) -> Layout:
     except sqlite3.Error as error:
         if error.sqlite_errorname == "SQLITE_NOTADB":
             raise Refusal(f"{file.name} is not a SQLite database.") from None
-        raise Refusal(f"{file.name} cannot be read: {error}.") from None
+        raise refusal_for(file.name, "read", error) from None
     checkpoints_view = _view("checkpoints", checkpoints, _CHECKPOINTS)
     if tables and not checkpoints_view:
         cause = (

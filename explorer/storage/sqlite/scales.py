@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Any
 
-from explorer.errors import Refusal
-from explorer.storage.parts import ChannelBytes, Part
+from explorer.storage.parts import BlobKey, ChannelBytes, Part
+from explorer.storage.sqlite.failures import refusal_for
 from explorer.storage.sqlite.store import SqliteStore
 
 _WRITE_BYTES = "ifnull(length(value), 0)"
@@ -35,6 +35,9 @@ class SqliteScales:
         """
         return list(map(Part._make, self._query(sql, thread_ids)))
 
+    def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
+        return set()
+
     def values(self, thread_ids: Sequence[str]) -> list[ChannelBytes]:
         return []
 
@@ -48,4 +51,4 @@ class SqliteScales:
         try:
             return self._file.query(f"WITH chosen AS (VALUES {', '.join(['(?)'] * len(thread_ids))}) {sql}", thread_ids)
         except sqlite3.Error as error:
-            raise Refusal(f"{self._file.name} cannot be read: {error}.") from None
+            raise refusal_for(self._file.name, "read", error) from None

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from explorer.errors import Refusal
 from explorer.storage.batches import batches
 from explorer.storage.sqlite.changes import SqliteChanges
+from explorer.storage.sqlite.failures import is_locked, refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.layout import Layout, read_layout
 from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, Span, ThreadKey, WriteRow
@@ -118,7 +118,7 @@ class SqliteStore:
         try:
             return self.file.query(sql, parameters)
         except sqlite3.Error as error:
-            raise Refusal(f"{self.name} cannot be read: {error}.") from None
+            raise refusal_for(self.name, "read", error) from None
         except UnicodeEncodeError:  # an argument that is not text can match nothing
             return []
 
@@ -153,8 +153,8 @@ class SqliteStore:
         try:
             return self.file.read(read)
         except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
-                raise Refusal(f"{self.name} is locked by another program.") from None
+            if is_locked(error):
+                raise refusal_for(self.name, "read", error) from None
             if len(keys) == 1:
                 return [CheckpointRow(*keys[0], None, "", None, None, fault=str(error))]
         # One torn page must not hide the rows around it.
@@ -188,6 +188,8 @@ class SqliteStore:
         try:
             return self.file.read(read)
         except sqlite3.Error as error:
+            if is_locked(error):
+                raise refusal_for(self.name, "read", error) from None
             return replace(row, fault=str(error))
 
 

@@ -4,7 +4,7 @@ import contextlib
 import sqlite3
 from collections.abc import Iterator
 
-from explorer.errors import Refusal
+from explorer.storage.sqlite.failures import refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 
 _WAIT_SECONDS = 30
@@ -15,7 +15,7 @@ def refusing_errors(name: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise Refusal(f"{name} cannot be written: {error}.") from None
+        raise refusal_for(name, "written", error) from None
 
 
 def connect_for_writing(file: ReadOnlyFile) -> sqlite3.Connection:
