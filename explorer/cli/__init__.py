@@ -2,13 +2,15 @@
 
 import gc
 import importlib
+import io
 import os
 import sys
+from typing import Any
 
 import click
 
 from explorer.errors import Refusal
-from explorer.storage.locations import without_passwords
+from explorer.storage.locations import tidied, without_passwords
 
 # Each command is imported only when it is called, since start-up is most of a small file's time.
 COMMANDS = {
@@ -28,6 +30,7 @@ COMMANDS = {
     "prune": "housekeeping:prune",
     "export": "housekeeping:export",
 }
+_ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "size")
 
 
 def _refuse_misspelled_command(word: str, ctx: click.Context) -> None:
@@ -39,12 +42,21 @@ def _refuse_misspelled_command(word: str, ctx: click.Context) -> None:
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for an encoding that lacks a character
+        return super().main(*args, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module, _, name = COMMANDS[cmd_name].partition(":")
-        return getattr(importlib.import_module(f"{__name__}.{module}"), name)  # type: ignore[no-any-return]
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        for parameter in command.params:
+            if isinstance(parameter, click.Argument) and parameter.name == "db":
+                parameter.callback = lambda _ctx, _parameter, location: location and tidied(location)
+        return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*COMMANDS, "--help", "-h", "--version"):
@@ -56,7 +68,14 @@ class _Commands(click.Group):
         # Rows and values are many and hold no cycles, so frequent collections would only cost time.
         gc.set_threshold(100_000)
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()  # at exit, a closed pipe could no longer be caught
+            return result
+        except BrokenPipeError:
+            if ctx.invoked_subcommand not in _ONLY_READ:
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # `| head` has all that it wants
+            ctx.exit(0)
         except click.UsageError as error:
             if (message := without_passwords(error.format_message())) != error.format_message():
                 raise click.UsageError(message, error.ctx) from None

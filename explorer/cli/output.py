@@ -1,5 +1,6 @@
 """What the commands share: their common arguments, and printing. Rich is imported only for a person's eyes."""
 
+import errno
 import re
 import sys
 from collections.abc import Iterable
@@ -32,7 +33,19 @@ def opened(location: str) -> Store:
 def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    class RaisingConsole(Console):
+        def on_broken_pipe(self) -> None:  # Rich would exit with 1, whatever the command
+            raise BrokenPipeError(errno.EPIPE, "The reader has gone")
+
+    return RaisingConsole(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def print_note(text: str) -> None:
+    """A remark on what has been printed. It goes to stderr, so that a pipe gets only the result."""
+    from explorer.values.text import visible
+
+    sys.stdout.flush()
+    print(visible(text), file=sys.stderr)
 
 
 def print_json(document: object) -> None:

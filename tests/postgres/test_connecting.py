@@ -73,6 +73,17 @@ def test_each_failure_gets_one_line_with_its_remedy(cli, database, reader, tmp_p
         "postgresql://me@/db?host={}&password=hunter2",
         "postgresql+psycopg://me:hunter2@/db?host={}",
         "host={} password=hunter2",
+        "Server={};Pwd=hunter2",
+        "postgresql:/me:hunter2@/db?host={}",
+        "postgresql//me:hunter2@/db?host={}",
+        "postgresql:me:hunter2@/db?host={}",
+        "me:hunter2@/db?host={}",
+        "me:a hunter2@/db?host={}",
+        "'postgresql://me:hunter2@/db?host={}'",
+        "DATABASE_URL=postgresql://me:hunter2@/db?host={}",
+        "jdbc:postgresql:///db?host={}&password=hunter2",
+        "postgresql:///db?host={}&sslmode=require?password=hunter2",
+        "postgresql:///db&password=hunter2?host={}",
     ],
 )
 def test_no_piece_of_a_password_shows_in_an_error(cli, tmp_path, url):
@@ -85,6 +96,24 @@ def test_a_url_in_the_wrong_place_does_not_show_its_password(cli, sqlite_databas
         message = cli.refusal(*arguments)
         assert "postgresql://…" in message
         assert PASSWORD not in message
+
+
+@pytest.mark.parametrize("start", ["postgresql:/", "postgres//", "postgresql+psycopg://", "mysql://", ""])
+def test_nor_does_a_mistyped_one(cli, sqlite_database, tmp_path, start):
+    url = f"{start}me:{PASSWORD}@/db?host={tmp_path}"
+    for arguments in (("threads", "a.db", url), ("history", sqlite_database.location, url)):
+        assert PASSWORD not in cli.refusal(*arguments)
+    assert "'user:ada@example.com'" in cli.refusal("history", sqlite_database.location, "user:ada@example.com")
+
+
+def test_spaces_around_a_pasted_url_are_ignored(cli, database):
+    for url in (
+        f" {database.location}",
+        f"{database.location}\r\n",
+        database.location.replace("postgres", "Postgres", 1),
+    ):
+        assert len(cli.json("threads", url)) == 1
+        assert cli.json("size", url)
 
 
 def test_tables_in_another_schema_are_pointed_out_and_then_read(cli, database):

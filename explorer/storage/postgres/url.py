@@ -25,6 +25,9 @@ def parse_url(url: str) -> dict[str, str]:
     misread = "@" in settings.get("host", "") or _AT_SIGN_IN_PATH.match(url)
     if misread or _AT_SIGN_IN_QUERY.match(url) or not re.fullmatch(r"[\d,]*", settings.get("port", "")):
         raise Refusal(_UNREADABLE)
+    # After a wrong separator, the password is part of another setting, which an error would quote.
+    if any("password=" in value.lower() for key, value in settings.items() if "password" not in key):
+        raise Refusal("The Postgres URL cannot be read. Its first parameter follows a ?, and each further one an &.")
     return settings
 
 
