@@ -9,7 +9,6 @@ from explorer.history.subgraphs import Subgraphs
 from explorer.history.timeline import Timeline
 from explorer.values.model import ABSENT
 from explorer.values.plain import to_json
-from explorer.values.secrets import masked
 
 
 @click.command()
@@ -34,19 +33,21 @@ def history(db: str, thread: str, ns: str, as_json: bool) -> None:
 @click.argument("thread")
 @click.argument("checkpoint", required=False)
 @ns_option
-@click.option("--reveal", is_flag=True, help="Show metadata that looks like a secret.")
+@click.option("--reveal", is_flag=True, help="Show the secrets in metadata, errors and questions.")
 @json_option
 def show(db: str, thread: str, checkpoint: str | None, ns: str, reveal: bool, as_json: bool) -> None:
     """Show one checkpoint, by default the head, with its values and writes."""
+    from explorer.values.secrets import masked
+
     timeline = Timeline(opened(db), thread, ns)
     step = timeline.find(checkpoint) if checkpoint else timeline.head
     timeline.get(step.parent_id)  # tells which nodes ran
     state = StateReader(timeline).read(step)
     subgraphs = Subgraphs(timeline.store.namespaces(thread))
-    metadata = state.metadata if reveal else masked(state.metadata)
+    step, metadata = (step.revealed(), state.metadata) if reveal else (step, masked(state.metadata, step.secrets))
     if as_json:
         document = step_document(step, ns, subgraphs, state)
-        document |= {"values": to_json(state.values), "metadata": to_json(metadata)}
+        document |= {"values": to_json(state.values), "metadata": to_json(metadata), "guessed": list(state.guessed)}
         print_json(document if state.input is ABSENT else document | {"input": to_json(state.input)})
         return
     import explorer.cli.tables as tables

@@ -1,5 +1,6 @@
 """The JSON that the reading commands print. Programs rely on these keys."""
 
+from explorer.history.blame import Change
 from explorer.history.channels import NULL_TASK
 from explorer.history.diff import Difference
 from explorer.history.state import State
@@ -52,6 +53,18 @@ def _writes(task_id: str | None, channels: tuple[str, ...], state: State | None)
     if state is None:
         return [{"channel": channel} for channel in channels]
     return [{"channel": write.channel, "value": to_json(write.value)} for write in state.output_of(task_id)]
+
+
+def change_document(change: Change) -> Document:
+    return {
+        "checkpoint_id": change.step.checkpoint_id,
+        "step": change.step.step,
+        "nodes": change.nodes,
+        "value": to_json(change.value),
+        "unreadable": change.unreadable and str(change.unreadable),
+        "guessed": bool(change.guess),
+        "other_branch": change.other_branch,
+    }
 
 
 def difference_document(difference: Difference) -> Document:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import click
 from msgspec.structs import replace
 
-from explorer.cli.documents import difference_document
-from explorer.cli.output import json_option, ns_option, opened, print_json_list
+from explorer.cli.documents import change_document, difference_document
+from explorer.cli.output import json_option, ns_option, opened, print_json_list, print_note
 from explorer.cli.parallel import read_shares
 from explorer.errors import Refusal
 from explorer.history import blame as blaming
@@ -17,7 +17,6 @@ from explorer.history.timeline import Timeline
 from explorer.storage.batches import batches
 from explorer.storage.store import Store, ThreadKey
 from explorer.values.paths import format_path, parse_path
-from explorer.values.plain import to_json
 
 
 @click.command()
@@ -32,13 +31,14 @@ def diff(db: str, thread: str, a: str, b: str | None, ns: str, as_json: bool) ->
     timeline = Timeline(opened(db), thread, ns)
     later = timeline.find(b or a)
     earlier = timeline.find(a) if b else timeline.get(later.parent_id)
-    differences = diffing.diff(*StateReader(timeline).read_pair(earlier, later))
+    comparison = diffing.compare(StateReader(timeline), earlier, later)
     if as_json:
-        print_json_list(map(difference_document, differences))
+        differences, guessed = comparison
+        print_json_list(difference_document(found) | {"guessed": found.path[0] in guessed} for found in differences)
         return
     import explorer.cli.tables as tables
 
-    tables.print_differences(differences)
+    tables.print_differences(comparison)
 
 
 @click.command()
@@ -54,10 +54,7 @@ def blame(db: str, thread: str, path: str, checkpoint: str | None, ns: str, as_j
     start = timeline.find(checkpoint) if checkpoint else timeline.head
     changes = blaming.blame(StateReader(timeline), start, parse_path(path))
     if as_json:
-        print_json_list(
-            {"checkpoint_id": step.checkpoint_id, "step": step.step, "nodes": nodes, "value": to_json(value)}
-            for step, nodes, value, _ in changes
-        )
+        print_json_list(map(change_document, changes))
         return
     import explorer.cli.tables as tables
 
@@ -74,15 +71,26 @@ def search(db: str, text: str, thread: str | None, as_json: bool) -> None:
     if not text:
         raise Refusal("Give some text to search for.")
 
-    def hits_in(store: Store, keys: Sequence[ThreadKey]) -> Iterator[searching.Hit]:
-        return (found for found in searching.search(store, keys, text) if isinstance(found, searching.Hit))
+    def findings_in(store: Store, keys: Sequence[ThreadKey]) -> Iterator[searching.Hit | searching.Unread]:
+        return (found for found in searching.search(store, keys, text) if not isinstance(found, float))
 
     store = opened(db)
     keys = searching.threads_to_search(store, thread)
-    hits = read_shares(db, store, list(batches(keys)), hits_in, searching.Hit)
-    if as_json:
-        print_json_list(replace(hit, path=format_path(hit.path)) for hit in hits)
-        return
-    import explorer.cli.tables as tables
+    unread: list[searching.Unread] = []
 
-    tables.print_hits(hits)
+    def hits() -> Iterator[searching.Hit]:
+        for found in read_shares(db, store, list(batches(keys)), findings_in, searching.Hit | searching.Unread):
+            if isinstance(found, searching.Hit):
+                yield found
+            else:
+                unread.append(found)
+
+    if as_json:
+        print_json_list(replace(hit, path=format_path(hit.path)) for hit in hits())
+    else:
+        import explorer.cli.tables as tables
+
+        if not tables.print_hits(hits()):
+            print_note("No hit in what could be read." if unread else "Nothing found.")
+    if unread:
+        print_note(searching.describe_unread(unread))

@@ -11,14 +11,14 @@ from rich.text import Text
 
 from explorer.cli.output import console
 from explorer.display import cells
-from explorer.display.differences import difference_nodes
-from explorer.display.outline import Node, note, printed
+from explorer.display.differences import authors_text, change_text, comparison_nodes, guess_text
+from explorer.display.outline import Node, printed
 from explorer.display.tasks import metadata_nodes, task_nodes
-from explorer.display.values import state_nodes, value_text
+from explorer.display.values import state_nodes
 from explorer.history import lanes, times
 from explorer.history.blame import Change
 from explorer.history.diagnosis import diagnose
-from explorer.history.diff import Difference
+from explorer.history.diff import Comparison
 from explorer.history.search import Hit
 from explorer.history.state import State
 from explorer.history.step import Step
@@ -121,25 +121,30 @@ def print_checkpoint(timeline: Timeline, subgraphs: Subgraphs, step: Step, state
         _print_outline(nodes, depth)
 
 
-def print_differences(differences: Iterable[Difference]) -> None:
-    _print_outline(difference_nodes(differences) or [note("No value differs.")], 0)
+def print_differences(comparison: Comparison) -> None:
+    _print_outline(comparison_nodes(comparison, empty="No value differs."), 0)
 
 
 def print_changes(timeline: Timeline, changes: Iterable[Change]) -> None:
-    rows = (
-        (
-            timeline.short_id(change.step.checkpoint_id),
-            cells.step_number(change.step.step),
-            ", ".join(change.nodes) or "unknown",
-            value_text(change.value),
+    guess = ""
+
+    def row(change: Change) -> Sequence[Cell]:
+        nonlocal guess
+        step, guess = change.step, guess or guess_text(change)
+        return (
+            timeline.short_id(step.checkpoint_id),
+            cells.step_number(step.step),
+            authors_text(change),
+            change_text(change),
         )
-        for change in changes
-    )
-    print_table(("checkpoint", "step", "written by", "value"), rows, empty="No step changed it.")
+
+    print_table(("checkpoint", "step", "written by", "value"), map(row, changes), empty="No step changed it.")
+    if guess:
+        console().print(Text(guess, "dim italic"))
 
 
-def print_hits(hits: Iterable[Hit]) -> None:
-    """Prints each hit as it is found, under its thread."""
+def print_hits(hits: Iterable[Hit]) -> bool:
+    """Prints each hit as it is found, under its thread. Returns whether there was one."""
     out, place = console(), None
     for hit in hits:
         if place != (hit.thread_id, hit.ns):
@@ -147,8 +152,7 @@ def print_hits(hits: Iterable[Hit]) -> None:
             _print_line(out, (f"{hit.thread_id}", "bold"), (f"  --ns {hit.ns}" if hit.ns else "", "dim"))
         where = f"  {hit.checkpoint_id[:18]}  step {cells.step_number(hit.step)}  "
         _print_line(out, (where, "dim"), (format_path(hit.path), "blue"), (f"  {hit.excerpt}", ""))
-    if place is None:
-        console(stderr=True).print("Nothing found.")
+    return place is not None
 
 
 def _print_line(out: Console, *parts: tuple[str, str]) -> None:

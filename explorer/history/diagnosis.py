@@ -13,7 +13,7 @@ from explorer.values.preview import counted, preview
 _LENGTH = 400
 
 
-def diagnose(timeline: Timeline, subgraphs: Subgraphs) -> str:
+def diagnose(timeline: Timeline, subgraphs: Subgraphs, *, reveal: bool = False) -> str:
     head = timeline.head
     timeline.get(head.parent_id)  # tells which nodes ran
     if culprit := head.culprit:
@@ -22,6 +22,7 @@ def diagnose(timeline: Timeline, subgraphs: Subgraphs) -> str:
         if inside := subgraphs.origin(timeline, culprit):
             culprit = inside[-1].head.culprit or culprit
             place = [*breadcrumbs(inside[-1].ns)[len(breadcrumbs(timeline.ns)) :], culprit.name or "a task"]
+        culprit = (culprit.unmasked or culprit) if reveal else culprit
         return _stuck_task(" › ".join(place), culprit) + (f" (and {others} more)" if others else "")
     if head.problem and not head.complete:
         return f"The newest checkpoint cannot be read: {head.problem}."

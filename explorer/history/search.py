@@ -1,14 +1,16 @@
 """Finds text in values, errors and questions. Each value is reported once, where it first appears."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 
 from explorer.history import channels, delta
 from explorer.history.checkpoint import Checkpoint
+from explorer.history.secrets import ThreadSecrets
 from explorer.history.state import StateReader
-from explorer.history.step import read_step
+from explorer.history.step import Step, read_step
 from explorer.history.task_ids import is_bookkeeping_id
 from explorer.history.threads import recent_first
 from explorer.history.timeline import Timeline, find_thread
@@ -17,6 +19,7 @@ from explorer.values.decode import decode, shared_prefix, split_list
 from explorer.values.finding import Match, Needle
 from explorer.values.model import Object, Value, item_id
 from explorer.values.paths import Path
+from explorer.values.preview import counted
 
 _PROGRESS_EVERY = 32
 
@@ -32,12 +35,34 @@ class Hit(msgspec.Struct, gc=False):
     task_id: str | None = None
 
 
+class Unread(NamedTuple):
+    """A thread that could be searched only in part, or not at all."""
+
+    thread_id: str
+    kinds: list[str]
+    """Such as `encrypted` and `pickled`."""
+
+
+def describe_unread(unread: Iterable[Unread]) -> str:
+    """One sentence, or none if everything was read."""
+    threads: dict[str, list[str]] = {}
+    for thread_id, kinds in unread:
+        for kind in kinds:
+            threads.setdefault(kind, []).append(thread_id)
+    parts = (
+        f"{kind} values in "
+        + (f"thread {ids[0]!r}" if len(ids) == 1 else f"{counted(len(ids), 'thread')}, such as {ids[0]!r}")
+        for kind, ids in sorted(threads.items())
+    )
+    return f"Could not read, and so did not search: {'; '.join(parts)}." if threads else ""
+
+
 def threads_to_search(store: Store, thread_id: str | None) -> list[ThreadKey]:
     return recent_first(store.thread_keys()) if thread_id is None else [find_thread(store, thread_id)]
 
 
-def search(store: Store, keys: Sequence[ThreadKey], text: str) -> Iterator[Hit | float]:
-    """The hits, thread by thread. Between them comes the share of checkpoints searched so far."""
+def search(store: Store, keys: Sequence[ThreadKey], text: str) -> Iterator[Hit | Unread | float]:
+    """Each thread's hits, then what it could not read. Between them comes the share of checkpoints searched."""
     needle, total = Needle(text), sum(key.checkpoints for key in keys)
     thread: _ThreadSearch | None = None
     for count, row in enumerate(store.scan([key.thread_id for key in keys])):
@@ -75,6 +100,7 @@ class _ListScan:
 class _ThreadSearch:
     def __init__(self, store: Store, thread_id: str, needle: Needle) -> None:
         self._store, self.thread_id, self._needle = store, thread_id, needle
+        self._secrets = ThreadSecrets(store, thread_id)
         self._reported: set[int] = set()
         self._lists: defaultdict[str, _ListScan] = defaultdict(_ListScan)
         self._last_blobs: dict[str, Blob] = {}
@@ -85,6 +111,8 @@ class _ThreadSearch:
 
     def add(self, row: CheckpointRow) -> Iterator[Hit]:
         checkpoint = Checkpoint(row)
+        if not checkpoint.is_readable:
+            self._needle.note(checkpoint.problem)
         state_channels = checkpoint.state_channels()
         parent = (row.ns, row.parent_id)
         if checkpoint.source == "loop" and parent in self._unapplied:
@@ -106,11 +134,14 @@ class _ThreadSearch:
         if row.writes:
             yield from self._in_errors_and_questions(checkpoint)
 
-    def finish(self) -> Iterator[Hit]:
+    def finish(self) -> Iterator[Hit | Unread]:
         """Input and output that a later checkpoint took up were found there. This searches the rest."""
         for (ns, checkpoint_id), went_on in self._unapplied.items():
             if whole := self._store.whole_checkpoint(self.thread_id, ns, str(checkpoint_id)):
                 yield from self._in_unapplied(Checkpoint(whole), went_on)
+        if unread := self._needle.unread:
+            yield Unread(self.thread_id, sorted({label.kind for label in unread}))
+            unread.clear()
 
     def _in_blob(self, channel: str, blob: Blob) -> list[Match]:
         wire = blob[0]
@@ -156,12 +187,23 @@ class _ThreadSearch:
         return [match for match in self._needle.matches(value, path) if self._is_new(hash((owner, match)))]
 
     def _in_errors_and_questions(self, checkpoint: Checkpoint) -> Iterator[Hit]:
-        for task in read_step(checkpoint).all_tasks:
+        for write in checkpoint.row.writes:
+            if write.channel == channels.ERROR:  # a task has only the label of an error that cannot be read
+                self._needle.note(decode(write.type, write.data))
+        step = read_step(checkpoint)
+        if not self._mentions(step):
+            return
+        step.mask(self._secrets.known(checkpoint.row.metadata))
+        for task in step.all_tasks:
             matches = self._in_value(task.error, (channels.ERROR,), task.id)
             for interrupt in task.interrupts:
                 # A question from a subgraph is stored again at each level above it, under the same id.
                 matches += self._in_value(interrupt.value, (channels.INTERRUPT,), interrupt.id or task.id)
             yield from (self._hit(checkpoint, match, task.id) for match in matches)
+
+    def _mentions(self, step: Step) -> bool:
+        said = [[task.error, *(asked.value for asked in task.interrupts)] for task in step.all_tasks]
+        return any(self._needle.matches(said, ()))
 
     def _in_unapplied(self, checkpoint: Checkpoint, went_on: bool) -> Iterator[Hit]:
         if blob := checkpoint.blob(channels.START):

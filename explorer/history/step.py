@@ -1,9 +1,10 @@
 """One checkpoint as a timeline shows it: what `get_state_history` returns, without the values."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from explorer.history import channels
 from explorer.history.checkpoint import Checkpoint
@@ -40,6 +41,17 @@ class Step(msgspec.Struct):
     """The nodes whose output made this checkpoint."""
     seconds: float | None = None
     """The time since the parent checkpoint, waiting included."""
+    secrets: Sequence[str] = ()
+    """What has been masked in the errors and questions of its tasks."""
+
+    def mask(self, secrets: Sequence[str]) -> None:
+        self.secrets = secrets
+        for task in self.all_tasks if secrets else ():
+            task.mask(secrets)
+
+    def revealed(self) -> "Step":
+        tasks, unmatched = ([task.unmasked or task for task in group] for group in (self.tasks, self.unmatched))
+        return replace(self, tasks=tasks, unmatched=unmatched, secrets=())
 
     @property
     def next(self) -> list[str] | None:

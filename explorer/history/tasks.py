@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from explorer.history import channels
 from explorer.storage.store import WriteRow
 from explorer.values.decode import decode
+from explorer.values.masking import without
 from explorer.values.model import Opaque, Value
 from explorer.values.preview import preview
 
@@ -36,11 +38,20 @@ class Task(msgspec.Struct):
     interrupts: tuple[Interrupt, ...] = ()
     writes: tuple[str, ...] = ()
     """The channels of its output."""
+    unmasked: "Task | None" = None
+    """The task as it is stored, where its error or a question repeats a secret."""
 
     @property
     def may_be_any_node(self) -> bool:
         """It has no name, and is not a functional-API call."""
         return self.name is None and channels.RETURN not in self.writes
+
+    def mask(self, secrets: Sequence[str]) -> None:
+        error = without(secrets, self.error)
+        interrupts = tuple(replace(asked, value=without(secrets, asked.value)) for asked in self.interrupts)
+        if (error, interrupts) != (self.error, self.interrupts):
+            self.unmasked = replace(self)
+            self.error, self.interrupts = error, interrupts
 
     def absorb(self, rows: Sequence[WriteRow]) -> None:
         """Reads the task's rows, in the order in which they were written."""

@@ -10,10 +10,13 @@ import msgspec
 
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.schedule import has_ended
+from explorer.history.secrets import secrets_by_thread, secrets_of_row
 from explorer.history.step import STATUSES, Status, Step, read_step
 from explorer.history.times import time_of_id
 from explorer.storage.store import Store, ThreadKey
+from explorer.values.masking import without
 
+_NO_ROOT = "It has checkpoints only in other namespaces."
 _ERROR_LENGTH = 300
 # Any word with a digit in it, except an HTTP status: 429 and 500 are different causes.
 _VARYING = re.compile(r"(?<![\w.-])(?![45]\d\d\b(?![.-]\w))(?=[\w.-]*\d)[\w.-]*\w")
@@ -55,6 +58,7 @@ def describe_threads(store: Store, keys: Sequence[ThreadKey]) -> list[Thread]:
         thread_id: Thread(thread_id, "unknown", None, None, count, None if latest == head else time_of_id(latest), head)
         for thread_id, head, latest, count in keys
     }
+    failed: dict[str, bytes | None] = {}
     for row in store.heads(keys):
         head, thread = Checkpoint(row), threads[row.thread_id]
         thread.step, thread.source = head.step, head.source
@@ -63,6 +67,16 @@ def describe_threads(store: Store, keys: Sequence[ThreadKey]) -> list[Thread]:
             thread.status, thread.next = "done", []
         else:
             _describe_head(thread, read_step(head))
+            if thread.status == "failed":
+                failed[row.thread_id] = row.metadata
+    secrets = secrets_by_thread(store, list(failed))
+    for thread_id, metadata in failed.items():
+        # Masked before it is cut, or the start of a secret could be left.
+        error = without([*secrets[thread_id], *secrets_of_row(metadata)], threads[thread_id].error)
+        threads[thread_id].error = error and error[:_ERROR_LENGTH]
+    for key in keys:
+        if key.head_id is None:
+            threads[key.thread_id].error = _NO_ROOT
     return [threads[key.thread_id] for key in keys]
 
 
@@ -70,7 +84,7 @@ def _describe_head(thread: Thread, head: Step) -> None:
     thread.status, thread.next = head.status, head.unfinished
     if culprit := head.culprit:
         thread.node = culprit.name
-        thread.error = culprit.error[:_ERROR_LENGTH] if culprit.error and thread.status == "failed" else None
+        thread.error = culprit.error if culprit.error and thread.status == "failed" else None
     elif head.problem:
         thread.error = str(head.problem)
 

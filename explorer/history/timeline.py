@@ -11,9 +11,10 @@ from explorer.errors import Refusal
 from explorer.history.channels import START
 from explorer.history.checkpoint import Checkpoint, Versions
 from explorer.history.schedule import Fired, GraphFacts, fired_between
+from explorer.history.secrets import ThreadSecrets
 from explorer.history.step import Step, read_step
 from explorer.history.times import parse_time, time_of_id
-from explorer.storage.store import Store, ThreadKey
+from explorer.storage.store import STATUS_CHANNELS, Store, ThreadKey
 
 _FIRST_PAGE, _PAGE = 48, 256
 _SHORT_IDS = (13, 18, 23)  # where the groups of a UUID end
@@ -28,6 +29,7 @@ class Timeline:
             raise _nothing_there(store, thread_id, ns)
         self.steps: list[Step] = []
         """Those loaded so far. It only ever grows, so another thread may read it meanwhile."""
+        self.secrets = ThreadSecrets(store, thread_id)
         self.delta_channels: set[str] = set()
         self.fired: dict[str, Fired] = {}
         """For each checkpoint whose next step is stored, the nodes that it woke."""
@@ -156,6 +158,8 @@ class Timeline:
             if START not in fired or START in checkpoint.filled:
                 self._went_on.add(checkpoint_id)
         step = read_step(checkpoint, self._facts, self.fired.get(checkpoint_id), went_on=checkpoint_id in self._went_on)
+        if any(write.channel in STATUS_CHANNELS for write in checkpoint.row.writes):
+            step.mask(self.secrets.known(checkpoint.row.metadata))
         step.created_at = step.created_at or time_of_id(checkpoint_id)
         filled = frozenset(checkpoint.filled)
         step.filled = self._shared.setdefault(filled, filled)
@@ -180,8 +184,23 @@ def _describe_origin(child: Step, parent: Step, fired: Fired) -> None:
 def _nothing_there(store: Store, thread_id: str, ns: str) -> Refusal:
     if namespaces := store.namespaces(thread_id):
         listed = ", ".join(map(repr, _nearest(ns, list(namespaces)) or list(namespaces)[:3]))
+        if not ns:
+            return Refusal(f"Thread {thread_id!r} has checkpoints only in other namespaces. Try --ns with {listed}.")
         return Refusal(f"Thread {thread_id!r} has no checkpoints in namespace {ns!r}. Try {listed}.")
     return missing_thread(store, thread_id)
+
+
+def open_thread(store: Store, thread_id: str, ns: str = "") -> Timeline:
+    """For the screen, which has no `--ns`: without root checkpoints, the newest of the outermost namespaces."""
+    try:
+        return Timeline(store, thread_id, ns)
+    except Refusal:
+        namespaces = {} if ns else store.namespaces(thread_id)
+        if not namespaces or "" in namespaces:
+            raise
+    depth = min(name.count("|") for name in namespaces)
+    outermost = (name for name in namespaces if name.count("|") == depth)
+    return Timeline(store, thread_id, max(outermost, key=lambda name: store.checkpoint_ids(thread_id, name)[:1]))
 
 
 def find_thread(store: Store, thread_id: str) -> ThreadKey:

@@ -1,4 +1,4 @@
-"""Copies one thread into a new SQLite file, row by row. No value is loaded, so none can change."""
+"""Copies one thread into a new SQLite file, row by row. No value is loaded, so the state cannot change."""
 
 import json
 from collections.abc import Iterator
@@ -8,12 +8,14 @@ import msgspec
 from msgspec.structs import replace
 
 from explorer.errors import Refusal
+from explorer.history.secrets import secrets_by_thread, secrets_of_row
 from explorer.history.timeline import missing_thread
 from explorer.housekeeping.metadata import without_secrets
 from explorer.housekeeping.packing import Unpackable, pack
 from explorer.housekeeping.progress import Progress, unwatched
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
-from explorer.storage.store import MAX_ROW_BYTES, CheckpointRow, Key, Store
+from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, Store
+from explorer.values.masking import blob_without
 
 _UNREADABLE = "(metadata that cannot be read)"
 
@@ -48,12 +50,13 @@ def plan_export(store: Store, thread_id: str, path: str, *, keep_secrets: bool =
 def export(store: Store, plan: ExportPlan, progress: Progress = unwatched) -> Exported:
     """The file appears whole or not at all. Progress counts checkpoints."""
     left_out: set[str] = set()
+    secrets = set() if plan.keep_secrets else secrets_by_thread(store, [plan.thread_id], thorough=True)[plan.thread_id]
 
     def rows() -> Iterator[CheckpointRow]:
         for done, key in enumerate(plan.checkpoints):
             progress(done, len(plan.checkpoints))
             row = _whole(store, key)
-            yield row if plan.keep_secrets else replace(row, metadata=_cleaned(row.metadata, left_out))
+            yield row if plan.keep_secrets else _without_secrets(row, secrets, left_out)
 
     write_rows(plan.path, rows())
     return Exported(plan.thread_id, plan.path, len(plan.checkpoints), Path(plan.path).stat().st_size, sorted(left_out))
@@ -79,12 +82,24 @@ def _whole(store: Store, key: Key) -> CheckpointRow:
     return replace(row, type=wire, data=data, channels=None)
 
 
-def _cleaned(stored: bytes | None, left_out: set[str]) -> bytes | None:
+def _without_secrets(row: CheckpointRow, of_thread: set[str], left_out: set[str]) -> CheckpointRow:
+    secrets = list(of_thread | secrets_of_row(row.metadata))
+    # A resume reads only a question's id, and runs a failed node again. It does need the answers as they are.
+    writes = [
+        replace(write, data=blob_without(secrets, write.type, write.data))
+        if secrets and write.data and write.channel in STATUS_CHANNELS
+        else write
+        for write in row.writes
+    ]
+    return replace(row, metadata=_cleaned(row.metadata, secrets, left_out), writes=writes)
+
+
+def _cleaned(stored: bytes | None, secrets: list[str], left_out: set[str]) -> bytes | None:
     if not stored:
         return stored
     try:
         metadata = json.loads(stored)
-        cleaned = without_secrets(metadata, left_out)
+        cleaned = without_secrets(metadata, secrets, left_out)
     except (ValueError, TypeError, AttributeError, RecursionError):
         left_out.add(_UNREADABLE)
         return b"{}"

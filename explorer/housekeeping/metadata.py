@@ -1,15 +1,13 @@
 """Leaves out of a copy's metadata what looks like a secret."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from explorer.values.secrets import looks_secret
-
-# LangGraph needs these to resume. Their keys are the names of nodes and channels, which may well be `auth`.
-_LANGGRAPHS_OWN = ("parents", "counters_since_delta_snapshot")
+from explorer.values.secrets import LANGGRAPHS_OWN, is_or_repeats_secret
 
 
-def without_secrets(metadata: dict[str, Any], left_out: set[str]) -> dict[str, Any]:
-    """The keys of what is left out are added to `left_out`."""
+def without_secrets(metadata: dict[str, Any], secrets: Sequence[str], left_out: set[str]) -> dict[str, Any]:
+    """`secrets` are those known in the thread. The keys of what is left out are added to `left_out`."""
 
     def clean(value: Any, owner: str) -> Any:
         if isinstance(value, dict):
@@ -19,9 +17,9 @@ def without_secrets(metadata: dict[str, Any], left_out: set[str]) -> dict[str, A
         return value
 
     def is_harmless(name: object, key: object, value: Any) -> bool:
-        if is_secret := looks_secret(key, value):
+        if is_secret := is_or_repeats_secret(key, value, secrets):
             left_out.add(str(name))
         return not is_secret
 
-    own = {key: metadata[key] for key in _LANGGRAPHS_OWN if key in metadata}
-    return {**clean({key: value for key, value in metadata.items() if key not in own}, ""), **own}
+    own = {key: metadata[key] for key in LANGGRAPHS_OWN if key in metadata}
+    return {**own, **clean({key: value for key, value in metadata.items() if key not in own}, "")}

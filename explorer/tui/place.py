@@ -10,6 +10,7 @@ from explorer.history.state import StateReader
 from explorer.history.step import Step
 from explorer.history.subgraphs import Subgraphs
 from explorer.history.timeline import Timeline
+from explorer.values.masking import MASK
 from explorer.values.paths import Path
 
 
@@ -29,14 +30,18 @@ class Place:
         self.timeline = timeline
         self.thread_id, self.ns = timeline.thread_id, timeline.ns
         self.reader = StateReader(timeline)
-        self.subgraphs = Subgraphs(timeline.store.namespaces(timeline.thread_id))
-        self.diagnosis = diagnose(timeline, self.subgraphs)
+        namespaces = timeline.store.namespaces(timeline.thread_id)
+        self.subgraphs = Subgraphs(namespaces)
+        self.has_root = "" in namespaces
+        self.diagnosis = self.revealing_diagnosis = diagnose(timeline, self.subgraphs)
+        if MASK in self.diagnosis:
+            self.revealing_diagnosis = diagnose(timeline, self.subgraphs, reveal=True)
         if (
             timeline.head.status == "done"
             and not timeline.head.joins
             and (words := last_words(self.reader.read(timeline.head)))
         ):
-            self.diagnosis = f"Ended with: {words}"
+            self.diagnosis = self.revealing_diagnosis = f"Ended with: {words}"
 
     @cached_property
     def flow(self) -> dict[str, FlowNode]:

@@ -5,13 +5,15 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from explorer.values.model import ABSENT, Opaque, Scalar, Value
+from explorer.values.decode import decode
+from explorer.values.model import ABSENT, Opaque, Scalar, Value, is_unreadable
 from explorer.values.paths import Path
 from explorer.values.wire import Bytes
 
 _BEFORE, _AFTER = 14, 80
 _NOT_STORED_AS_TEXT = re.compile(r"[-0-9a-f.:+/\\ t]+")  # numbers, dates and UUIDs are spelled out only when decoded
 _LARGE = 2**20
+_TRANSCRIPT = re.compile(rb"(\xc7.|[\xd4-\xd8])\x08", re.DOTALL)  # a msgpack extension that only points to the text
 
 
 class Match(NamedTuple):
@@ -25,10 +27,17 @@ class Needle:
     def __init__(self, text: str) -> None:
         self.text = text.casefold()
         self._in_bytes = not _NOT_STORED_AS_TEXT.fullmatch(self.text) and "/" not in self.text
+        self.unread: set[Opaque] = set()
+        """What it was asked to look into, and could not."""
+
+    def note(self, value: Value) -> None:
+        if is_unreadable(value):
+            self.unread.add(value)
 
     def may_be_in(self, wire: str, data: Bytes | None) -> bool:
         """A cheap test that spares most values their decoding."""
-        if data is None:
+        if data is None or wire not in ("msgpack", "json") or _TRANSCRIPT.match(memoryview(data)):
+            self.note(decode(wire, data))
             return False
         if len(data) > _LARGE:
             return True  # the test would need two more copies of it
@@ -43,7 +52,9 @@ class Needle:
                         yield Match((*path, key), item, position)
                 elif item or item == 0:
                     yield from self.matches(item, (*path, key))
-        elif value is not None and value is not ABSENT and not isinstance(value, Opaque | bytes | bool):
+        elif isinstance(value, Opaque):
+            self.note(value)
+        elif value is not None and value is not ABSENT and not isinstance(value, bytes | bool):
             text = str(value.value if isinstance(value, Scalar) else value)
             if (position := text.casefold().find(self.text)) >= 0:
                 yield Match(path, text, position)

@@ -1,11 +1,18 @@
+import json
+import pickle
+
 import pytest
 from langchain_core.messages import HumanMessage, RemoveMessage
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.func import entrypoint, task
 from langgraph.types import Command
 
+from explorer.storage.batches import BATCH
 from tests.reading.test_delta_channels import concatenate, delta_graph
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
+from tests.support.screen import See, Type, drive, explorer_on
 
 TOPIC = {"topic": "demo", "log": []}
 
@@ -105,3 +112,36 @@ def test_an_update_that_waits_is_found(database, cli):
 def test_a_delta_channels_value_is_not_found_again_in_each_snapshot(database, cli):
     delta_graph(database.saver, "notes", concatenate, [["note"]] + [["more"]] * 8).invoke({"notes": []}, config())
     assert [step for step, _ in found(cli, database, "note")] == [1]
+
+
+class Reversing:
+    def encrypt(self, plaintext):
+        return "reversed", plaintext[::-1]
+
+
+class Pickling(JsonPlusSerializer):
+    def dumps_typed(self, obj):
+        return "pickle", pickle.dumps(obj)
+
+
+@pytest.mark.parametrize(("serde", "kind"), [(EncryptedSerializer(Reversing()), "encrypted"), (Pickling(), "pickled")])
+def test_it_says_what_it_could_not_read(database, cli, serde, kind):
+    zoo.linear(database.saver).invoke({"log": ["pear"]}, config("plain"))
+    assert cli("search", database.location, "apple").stderr == "Nothing found.\n"
+    database.saver.serde = serde
+    zoo.linear(database.saver).invoke({"log": ["apple", "pear"]}, config("sealed"))
+    caveat = f"Could not read, and so did not search: {kind} values in thread 'sealed'."
+    assert cli("search", database.location, "apple").stderr == f"No hit in what could be read.\n{caveat}\n"
+    partial = cli("search", database.location, "pear", "--json")
+    assert ([hit["thread_id"] for hit in json.loads(partial.stdout)], partial.stderr) == (["plain"], f"{caveat}\n")
+    assert cli("search", database.location, "apple", "--thread", "plain").stderr == "Nothing found.\n"
+    screen = drive(explorer_on(database.location), "F", Type("apple"), "enter", See(caveat), See("No hit in what"))
+    assert "Nothing found" not in screen
+
+
+def test_what_other_processes_could_not_read_is_counted(sqlite_database, cli):
+    sqlite_database.saver.serde = EncryptedSerializer(Reversing())
+    graph = zoo.linear(sqlite_database.saver)
+    for number in range(BATCH + 1):
+        graph.invoke(TOPIC, config(f"t{number}"), durability="exit")
+    assert f"encrypted values in {BATCH + 1} threads, such as" in cli("search", sqlite_database.location, "x").stderr

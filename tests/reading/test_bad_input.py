@@ -7,6 +7,7 @@ from langgraph.graph import START, StateGraph
 
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import SqliteDatabase, config
+from tests.support.screen import See, drive, explorer_on
 
 TOPIC = {"topic": "demo", "log": []}
 HOSTILE = "[/b] [red]x \x1b[31m\x1b]0;title\x07 \x9b \u202e %s '"
@@ -175,3 +176,20 @@ def test_a_truncated_file_is_read_as_far_as_it_goes(tmp_path, cli):
     (tmp_path / "cut.db").write_bytes((tmp_path / "cut.db").read_bytes()[:-30_000])
     statuses = {t["thread_id"]: t["status"] for t in cli.json("threads", tmp_path / "cut.db")}
     assert statuses == {"whole": "done", "cut": "unknown"}
+
+
+def test_a_thread_with_rows_only_in_other_namespaces_says_so_and_can_be_read(database, cli):
+    zoo.nested(database.saver).invoke({"log": []}, config())
+    database.execute("DELETE FROM checkpoints WHERE checkpoint_ns = ''")
+    assert "only in other namespaces" in cli("threads", database.location).stdout
+    for name, *rest in (["history"], ["show"], ["diff", "1"], ["blame", "log"], ["resume", "--yes"]):
+        refusal = cli.refusal(name, database.location, "t", *rest)
+        assert "only in other namespaces. Try --ns" in refusal
+    assert cli.json("history", database.location, "t", "--ns", refusal.split("'")[3])
+
+    def has_left(app):
+        assert app.browser.pane == "threads"
+
+    for thread in (None, "t"):
+        app = explorer_on(database.location, thread=thread)
+        drive(app, See("This thread has checkpoints only in other namespaces"), See("asks"), "escape", has_left)

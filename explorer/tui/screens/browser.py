@@ -72,12 +72,20 @@ class Browser(Screen[None]):
         self.lane = Lane(self)
         """For a command's own short work."""
         self.run: Run[Any] | None = None
-        self.reveals_secrets = False
         self.last_search = ""
         self.chosen_graphs: dict[str | None, str] = {}
         """By thread id, where the user had to name the graph."""
         self._watcher = Watcher(feed, self)
         self._disconnection: str | None = None
+
+    @property
+    def reveals_secrets(self) -> bool:
+        return self.banner.reveals_secrets
+
+    @reveals_secrets.setter
+    def reveals_secrets(self, reveals: bool) -> None:
+        self.banner.reveals_secrets = reveals
+        self.banner.refresh()
 
     @property
     def pane(self) -> str:
@@ -118,6 +126,10 @@ class Browser(Screen[None]):
         self._watcher.stop()
 
     def go(self, destination: Destination) -> None:
+        place = self.timeline.list.place
+        if place and not place.has_root and destination[:2] == (place.thread_id, ""):
+            self.enter("threads")  # what lies above a namespace without a parent
+            return
         if destination.thread_id != self.threads.list.thread_id:
             self.threads.select(destination.thread_id)
         self.timeline.open(destination)

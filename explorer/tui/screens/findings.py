@@ -7,13 +7,13 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Input
+from textual.widgets import Input, Static
 
 from explorer.display import cells
+from explorer.display.differences import authors_text, change_text, guess_text
 from explorer.display.outline import Node
-from explorer.display.values import value_text
 from explorer.history.blame import Change, blame
-from explorer.history.search import Hit, search, threads_to_search
+from explorer.history.search import Hit, Unread, describe_unread, search, threads_to_search
 from explorer.storage.store import Store
 from explorer.tui.background import Lane
 from explorer.tui.place import Destination, Focus
@@ -47,6 +47,7 @@ class BlameDialog(ChoiceDialog):
         super().__init__(f"Who wrote {format_path(path)}")
         self._focus, self._path = focus, path
         self._lane = Lane(self)
+        self._guess = ""
 
     def on_mount(self) -> None:
         self.box.border_subtitle = "reading…"
@@ -55,15 +56,18 @@ class BlameDialog(ChoiceDialog):
 
     def _done(self) -> None:
         self.box.border_subtitle = f"{counted(self.outline.count, 'change')} on this branch, newest first"
+        if self._guess:
+            self.box.mount(Static(Text(self._guess, "dim italic")), after=self.outline)
 
     def _node(self, change: Change) -> Node:
         place, checkpoint_id = self._focus.place, change.step.checkpoint_id
         # Only the words are kept, and not the value: there may be thousands of versions of a large one.
-        number, nodes, value = change.step.step, change.nodes, value_text(change.value)
+        number, nodes, value = change.step.step, authors_text(change), change_text(change)
+        self._guess, width = self._guess or guess_text(change), max(22, len(nodes) if change.other_branch else 0)
 
         def label() -> Text:
             step = fit(Text(f"step {cells.step_number(number)}", "dim"), 11)
-            return Text.assemble(step, fit(safe_text(", ".join(nodes) or "unknown", "bold"), 22), " ", value)
+            return Text.assemble(step, fit(safe_text(nodes, "bold"), width), " ", value)
 
         path = change.path[:-1] if change.value is ABSENT else change.path
         return Node(checkpoint_id, label, value=Destination(place.thread_id, place.ns, checkpoint_id, path))
@@ -79,9 +83,13 @@ class SearchDialog(ChoiceDialog):
         self.input = Input(text, placeholder="Text in values, errors and questions", compact=True)
         self._lane = Lane(self)
         self._progress = ""
+        self._unread: list[Unread] = []
+        self._caveat = Static()
+        self._caveat.display = False
 
     def body(self) -> ComposeResult:
         yield self.input
+        yield self._caveat
         yield self.outline
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
@@ -89,7 +97,10 @@ class SearchDialog(ChoiceDialog):
             self.outline.empty_text = "Searching…"
             self.outline.show_rows([], 0)
             self.outline.focus()
-            self._lane.stream(lambda: _batches(self._hits(message.value)), self._add, lambda: self._report(""))
+            self._caveat.display = False
+            self._unread = []
+            unread = self._unread  # a search that is replaced must not add to the next one's list
+            self._lane.stream(lambda: _batches(self._hits(message.value, unread)), self._add, lambda: self._report(""))
 
     def action_close(self) -> None:
         if self._lane.is_busy:
@@ -98,13 +109,15 @@ class SearchDialog(ChoiceDialog):
         else:
             self.finish(None)
 
-    def _hits(self, text: str) -> Iterator[Node | None]:
+    def _hits(self, text: str, unread: list[Unread]) -> Iterator[Node | None]:
         found = 0
         for event in search(self._store, threads_to_search(self._store, self._scope), text):
             if isinstance(event, Hit):
                 yield self._node(event, text)
                 if (found := found + 1) == _MOST_HITS:
                     return
+            elif isinstance(event, Unread):
+                unread.append(event)
             else:
                 self._progress = f"{event:.0%}"
                 yield None
@@ -116,8 +129,11 @@ class SearchDialog(ChoiceDialog):
     def _report(self, ending: str) -> None:
         count = self.outline.count
         self.box.border_subtitle = ("the first " if count == _MOST_HITS else "") + counted(count, "hit") + ending
+        self._caveat.update(safe_text(describe_unread(self._unread), "yellow"))
+        self._caveat.display = bool(self._unread)
         if not count:
-            self.outline.empty_text = "Stopped before any hit." if ending else "Nothing found."
+            verdict = "No hit in what could be read." if self._unread else "Nothing found."
+            self.outline.empty_text = "Stopped before any hit." if ending else verdict
             self.input.focus()
 
     def _node(self, hit: Hit, text: str) -> Node:

@@ -86,6 +86,7 @@ class Banner(_WithHints):
         self._can_write = can_write
         self._place: Place | None = None
         self._activity: Text | None = None
+        self.reveals_secrets = False
 
     def show(self, place: Place | None) -> None:
         self._place = place
@@ -111,8 +112,14 @@ class Banner(_WithHints):
             hints.append(("o", "go to where it arose"))
         if self._place.ns:
             hints.append(("esc", "back to the parent"))
-        sentence = Text.assemble(cells.status_mark(head.status), " ", safe_text(self._place.diagnosis))
-        return fit(sentence, width) + Text("\n  ") + fit(Text("  ").join(map(hint_text, hints)), width - 2)
+        if self._place.diagnosis != self._place.revealing_diagnosis:
+            hints.append(("v", "mask" if self.reveals_secrets else "reveal"))
+        advice = Text("  ").join(map(hint_text, hints))
+        if not self._place.has_root:  # there is no parent, and no action can start
+            advice = safe_text(f"This thread has checkpoints only in other namespaces: {self._place.ns}", "yellow")
+        diagnosis = self._place.revealing_diagnosis if self.reveals_secrets else self._place.diagnosis
+        sentence = Text.assemble(cells.status_mark(head.status), " ", safe_text(diagnosis))
+        return fit(sentence, width) + Text("\n  ") + fit(advice, width - 2)
 
     @staticmethod
     def _remedies(head: Step) -> list[Hint]:

@@ -15,7 +15,7 @@ from explorer.display import cells
 from explorer.history import lanes, times
 from explorer.history.step import Step
 from explorer.history.subgraphs import breadcrumbs
-from explorer.history.timeline import Timeline
+from explorer.history.timeline import Timeline, open_thread
 from explorer.storage.store import Store
 from explorer.tui.background import Lane
 from explorer.tui.place import Destination, Place
@@ -128,7 +128,7 @@ class TimelinePanel(Vertical):
             self._load(place.timeline.refreshed, destination.checkpoint_id)
         else:
             self.list.marked_id = None
-            self._load(lambda: Timeline(self._store, destination.thread_id, destination.ns), destination.checkpoint_id)
+            self._load(lambda: open_thread(self._store, *destination[:2]), destination.checkpoint_id)
 
     def reload(self) -> None:
         """The selection stays put, unless it is on the head, which it follows."""

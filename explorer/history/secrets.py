@@ -1,0 +1,40 @@
+"""The secrets in a thread's metadata, which its errors and questions may repeat."""
+
+from collections.abc import Sequence
+
+from explorer.storage.metadata import run_metadata
+from explorer.storage.store import Store
+from explorer.values.decode import decode
+
+
+def secrets_by_thread(store: Store, thread_ids: Sequence[str], *, thorough: bool = False) -> dict[str, set[str]]:
+    """From the whole thread: an edit's checkpoint has no config, and a run may resume with another one."""
+    found: dict[str, set[str]] = {thread_id: set() for thread_id in thread_ids}
+    known: dict[bytes, set[str]] = {}
+    for thread_id, metadata in run_metadata(store, thread_ids, thorough=thorough):
+        if metadata not in known:
+            known[metadata] = secrets_of_row(metadata)
+        found.setdefault(thread_id, set()).update(known[metadata])
+    return found
+
+
+def secrets_of_row(metadata: bytes | None) -> set[str]:
+    from explorer.values.secrets import secrets_of_metadata  # its patterns would slow every start
+
+    return set(secrets_of_metadata(decode("json", metadata)))
+
+
+class ThreadSecrets:
+    """Reads them when they are first needed, which for most threads is never."""
+
+    def __init__(self, store: Store, thread_id: str) -> None:
+        self._store, self._thread_id = store, thread_id
+        self._known: tuple[str, ...] | None = None
+
+    def known(self, metadata: bytes | None = None) -> tuple[str, ...]:
+        """`metadata` is that of the row at hand, which may be too new or too large to have been read."""
+        if self._known is None:
+            self._known = tuple(secrets_by_thread(self._store, [self._thread_id])[self._thread_id])
+        if metadata and (more := secrets_of_row(metadata).difference(self._known)):
+            self._known += tuple(more)
+        return self._known

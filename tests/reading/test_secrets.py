@@ -1,0 +1,150 @@
+"""A secret in a thread's metadata comes back nowhere, unless it is asked for."""
+
+import contextlib
+from typing import TypedDict
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
+
+from explorer.history import secrets
+from explorer.housekeeping.savers import copy_to_sqlite
+from tests.support.databases import config
+from tests.support.screen import Miss, See, Type, drive, explorer_on
+
+KEY = "SECRET1234"
+FORMS = {
+    "db_uri": "postgresql://h/db?user=u&password=LEAK_query",
+    "conn_str": "host=db user=a password=LEAK_libpq",
+    "odbc": "Server=x;Uid=a;Pwd=LEAK_odbc",
+    "mcp_url": "https://mcp.example.com/mcp?api_key=LEAK_url",
+    "repo": "https://ghp_LEAK_url_token@github.com/a/b",
+    "headers": '{"Authorization": "Bearer LEAK_bearer"}',
+    "openai": "sk-proj-LEAK_" + "A1" * 20,
+}
+
+
+class Job(TypedDict, total=False):
+    fate: str
+    padding: str
+    answers: list
+
+
+def call(state):
+    if state["fate"] == "fail":
+        raise RuntimeError(f"429 for {state.get('padding', '')[:270]}/v1?key={KEY}")
+    if state["fate"] == "ask":
+        return {"answers": [interrupt("Ready?"), interrupt({"question": f"Call /v1?key={KEY} ?"})]}
+    return {}
+
+
+def caller(saver):
+    return StateGraph(Job).add_node(call).add_edge(START, "call").compile(saver)
+
+
+def start(graph, given, thread_id="t", **configurable):
+    with contextlib.suppress(RuntimeError):
+        graph.invoke(given, config(thread_id, **configurable))
+
+
+def stuck(saver, fate):
+    start(caller(saver), {"fate": fate}, api_key=KEY)
+    if fate == "ask":
+        start(caller(saver), Command(resume="first"), api_key=KEY)
+
+
+def everything_printed(cli, location):
+    commands = [("threads",), ("threads", "--group"), ("history", "t"), ("show", "t"), ("search", "/v1")]
+    results = [cli(name, location, *rest, *form) for name, *rest in commands for form in ([], ["--json"])]
+    assert [result.exit_code for result in results] == [0] * len(results)
+    return "".join(result.output for result in results)
+
+
+def test_everyday_forms_are_masked_and_left_out(cli, database, tmp_path):
+    start(caller(database.saver), {"fate": "end"}, model="gpt-4o", **FORMS)
+    assert "LEAK" not in everything_printed(cli, database.location)
+    assert cli.json("export", database.location, "t", tmp_path / "out.db")["left_out"] == sorted(FORMS)
+    assert b"LEAK" not in (tmp_path / "out.db").read_bytes()
+    assert cli.json("show", tmp_path / "out.db", "t")["metadata"]["model"] == "gpt-4o"
+
+
+@pytest.mark.parametrize("fate", ["fail", "ask"])
+def test_no_command_shows_it_until_revealed(cli, database, fate):
+    stuck(database.saver, fate)
+    printed = everything_printed(cli, database.location)
+    assert "/v1?key=‹masked›" in printed
+    assert KEY not in printed
+    assert cli.json("search", database.location, KEY[:6]) == []
+    assert f"/v1?key={KEY}" in cli("show", database.location, "t", "--reveal").stdout
+    assert KEY in str(cli.json("show", database.location, "t", "--reveal")["tasks"])
+
+
+@pytest.mark.parametrize("padding", ["", "x" * 70_000], ids=["small", "large"])
+def test_it_is_known_from_another_checkpoint(cli, database, tmp_path, padding):
+    graph = caller(database.saver)
+    start(graph, {"fate": "end", "padding": padding}, api_key=KEY)
+    graph.update_state(config(), {"fate": "fail"}, as_node=START)
+    start(graph, None)
+    assert "api_key" not in database.saver.get_tuple(config()).metadata
+    assert cli.json("threads", database.location)[0]["status"] == "failed"
+    assert KEY[:3] not in everything_printed(cli, database.location)
+    cli.json("export", database.location, "t", tmp_path / "out.db")
+    assert KEY.encode() not in (tmp_path / "out.db").read_bytes()
+
+
+def test_it_is_known_from_a_subgraph(cli, database):
+    def outer(state):
+        return caller(None).invoke(state, {"metadata": {"api_key": KEY}})
+
+    start(StateGraph(Job).add_node(outer).add_edge(START, "outer").compile(database.saver), {"fate": "fail"})
+    assert "api_key" not in database.saver.get_tuple(config()).metadata
+    printed = everything_printed(cli, database.location)
+    assert "/v1?key=‹masked›" in printed
+    assert KEY not in printed
+
+
+def test_no_metadata_is_read_for_a_thread_without_an_error_or_a_question(cli, sqlite_database, monkeypatch):
+    start(caller(sqlite_database.saver), {"fate": "end"}, api_key=KEY)
+    asked = []
+    monkeypatch.setattr(secrets, "run_metadata", lambda _store, thread_ids, **_: asked.extend(thread_ids) or ())
+    everything_printed(cli, sqlite_database.location)
+    assert asked == []
+    stuck(sqlite_database.saver, "fail")
+    cli.json("threads", sqlite_database.location)
+    assert asked == ["t"]
+
+
+@pytest.mark.parametrize("fate", ["fail", "ask"])
+@pytest.mark.parametrize("way", ["export", "copy", "copy from memory"])
+def test_a_copy_lacks_it_and_resumes(cli, database, tmp_path, fate, way):
+    saver, out, whole = InMemorySaver() if "memory" in way else database.saver, tmp_path / "out.db", tmp_path / "all.db"
+    stuck(saver, fate)
+    if way == "export":
+        cli.json("export", database.location, "t", out)
+        cli.json("export", database.location, "t", whole, "--keep-secrets")
+    else:
+        copy_to_sqlite(saver, out)
+        copy_to_sqlite(saver, whole, keep_secrets=True)
+    assert KEY.encode() not in out.read_bytes()
+    assert f"/v1?key={KEY}".encode() in whole.read_bytes()
+    assert "/v1?key=‹masked›" in cli("show", out, "t", "--reveal").stdout
+    with SqliteSaver.from_conn_string(str(out)) as copy:
+        if fate == "ask":
+            [asked], [original] = (caller(one).get_state(config()).interrupts for one in (copy, saver))
+            assert asked.id == original.id
+            assert caller(copy).invoke(Command(resume={asked.id: "second"}), config())["answers"] == ["first", "second"]
+        else:
+            assert caller(copy).invoke(Command(update={"fate": "end"}), config()) == {"fate": "end"}
+
+
+@pytest.mark.parametrize("fate", ["fail", "ask"])
+def test_the_screen_masks_it_until_revealed(database, fate, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    stuck(database.saver, fate)
+    masked, revealed = See("/v1?key=‹masked›"), See(f"/v1?key={KEY}")
+    script = [masked, See("v reveal"), Miss(KEY), "5", See("__"), Miss(KEY), "7", Miss(KEY)]
+    script += ["F", Type("/v1"), "enter", See("1 hit"), Miss(KEY), "escape"]
+    script += ["v", revealed, "1", revealed, "5", revealed, "v", Miss(KEY)]
+    drive(explorer_on(database.location), *script)
