@@ -19,6 +19,8 @@ Message = dict[str, Any]
 
 _LAUNCH = Path(__file__).resolve().parents[1] / "worker" / "launch.py"
 _GRACE = 3  # seconds for the exit handlers of a graph that has run, such as the one that sends its traces
+_TIDYING = 0.5  # seconds for a worker that has only rehearsed to close its files, so that no -wal file stays behind
+_MARK = "\x1e"  # begins each of the worker's messages, as in worker/wire.py
 _LAST_WORDS = 0.02  # seconds for what a subprocess printed to catch up with the events
 
 
@@ -108,10 +110,14 @@ def _printed(line: str) -> Message:
 
 
 def _message(line: str) -> Message:
+    """What has no mark was printed as the interpreter started, and may well be JSON too."""
+    _, mark, text = line.rpartition(_MARK)
+    if not mark:
+        return _printed(line)
     try:
-        return dict(json.loads(line))
-    except (ValueError, TypeError):  # half a line from a killed worker, or a banner from the interpreter's start
-        return _printed("" if line.startswith('{"kind"') else line)
+        return dict(json.loads(text))
+    except (ValueError, TypeError):  # half a line from a killed worker
+        return _printed("")
 
 
 class Workers:
@@ -141,4 +147,4 @@ class Workers:
         with self._lock:
             workers = list(self._keys)
         for worker in workers:
-            worker.kill(_GRACE if worker.has_run else 0)
+            worker.kill(_GRACE if worker.has_run else _TIDYING)

@@ -20,16 +20,26 @@ def describe(error: BaseException) -> str:
     """An exception in one line."""
     if isinstance(error, Refused):
         return str(error)
-    if callable(problems := getattr(error, "errors", None)):  # pydantic's own text repeats the whole input
-        found = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ") for problem in problems())
+    if _is_pydantics(error):  # its own text repeats the whole input
+        problems = error.errors()  # type: ignore[attr-defined]
+        found = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ") for problem in problems)
         return "; ".join(list(found)[:5])
-    return " ".join(f"{type(error).__name__}: {error}".split())
+    try:
+        text = str(error)
+    except Exception:  # a faulty `__str__` must not take the error's place
+        text = repr(error.args)
+    return " ".join(f"{type(error).__name__}: {text}".split())
+
+
+def _is_pydantics(error: BaseException) -> bool:
+    kind = type(error)
+    return kind.__name__ == "ValidationError" and kind.__module__.partition(".")[0] in ("pydantic", "pydantic_core")
 
 
 def users_traceback(error: BaseException) -> str:
     """The traceback from the first frame that is neither LangGraph's nor ours."""
     frames = error.__traceback__
-    while frames and frames.tb_next and _is_plumbing(frames.tb_frame.f_globals.get("__name__", "")):
+    while frames and frames.tb_next and is_plumbing(frames.tb_frame.f_globals.get("__name__", "")):
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames))
 
@@ -39,12 +49,12 @@ def place_of(error: BaseException) -> str:
     frames = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if not _is_plumbing(frame.f_globals.get("__name__", ""))
+        if not is_plumbing(frame.f_globals.get("__name__", ""))
     ]
     return frames[-1] if frames else ""
 
 
-def _is_plumbing(module: str) -> bool:
+def is_plumbing(module: str) -> bool:
     return module.startswith(
         (str(__package__), "langgraph.", "langchain_core.", "pydantic.", "asyncio", "concurrent.", "contextlib")
     ) or module.partition(".")[0] in ("importlib", "_frozen_importlib", "_frozen_importlib_external")

@@ -11,6 +11,8 @@ from typing import Any
 
 Message = dict[str, Any]
 
+_MARK = "\x1e"  # tells a message from what the interpreter printed before this code ran
+
 
 class Wire:
     def __init__(self) -> None:
@@ -26,7 +28,7 @@ class Wire:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, kind: str, **fields: Any) -> None:
-        line = json.dumps({"kind": kind, **fields})
+        line = _MARK + json.dumps({"kind": kind, **fields})
         with self._sending:
             print(line, file=self._outgoing, flush=True)
 

@@ -9,12 +9,14 @@ import sys
 import threading
 
 import psutil
+import pydantic
 import pytest
 
 from explorer.errors import Refusal
 from explorer.runner import events
 from explorer.runner.actions import Edit, Fork, Replay, Reply, Restore, Resume
 from explorer.runner.process import Workers
+from explorer.worker.errors import describe
 from tests.actions import graphs
 
 EXPLORER = [sys.executable, "-c", "from explorer.cli import main; main()"]
@@ -162,3 +164,29 @@ def test_a_thread_loads_and_resumes_after_a_kill_at_a_random_moment(app, name):
                 app.invoke(None, thread=thread)
             if thread == "t" or app.state(thread).values:
                 assert app.values(thread)["log"] == ["a.py", "b.py", "bad.py", "merge"], f"killed after {delay} s"
+
+
+def test_an_interpreter_that_prints_json_as_it_starts(local_app, tmp_path):
+    python = tmp_path / "python"
+    banner = """echo '{"level": "info"}'; echo '{"kind": "refused"}'; printf '[1]'"""
+    python.write_text(f'#!/bin/sh\n{banner}\nexec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    assert local_app.start(graphs.line, fail=True).do("resume", "--python", python)["status"] == "done"
+
+
+class ApiError(Exception):
+    def errors(self):
+        return ["no such customer"]
+
+
+class Unprintable(Exception):
+    def __str__(self):
+        return self.missing
+
+
+def test_an_error_keeps_its_own_name():
+    assert describe(ApiError("declined")) == "ApiError: declined"
+    assert describe(Unprintable("declined")) == "Unprintable: ('declined',)"
+    with pytest.raises(pydantic.ValidationError) as rejected:
+        pydantic.TypeAdapter(dict[str, int]).validate_python({"age": "a secret"})
+    assert describe(rejected.value).startswith("age: Input should be a valid integer")
