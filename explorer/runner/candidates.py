@@ -10,13 +10,14 @@ from explorer.runner.project import MANIFEST, Project, find_python
 from explorer.runner.settings import Settings
 
 FORGE = "forge.graph:build_graph"
+_IF_THERE = "?"
 _OUR_FORGE = Path(__file__).resolve().parents[2] / "forge"
 
 
 class Candidates(NamedTuple):
     python: str
     graphs: dict[str, str]
-    """`module:attr` or `file.py:attr`, by the name that the user knows."""
+    """`module:attr` or `file.py:attr`, by the name that the user knows. With `?` after it, only if it is there."""
     barred: str | None
     """The folder of the bundled Forge, unless it wrote the thread."""
 
@@ -29,17 +30,18 @@ class GraphNeeded(Refusal):
         if fitting:
             message = f"Several graphs fit this thread: {', '.join(fitting)}. Choose one with --graph."
         else:
-            reasons = (f"{name} does not fit: {reason.removesuffix('.')}." for name, reason in failures.items())
+            reasons = [f"{name} does not fit: {reason.removesuffix('.')}." for name, reason in failures.items()]
+            reasons = reasons or [f"An action needs your graph, and no {MANIFEST} here or above lists one."]
             message = " ".join((*reasons, "Name the thread's graph with --graph module:attr or --graph file.py:attr."))
         super().__init__(message)
 
 
 def candidates_for(project: Project, settings: Settings, *, is_forges: bool) -> list[Candidates]:
     """Groups to try in turn, until one has a graph that fits."""
-    python = find_python(settings.python)
+    python = find_python(settings.python, project.homes)
     graphs = {settings.graph: _spec(project, settings.graph)} if settings.graph else {**project.graphs}
     if not settings.graph and FORGE not in graphs.values():
-        graphs[FORGE] = FORGE
+        graphs[FORGE] = FORGE if is_forges else FORGE + _IF_THERE
     if not is_forges:
         return [Candidates(python, graphs, str(_OUR_FORGE))]
     local = Path("forge").resolve()
@@ -51,8 +53,8 @@ def candidates_for(project: Project, settings: Settings, *, is_forges: bool) -> 
 
 
 def _spec(project: Project, given: str) -> str:
-    if given in project.graphs:
-        return project.graphs[given]
+    if name := project.name_of(given):
+        return project.graphs[name]
     if all(given.rpartition(":")):
         return given
     named = f", or one of {', '.join(project.graphs)}" if project.graphs else f", or a name from {MANIFEST}"

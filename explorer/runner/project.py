@@ -1,11 +1,13 @@
-"""The user's project in the current folder: its graphs, its environment variables and its interpreter."""
+"""The user's project around the current folder: its graphs, Store, environment variables and interpreter."""
 
 import io
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from dotenv.main import resolve_variables
@@ -14,48 +16,100 @@ from dotenv.parser import parse_stream
 from explorer.errors import Refusal
 
 MANIFEST = "langgraph.json"
+_AEGRA = "aegra.json"
 
 
 class _Entry(msgspec.Struct):
     path: str
 
 
+class _Source(msgspec.Struct):
+    root: str = "."
+
+
 class _Manifest(msgspec.Struct):
     graphs: dict[str, str | _Entry] = {}
-    dependencies: list[str] = []
+    dependencies: list[str] | None = None
     env: str | dict[str, str | int | float | bool] | None = None
+    source: _Source | None = None
+    store: dict[str, Any] | None = None
 
 
 @dataclass
 class Project:
+    root: Path = field(default_factory=Path.cwd)
+    """The manifest's folder, in which the application runs."""
+    manifest: str | None = None
     graphs: dict[str, str] = field(default_factory=dict)
     folders: list[str] = field(default_factory=lambda: [str(Path.cwd())])
     """Where modules are looked for first."""
+    homes: list[Path] = field(default_factory=list)
+    """Where a `.venv` may be, beside the current folder."""
+    store: dict[str, Any] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def for_worker(self) -> dict[str, object]:
-        return {"folders": self.folders}
+        return {
+            "cwd": str(Path.cwd()),
+            "root": str(self.root),
+            "manifest": self.manifest,
+            "graphs": self.graphs,
+            "folders": self.folders,
+            "store": self.store,
+        }
+
+    def name_of(self, given: str) -> str | None:
+        """The manifest's name for a graph that is given by name, or as `module:attr` or `file.py:attr`."""
+        if given in self.graphs:
+            return given
+        source, _, attribute = given.rpartition(":")
+        for name, spec in self.graphs.items():
+            listed, _, listed_attribute = spec.rpartition(":")
+            file = (self.root / listed).resolve()
+            is_same = source == listed or Path(source).resolve() == file
+            if attribute == listed_attribute and (is_same or file.match(source.replace(".", "/") + ".py")):
+                return name
+        return None
 
 
-def read_project() -> Project:
-    project = Project()
-    if not Path(MANIFEST).exists():
-        return project
+def read_project(graph: str | None = None) -> Project:
+    """A manifest above the current folder has no say over a `graph` that it does not list."""
+    if (path := _nearest_manifest()) is None:
+        return Project()
+    shown, root = Path(os.path.relpath(path)), path.parent
     try:
-        manifest = msgspec.json.decode(_read(Path(MANIFEST)), type=_Manifest)
+        manifest = msgspec.json.decode(_read(shown), type=_Manifest)
     except msgspec.DecodeError as error:
-        raise Refusal(f"{MANIFEST} cannot be read: {error}.") from None
-    project.graphs = {name: spec if isinstance(spec, str) else spec.path for name, spec in manifest.graphs.items()}
-    local = [Path(name).resolve() for name in manifest.dependencies if name.startswith(".")]
-    project.folders += [str(found) for folder in local for found in (folder, folder / "src") if found.is_dir()]
+        raise Refusal(f"{shown} cannot be read: {error}.") from None
+    graphs = {name: spec if isinstance(spec, str) else spec.path for name, spec in manifest.graphs.items()}
+    project = Project(root, path.name, graphs, homes=[root], store=manifest.store or {})
+    if graph and ":" in graph and root != Path.cwd() and project.name_of(graph) is None:
+        return Project()
+    if manifest.source:
+        project.homes.append((root / manifest.source.root).resolve())
+    local = [*project.homes, *((root / name).resolve() for name in manifest.dependencies or ())]
+    found = [str(found) for folder in local for found in (folder, folder / "src") if found.is_dir()]
+    project.folders = list(dict.fromkeys(found))
     if isinstance(manifest.env, dict):
         project.variables = {name: str(value) for name, value in manifest.env.items()}
-    elif manifest.env and Path(manifest.env).exists():
-        project.variables = _read_variables(Path(manifest.env))
+    elif manifest.env and (root / manifest.env).exists():
+        project.variables = _read_variables(shown.parent / manifest.env)
     elif manifest.env:
-        project.notes.append(f"{MANIFEST} names the env file {manifest.env}, which does not exist.")
+        project.notes.append(f"{shown} names the env file {manifest.env}, which does not exist.")
     return project
+
+
+def _nearest_manifest() -> Path | None:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        for path in (folder / MANIFEST, folder / _AEGRA):
+            # A manifest names code to run, and anyone can leave one in a folder such as /tmp.
+            if path.exists() and (folder == here or path.stat().st_uid == here.stat().st_uid):
+                return path
+        if (folder / ".git").exists():
+            break
+    return None
 
 
 def _read(path: Path) -> str:
@@ -78,7 +132,7 @@ def _read_variables(path: Path) -> dict[str, str]:
     return {name: value for name, value in resolve_variables(named, override=False).items() if value is not None}
 
 
-def find_python(given: str | None) -> str:
+def find_python(given: str | None, homes: Sequence[Path] = ()) -> str:
     """The one given, else that of the active environment or the project's `.venv`, else ours."""
     if given:
         path = Path(given).expanduser()
@@ -86,7 +140,7 @@ def find_python(given: str | None) -> str:
             return str(Path(found).absolute())  # not resolved: the link is what makes it a virtual environment's
         raise Refusal(f"There is no Python interpreter at {given}.")
     conda = os.environ.get("CONDA_PREFIX") if os.environ.get("CONDA_DEFAULT_ENV") != "base" else None
-    for folder in (os.environ.get("VIRTUAL_ENV"), ".venv", conda):
+    for folder in (os.environ.get("VIRTUAL_ENV"), ".venv", *(home / ".venv" for home in homes), conda):
         # `uv run` activates the explorer's own environment, which says nothing about the project.
         if folder and Path(folder).resolve() != Path(sys.prefix).resolve() and _interpreter_in(Path(folder)).exists():
             return str(_interpreter_in(Path(folder)).absolute())

@@ -1,53 +1,76 @@
-"""Tells whether a graph can only run asynchronously. A sync run of such a graph would store a false error."""
+"""Tells whether a graph must run asynchronously. A sync run of such a graph would store a false error."""
 
-import functools
-import gc
+import os
+import re
 import types
 from typing import Any
 
-from langchain_core.runnables import Runnable
-from langgraph.pregel import Pregel
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.pregel._read import PregelNode
+from langgraph.store.base.batch import AsyncBatchedBaseStore
 
+from ..saving.forwarding import ForwardingSaver, Writes
 from .loading import Graph
+from .parts import parts_of
 
-_HOLDERS = (Runnable, PregelNode, types.CellType, types.MethodType, functools.partial, list, tuple, dict)
 _MIDDLEWARE_HOOKS = ("wrap_model_call", "wrap_tool_call")
-_LARGE = 2000  # a container of this size holds data, not code
+_VARIABLE = "FORGE_EXPLORER_ASYNC"
+_WANTS_ASYNC = re.compile(
+    "No synchronous function provided|does not support sync invocation|Synchronous implementation of"
+    "|agent invoked synchronously|Cannot invoke a coroutine function synchronously"
+)
+"""How LangGraph and LangChain say that something was called the wrong way."""
 
 
-def needs_async(graph: Graph) -> bool:
-    """Looks through nodes, routers, tools, middleware and subgraphs, which closures hold as often as attributes."""
-    seen: set[int] = set()
-    left: list[Any] = [graph]
-    while left:
-        part = left.pop()
-        if id(part) in seen:
-            continue
-        seen.add(id(part))
-        if _is_async_only(part):
-            return True
-        if isinstance(part, Pregel):
-            left += part.nodes.values()
-        elif isinstance(part, types.FunctionType):
-            left += part.__closure__ or ()
-        elif issubclass(type(part), _HOLDERS) and len(held := gc.get_referents(part)) < _LARGE:
-            left += held
-    return False
+def needs_async(graph: Graph, *, has_loop: bool = False) -> bool:
+    """`has_loop` says that the application is known to run an event loop."""
+    if os.environ.get(_VARIABLE) == "1" or isinstance(graph.store, AsyncBatchedBaseStore):
+        return True
+    if any(map(_is_async_only, parts_of(graph))):
+        return True
+    parts = list(parts_of(graph, loosely=True))
+    return (has_loop or any(map(_is_async_only, parts))) and not any(map(_is_sync_only, parts))
 
 
 def _is_async_only(part: Any) -> bool:
     kind = type(part)
     if issubclass(kind, PregelNode):
         return getattr(part, "timeout", None) is not None
+    if issubclass(kind, AsyncBatchedBaseStore):
+        return True
+    if kind is types.FunctionType:  # create_react_agent with a coroutine that picks the model
+        cells = dict(zip(part.__code__.co_freevars, part.__closure__ or (), strict=True))
+        return "is_async_dynamic_model" in cells and cells["is_async_dynamic_model"].cell_contents is True
     if issubclass(kind, Runnable):
         fields = getattr(part, "__dict__", {})
         if any(fields.get(name) for name in ("afunc", "coroutine")) and not fields.get("func"):
             return True
-        run = getattr(getattr(kind, "_run", None), "__code__", None)
-        return "func" not in fields and run is not None and "NotImplementedError" in run.co_names
+        codes = (getattr(getattr(kind, name, None), "__code__", None) for name in ("_run", "_generate"))
+        return "func" not in fields and any(code and "NotImplementedError" in code.co_names for code in codes)
     return any(_overrides(kind, f"a{hook}") and not _overrides(kind, hook) for hook in _MIDDLEWARE_HOOKS)
+
+
+def _is_sync_only(part: Any) -> bool:
+    return any(_overrides(type(part), hook) and not _overrides(type(part), f"a{hook}") for hook in _MIDDLEWARE_HOOKS)
 
 
 def _overrides(kind: type, method: str) -> bool:
     return any(method in vars(base) and base.__name__ != "AgentMiddleware" for base in kind.__mro__)
+
+
+class NeedsLoop(Exception):
+    def __init__(self, error: BaseException) -> None:
+        advice = f"That is not stored as the task's error. If your application uses ainvoke, set {_VARIABLE}=1."
+        super().__init__(f"{str(error).splitlines()[0].removesuffix('.')}. {advice}")
+
+
+def wants_async(error: Any) -> bool:
+    return isinstance(error, TypeError | RuntimeError) and bool(_WANTS_ASYNC.search(str(error)))
+
+
+class WithoutFalseErrors(ForwardingSaver):
+    """For a sync run. What a node makes or looks up as it runs cannot be seen beforehand."""
+
+    def put_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
+        if not any(channel == "__error__" and wants_async(value) for channel, value in writes):
+            super().put_writes(config, writes, task_id, task_path)

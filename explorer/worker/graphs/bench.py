@@ -12,6 +12,7 @@ from ..saving.address import address
 from ..saving.serializers import Guarded
 from ..saving.staging import StagedSaver
 from ..saving.watch import Watch
+from .asynchrony import NeedsLoop, WithoutFalseErrors, wants_async
 from .loading import Graph
 from .subgraphs import owner_of
 
@@ -50,7 +51,15 @@ class Bench:
     def call(self, graph: Graph, method: str, *arguments: Any, **options: Any) -> Any:
         if self.loop:
             return self.loop.run_until_complete(getattr(graph, f"a{method}")(*arguments, **options))
-        return getattr(graph, method)(*arguments, **options)
+        if method != "invoke":
+            return getattr(graph, method)(*arguments, **options)
+        saver: Any = graph.checkpointer
+        try:
+            return altered(graph, checkpointer=WithoutFalseErrors(saver)).invoke(*arguments, **options)
+        except Exception as error:
+            if wants_async(error):
+                raise NeedsLoop(error) from None
+            raise
 
     def graph_at(self, ns: str) -> Graph | None:
         return owner_of(self.graph, ns, self._stored_channels)

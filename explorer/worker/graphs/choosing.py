@@ -1,5 +1,7 @@
 """Finds the one candidate graph that fits the thread."""
 
+from pathlib import Path
+
 from langgraph.pregel.main import _coerce_context
 
 from ..errors import NoSingleGraph, Refused, refusing
@@ -7,25 +9,38 @@ from ..saving.database import Database
 from ..saving.serializers import Guarded, Verbatim
 from ..saving.staging import StagedSaver
 from ..saving.watch import Watch, moved
+from ..scripts import files
+from ..scripts.names import ModuleNames
+from ..scripts.phase import phase
 from ..wire import Message
 from .asynchrony import needs_async
-from .bench import Bench
+from .bench import Bench, altered
+from .factories import Offer
 from .fit import check_names, check_tasks
+from .importing import folder_of
 from .loading import Loader, serializer_of
 from .point import Point, read_point
+from .stores import Stores
 
 
 def choose_graph(loader: Loader, database: Database, request: Message) -> Point:
     """The checkpoint that the action starts from, as that graph sees it."""
     fitting: dict[str, Point] = {}
     failures: dict[str, str] = {}
-    for name, spec in request["candidates"].items():
+    looped: set[str] = set()
+    project = request["project"]
+    files.acted_on.add(Path(project["cwd"], request["location"]).resolve())
+    loader.enter(project, [*project["graphs"].values(), *request["candidates"].values()])
+    stores = Stores(loader, database, request["location"], project)
+    for name, spec in _present(request).items():
         try:
-            fitting[name] = _fit(_bench(loader, database, request, name, spec), request["action"])
+            bench, has_loop = _bench(loader, database, stores, request, name, spec)
+            fitting[name] = _fit(bench, request["action"])
+            looped |= {name} if has_loop else set()
         except Refused as refusal:
             failures[name] = str(refusal)
     # Two names for one graph are no choice.
-    if len({id(start.bench.graph) for start in fitting.values()}) != 1:
+    if len({id(start.bench.graph.nodes) for start in fitting.values()}) != 1:
         raise NoSingleGraph(list(fitting), failures)
     start = next(iter(fitting.values()))
     bench = start.bench
@@ -33,22 +48,46 @@ def choose_graph(loader: Loader, database: Database, request: Message) -> Point:
         raise moved(bench.thread_id)
     with refusing("The graph's context schema rejects --context"):
         bench.context = _coerce_context(bench.graph.context_schema, request["context"])
-    if needs_async(bench.graph):
+    bench.serde.names.restore()
+    bench.store_name, warnings = stores.described(bench.graph)
+    bench.notes += warnings if request["action"]["kind"] != "restore" else []
+    phase.notes = bench.notes  # a router may yet try to write to the Store
+    if needs_async(bench.graph, has_loop=bench.spec in looped):
         bench.loop = loader.loop
     return start
 
 
-def _bench(loader: Loader, database: Database, request: Message, name: str, spec: str) -> Bench:
-    action = request["action"]
-    thread_id = action["thread_id"]
+def _present(request: Message) -> dict[str, str]:
+    """The candidates, less those marked `?` whose package is absent or barred: the user never asked for them."""
+    absent = (None, Path(request["barred"] or ""))
+    return {
+        name: spec.removesuffix("?")
+        for name, spec in request["candidates"].items()
+        if not spec.endswith("?") or folder_of(spec.partition(":")[0]) not in absent
+    }
+
+
+def _bench(
+    loader: Loader, database: Database, stores: Stores, request: Message, name: str, spec: str
+) -> tuple[Bench, bool]:
+    """Also tells whether the application runs an event loop."""
+    project, thread_id = request["project"], request["action"]["thread_id"]
     configurable = request["config"]
-    graph, module = loader.load(
-        spec, request["project"]["folders"], {**configurable, "thread_id": thread_id}, request["barred"]
-    )
-    serde = Guarded(serializer_of(graph, module), module)
+    is_listed = spec in project["graphs"].values()
+    is_served = "graph_id" in request["metadata"] or project["manifest"] == "aegra.json"
+    context = request["context"] if isinstance(request["context"], dict) else None
+    offer = Offer({**configurable, "thread_id": thread_id}, context, lambda: stores.offered, is_listed, is_served)
+    loaded = loader.load(spec, offer, request["barred"])
+    graph = loaded.graph
+    if graph.store is None and stores.offered is not None:
+        graph = altered(graph, store=stores.offered)
+    names = ModuleNames(loaded.module, spec, project, is_served=is_served, is_script=loaded.is_script)
+    serde = Guarded(serializer_of(graph, names), names)
     watch = Watch(database.reader(Verbatim(serde)), thread_id)
     saver = StagedSaver(database.reader(serde))
-    return Bench(name, graph, thread_id, saver, serde, watch, configurable, request["metadata"], None, None)
+    bench = Bench(name, graph, thread_id, saver, serde, watch, configurable, request["metadata"], None, None)
+    bench.notes += loaded.notes
+    return bench, loaded.has_loop or (is_listed and is_served)
 
 
 def _fit(bench: Bench, action: Message) -> Point:

@@ -1,11 +1,13 @@
-"""Imports `module:attr` or `file.py:attr`, and builds the graph from whatever that is."""
+"""Builds the graph from whatever `module:attr` or `file.py:attr` is, without running any."""
 
 import asyncio
-import importlib
-import importlib.util
 import inspect
+import os
 import sys
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,8 +19,29 @@ from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
 from ..errors import Refused, describe, place_of
+from ..scripts import files, holding, persistence
+from ..scripts.names import ModuleNames
+from ..scripts.phase import phase
+from ..wire import Message
+from .factories import Offer, arguments_for
+from .importing import folder_of, import_source
+from .parts import globals_of, is_users, parts_of
 
 Graph = Pregel[Any, Any, Any, Any]
+_run_on_a_new_loop = asyncio.run
+
+
+@dataclass
+class Loaded:
+    graph: Graph
+    module: ModuleType
+    notes: list[str]
+    has_loop: bool
+    """Whether the application ran an event loop to make the graph."""
+
+    @property
+    def is_script(self) -> bool:
+        return holding.UNKNOWN in vars(self.module)
 
 
 class Loader:
@@ -27,40 +50,95 @@ class Loader:
         """All async work shares one loop, since what a factory opens is bound to it."""
         asyncio.set_event_loop(self.loop)
         self._open = AsyncExitStack()
-        self._graphs: dict[str, tuple[Graph, ModuleType]] = {}
+        self._graphs: dict[str, Loaded] = {}
+        self._attributes: set[str] = set()
+        self._notes: dict[ModuleType, list[str]] = {}
+        self._loop_runs = 0
+        asyncio.run = self._stand_in_for_run
+        for guarded in (files, holding, persistence):
+            guarded.guard()
 
-    def load(
-        self, spec: str, folders: list[str], configurable: dict[str, Any], barred: str | None
-    ) -> tuple[Graph, ModuleType]:
-        """`folders` are searched for modules first. A package in the folder `barred` is not taken."""
+    def enter(self, project: Message, specs: list[str]) -> None:
+        """Moves to where the application runs. `specs` are all that may be loaded."""
+        os.chdir(project["root"])
+        sys.path[:0] = [folder for folder in project["folders"] if folder not in sys.path]
+        self._attributes |= {spec.rpartition(":")[2].removesuffix("?") for spec in specs}
+
+    def load(self, spec: str, offer: Offer, barred: str | None = None) -> Loaded:
+        """A package in the folder `barred` is not taken."""
         if spec in self._graphs:
             return self._graphs[spec]
-        sys.path[:0] = [folder for folder in folders if folder not in sys.path]
         source, _, attribute = spec.rpartition(":")
+        loop_runs, phase.notes = self._loop_runs, []
+        with self.loading("it cannot be loaded"):
+            if barred and not source.endswith(".py") and folder_of(source) == Path(barred):
+                raise Refused("the bundled Forge did not write this thread")
+            module = import_source(source)
+            phase.notes = [*self._notes.setdefault(module, phase.notes)]
+            graph, depends_on_thread = self._build(attribute_of(module, attribute, source), offer)
+        if phase.notes:
+            _check_nothing_is_unknown(graph)
+        loaded = Loaded(graph, module, [*phase.notes], has_loop=self._loop_runs > loop_runs)
+        if not depends_on_thread:
+            self._graphs[spec] = loaded
+        return loaded
+
+    @contextmanager
+    def loading(self, failure: str) -> Iterator[None]:
+        """The user's code can run no graph in here, and what it raises is a refusal that begins with `failure`."""
+        if phase.is_loading:
+            yield
+            return
         try:
-            module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source, barred)
-            if not hasattr(module, attribute):
-                raise Refused(f"{source} has no {attribute!r}")
-            graph, depends_on_thread = self._build(getattr(module, attribute), configurable)
+            with holding.holding(self._attributes):
+                yield
         except Refused:
             raise
+        except holding.Held as stop:
+            raise Refused(f"{failure}: it runs a graph or waits for input first{place_of(stop)}") from None
         except (Exception, SystemExit) as error:
-            raise Refused(f"it cannot be loaded: {describe(error)}{place_of(error)}") from error
-        if not depends_on_thread:
-            self._graphs[spec] = graph, module
-        return graph, module
+            raise Refused(f"{failure}: {describe(error)}{place_of(error)}") from error
 
-    def _build(self, found: Any, configurable: dict[str, Any]) -> tuple[Graph, bool]:
-        arguments: dict[str, Any] = {}
-        if callable(found) and not isinstance(found, Pregel | StateGraph):
-            arguments = _factory_arguments(found, configurable)
-            found = found(**arguments)
+    def _stand_in_for_run(self, main: Any, **options: Any) -> Any:
+        """`asyncio.run` would close the loop that a script's Store or client is bound to."""
+        is_script = phase.is_loading and threading.current_thread() is threading.main_thread()
+        return self._run(main) if is_script else _run_on_a_new_loop(main, **options)
+
+    def _run(self, awaitable: Any) -> Any:
+        self._loop_runs += 1
+        return self.loop.run_until_complete(awaitable)
+
+    def opened(self, found: Any) -> Any:
+        """What an awaitable or a context manager gives. It stays open."""
         if inspect.isawaitable(found):
-            found = self.loop.run_until_complete(found)
+            found = self._run(found)
         if isinstance(found, AbstractAsyncContextManager):
-            found = self.loop.run_until_complete(self._open.enter_async_context(found))
-        elif isinstance(found, AbstractContextManager):
-            found = self._open.enter_context(found)
+            return self._run(self._open.enter_async_context(found))
+        return self._open.enter_context(found) if isinstance(found, AbstractContextManager) else found
+
+    def called(self, factory: Any, arguments: dict[str, Any]) -> Any:
+        try:
+            return factory(**arguments)
+        except RuntimeError as error:
+            if str(error) != "no running event loop":
+                raise
+
+        async def in_the_loop() -> Any:  # where a server calls every factory
+            return factory(**arguments)
+
+        return self._run(in_the_loop())
+
+    def _build(self, found: Any, offer: Offer) -> tuple[Graph, bool]:
+        arguments: dict[str, Any] = {}
+        try:
+            if callable(found) and not isinstance(found, Pregel | StateGraph):
+                arguments = arguments_for(found, offer)
+                found = self.called(found, arguments)
+            found = self.opened(found)
+        except holding.Held as stop:
+            # A `main()` returns nothing, and its graph is the one that it runs.
+            if (found := holding.finish(stop, set()) or stop.graph) is None:
+                raise
         if isinstance(found, StateGraph):
             found = found.compile()
         if not isinstance(found, Pregel):
@@ -68,48 +146,28 @@ class Loader:
         return found, bool(arguments.keys() - {"checkpointer"})
 
 
-def _factory_arguments(factory: Any, configurable: dict[str, Any]) -> dict[str, Any]:
-    arguments: dict[str, Any] = {}
-    for name, parameter in inspect.signature(factory).parameters.items():
-        if name == "checkpointer":
-            arguments[name] = InMemorySaver()  # a stand-in, so that the factory opens no database of its own
-        elif name == "config" or "RunnableConfig" in str(parameter.annotation):
-            arguments[name] = {"configurable": dict(configurable)}
-    return arguments
+def attribute_of(module: ModuleType, name: str, source: str) -> Any:
+    if name in vars(module).get(holding.UNKNOWN, ()):
+        raise Refused(f"{source} makes {name!r} from the result of a run or from input, and a rehearsal has neither")
+    if hasattr(module, name):
+        return getattr(module, name)
+    if name in (local_graphs := vars(module).get(holding.LOCAL_GRAPHS, {})):
+        return local_graphs[name]
+    raise Refused(f"{source} has no {name!r}")
 
 
-def _import_module(name: str, barred: str | None) -> ModuleType:
-    package = importlib.util.find_spec(name.partition(".")[0])
-    if barred and package and package.origin and Path(package.origin).resolve().parent == Path(barred):
-        raise Refused("the bundled Forge did not write this thread")
-    return importlib.import_module(name)
+def _check_nothing_is_unknown(graph: Graph) -> None:
+    """Else the run would store a NameError that the application never had."""
+    for function in filter(is_users, parts_of(graph, loosely=True)):
+        if unknown := globals_of(function.__code__) & function.__globals__.get(holding.UNKNOWN, set()):
+            raise Refused(
+                f"{function.__name__} uses {min(unknown)!r}, which the script gets from a run or from input. "
+                "Pass it in the state or the config"
+            )
 
 
-def _import_file(path: Path) -> ModuleType:
-    """Imports a file under the name that the application uses for it, since stored objects name their module."""
-    path = path.resolve()
-    if not path.is_file():
-        raise Refused(f"there is no file {path}")
-    top = path.parent
-    while (top / "__init__.py").exists():
-        top = top.parent
-    roots = [root for entry in sys.path if (root := Path(entry).resolve()) in (top, *top.parents)]
-    named = [path.relative_to(root).with_suffix("").parts for root in roots]
-    # A `src` folder is never part of a module's name, unless it is a package.
-    usable = [
-        parts for parts in named if all(map(str.isidentifier, parts)) and (parts[0] != "src" or top.name != "src")
-    ]
-    parts = min(usable, key=len, default=path.relative_to(top).with_suffix("").parts)
-    if str(top) not in sys.path:
-        sys.path.insert(1, str(top))  # as when the file is run as a script
-    module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
-    if Path(module.__file__ or "").resolve() != path:
-        raise Refused(f"its module name {module.__name__!r} is taken by {module.__file__}")
-    return module
-
-
-def serializer_of(graph: Graph, module: ModuleType) -> SerializerProtocol:
+def serializer_of(graph: Graph, names: ModuleNames) -> SerializerProtocol:
     saver = graph.checkpointer if isinstance(graph.checkpointer, BaseCheckpointSaver) else InMemorySaver()
     allowlist = [*(getattr(graph, "_serde_allowlist", None) or ())]
-    allowlist += [("__main__", *entry[1:]) for entry in allowlist if entry[0] == module.__name__]  # if run as a script
+    allowlist += [(name, *entry[1:]) for entry in allowlist if entry[0] in names.all for name in names.all]
     return (saver.with_allowlist(allowlist) if allowlist else saver).serde

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import ormsgpack
+from langgraph.checkpoint.serde import jsonplus
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 METHOD_CALL, ARRAY, DELTA_SNAPSHOT = 3, 6, 7
 """Some of LangGraph's msgpack extension types. Those below ARRAY name a class."""
+
+BLOCKS_METHODS = hasattr(getattr(jsonplus, "_lg_msgpack", None), "SAFE_MSGPACK_METHODS")
+"""Whether this release calls `fromisoformat` on datetime alone."""
 
 PLAIN = JsonPlusSerializer(pickle_fallback=True)
 """Only for dumping: it spells a value the same way each time, which an encrypting serializer does not."""
@@ -61,6 +65,8 @@ def losses(before: Any, after: Any, owner: str = "a stored value") -> Iterator[s
         return
     if isinstance(before, Call) and before[:2] == ("langgraph.types", "Interrupt") and isinstance(after, Call):
         return  # its fields differ from release to release, and a question is asked anew in any case
+    if isinstance(before, Call) and before.method and before.arguments == after:
+        return  # LangGraph hands a subclass of datetime back as its text, to the application too
     if isinstance(before, Call):
         name = f"{before.module}.{before.name}"
         if isinstance(after, Call) and after.name == before.name:

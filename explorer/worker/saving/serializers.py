@@ -1,21 +1,28 @@
 """Two wrappers around the graph's own serializer, which imports and calls whatever a blob names."""
 
+import collections
 import dataclasses
+import datetime
+import decimal
 import enum
 import ipaddress
 import json
 import pathlib
 import sys
-from types import ModuleType
+import uuid
+import zoneinfo
 from typing import Any
 
 import ormsgpack
 from langgraph.checkpoint.serde import types
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.store.base import Item
+from langgraph.types import Send
 
 from ..errors import Refused
-from .content import DELTA_SNAPSHOT, content, losses, read, unpack
+from ..scripts.names import ModuleNames
+from .content import BLOCKS_METHODS, DELTA_SNAPSHOT, content, losses, read, unpack
 
 _STANDARD = {
     "builtins": {"set", "frozenset"},
@@ -29,6 +36,11 @@ _STANDARD = {
     "langgraph.types": {"Send"},
     "langgraph.store.base": {"Item", "SearchItem"},
 }
+_STANDARD_BASES = (
+    *(set, frozenset, collections.deque, decimal.Decimal, uuid.UUID, zoneinfo.ZoneInfo, Item, Send),
+    *(datetime.date, datetime.time, datetime.timedelta),
+)
+"""LangGraph stores a subclass of these, such as pandas.Timestamp, under the subclass's own name."""
 _VALUE_BASES = (enum.Enum, pathlib.PurePath, ipaddress._IPAddressBase)
 _VALUE_METHODS = ("model_dump", "__fields__", "_asdict", "get_secret_value")
 
@@ -47,10 +59,9 @@ def data_class(module: str, name: str) -> Any:
 class Guarded(SerializerProtocol):
     """Loads only classes of data that are imported already, and notices what loading loses."""
 
-    def __init__(self, inner: SerializerProtocol, script: ModuleType) -> None:
-        """`script` is the graph's module, which was `__main__` if the application ran it as a script."""
+    def __init__(self, inner: SerializerProtocol, names: ModuleNames) -> None:
         self.inner = inner
-        self._script = script
+        self.names = names
         self.losses: list[str] | None = []
         """Set this to None to stop looking for them."""
         self._checked: set[int] = set()
@@ -88,11 +99,12 @@ class Guarded(SerializerProtocol):
         callables: set[tuple[str, str, str | None]] = set()
         stored = read(blob, callables)
         for module, name, method in sorted(callables, key=str):
-            if module == "__main__":
-                _make_main(self._script)
+            if method == "fromisoformat" and BLOCKS_METHODS:
+                continue  # any class but datetime itself loads as its text, with nothing imported
+            self.names.notice(module)
             # A class that is gone loads as plain data, which counts as a loss.
             is_gone = module in sys.modules and not hasattr(sys.modules[module], name)
-            allowed = is_gone or name in _STANDARD.get(module, ()) or data_class(module, name)
+            allowed = is_gone or name in _STANDARD.get(module, ()) or _is_data(module, name)
             if not allowed or method not in (None, "fromisoformat"):
                 raise Refused(
                     f"the thread holds a {module}.{name}, which is not a data class that the graph's code imports. "
@@ -101,12 +113,9 @@ class Guarded(SerializerProtocol):
         return stored
 
 
-def _make_main(script: ModuleType) -> None:
-    """Its classes then load, and are stored again, under the name that the application knows them by."""
-    sys.modules["__main__"] = script
-    for found in vars(script).values():
-        if isinstance(found, type) and found.__module__ == script.__name__:
-            found.__module__ = "__main__"
+def _is_data(module: str, name: str) -> bool:
+    found = getattr(sys.modules.get(module), name, None)
+    return bool(data_class(module, name)) or (isinstance(found, type) and issubclass(found, _STANDARD_BASES))
 
 
 def _unrevived(value: Any) -> list[str]:

@@ -1,0 +1,191 @@
+"""Stops a script where it would run a graph or wait for the keyboard, and still gets the graph that it defines."""
+
+import ast
+import builtins
+import functools
+import inspect
+import sqlite3
+import sys
+import sysconfig
+import threading
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
+
+from ..errors import is_plumbing
+from .definitions import body_of, bound_by, define, from_line, read_by, root_name, used_by_definitions
+from .phase import phase
+
+_RUNS = ("invoke", "stream", "stream_events", "batch", "batch_as_completed", "transform")
+_STATE = ("update_state", "bulk_update_state", "get_state", "get_state_history", "clear_cache")
+_HELD = (*_RUNS, *_STATE, *(f"a{name}" for name in (*_RUNS, *_STATE)), "astream_log")
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_WORKER = str(Path(__file__).parents[1])
+_PATIENCE = 20
+UNKNOWN, LOCAL_GRAPHS = "__explorer_unknown__", "__explorer_local_graphs__"
+"""Set in a module that was stopped: the names that lack their value, and the graphs of its unfinished functions."""
+
+
+class Held(BaseException):
+    """No `except Exception` in the script catches it."""
+
+    def __init__(self, graph: Any = None) -> None:
+        self.graph = graph
+
+
+_attempts: Counter[object] = Counter()
+_scripts_threads: set[threading.Thread] = set()
+"""They may get to their graph only after the import has ended."""
+
+
+@contextmanager
+def holding(attributes: set[str]) -> Iterator[None]:
+    """`attributes` are the names that will be asked of the modules."""
+    run_module, threads = SourceFileLoader.exec_module, set(threading.enumerate())
+
+    def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+        try:
+            run_module(loader, module)
+        except (Held, sqlite3.DatabaseError) as stop:
+            if not isinstance(stop, Held) and getattr(stop, "sqlite_errorcode", None) != sqlite3.SQLITE_AUTH:
+                raise
+            finish(stop, attributes | _names_in_importers())
+
+    SourceFileLoader.exec_module = exec_module  # type: ignore[assignment]
+    phase.is_loading = True
+    try:
+        yield
+    finally:
+        _scripts_threads.update(t for t in set(threading.enumerate()) - threads if not t.name.startswith("asyncio"))
+        phase.is_loading = False
+        del SourceFileLoader.exec_module  # it is inherited
+        _attempts.clear()
+
+
+def guard() -> None:
+    """For good, since a script may keep `graph.invoke` or `input` under another name."""
+    for name in _HELD:
+        if method := getattr(Pregel, name, None):
+            setattr(Pregel, name, _held(method))
+    builtins.input = _held(builtins.input)
+
+
+def _held(function: Callable[..., Any]) -> Any:
+    def check(arguments: tuple[Any, ...]) -> None:
+        if phase.is_loading or (not phase.is_running and threading.current_thread() in _scripts_threads):
+            _outwit_bare_except(sys._getframe(2))
+            raise Held(next((graph for graph in arguments[:1] if isinstance(graph, Pregel)), None))
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        check(arguments)
+        return function(*arguments, **options)
+
+    async def acall(*arguments: Any, **options: Any) -> Any:
+        check(arguments)
+        return await function(*arguments, **options)
+
+    return functools.wraps(function)(acall if inspect.iscoroutinefunction(function) else call)
+
+
+def _outwit_bare_except(caller: FrameType) -> None:
+    """`while True: try: ... except: ...` would go round for ever. The next line of its handler is made to raise."""
+    place = caller.f_code, caller.f_lineno
+    _attempts[place] += 1
+    if _attempts[place] < _PATIENCE:
+        return
+
+    def trace(_frame: FrameType, event: str, _argument: Any) -> Any:
+        if event == "line":
+            raise Held  # which also ends the tracing
+        return trace
+
+    for frame, _ in traceback.walk_stack(caller):
+        if _is_users(frame):
+            frame.f_trace = trace
+            if frame.f_code.co_name == "<module>":
+                break
+    sys.settrace(lambda *_: None)
+
+
+def finish(stop: BaseException, wanted: set[str]) -> Any:
+    """Completes the definitions in each frame that `stop` ended. Returns the graph that the outermost would have."""
+    if any(count >= _PATIENCE for count in _attempts.values()):
+        sys.settrace(None)
+    frames = [(frame, line) for frame, line in traceback.walk_tb(stop.__traceback__) if _is_users(frame)]
+    result = None
+    local_graphs: dict[str, Any] = {}
+    for frame, line in reversed(frames):
+        code, is_module = frame.f_code, frame.f_code.co_name == "<module>"
+        namespace = frame.f_globals if is_module else {**frame.f_globals, **frame.f_locals}
+        body = body_of(code)
+        if not (statements := from_line(body, line)):
+            continue
+        stopped, *rest = statements
+        unknown = _take(stopped, result, namespace)
+        if is_module:
+            define(rest, wanted | used_by_definitions(body), unknown, code, namespace)
+            namespace |= {UNKNOWN: unknown, LOCAL_GRAPHS: local_graphs}
+        elif not isinstance(stopped, ast.Return):
+            local_graphs |= {name: value for name, value in frame.f_locals.items() if _is_graph(value)}
+            result = _returned(rest, unknown, code, namespace)
+    if frames:
+        frame, line = frames[0]
+        phase.note(
+            f"{Path(frame.f_code.co_filename).name} starts its own work at line {line}. "
+            "That was left out, and only definitions were taken from there on."
+        )
+    return result
+
+
+def _take(stopped: ast.stmt, result: Any, namespace: dict[str, Any]) -> set[str]:
+    """Completes `graph = build()` with what `build` would have returned. Gives the names that stay unknown."""
+    match stopped:
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)) if result is not None:
+            namespace[name] = result
+            return set()
+    return {name for name in bound_by(stopped) if not _is_graph(namespace.get(name))}
+
+
+def _returned(rest: list[ast.stmt], unknown: set[str], code: CodeType, namespace: dict[str, Any]) -> Any:
+    """The graph that a factory goes on to return or yield."""
+    for index, statement in enumerate(rest):
+        match statement:
+            case ast.Return(value=ast.expr() as value) | ast.Expr(value=ast.Yield(value=ast.expr() as value)):
+                root, before = root_name(value), rest[:index]
+                sources = {root, *(root_name(getattr(s, "value", None)) for s in before if root in bound_by(s))}
+                if not any(_is_graph(namespace.get(name or "")) for name in sources):
+                    return None
+                returning = ast.copy_location(ast.Assign([ast.Name("__returned__", ast.Store())], value), statement)
+                define([*before, ast.fix_missing_locations(returning)], {"__returned__"}, unknown, code, namespace)
+                found = namespace.get("__returned__")
+                return found if _is_graph(found) and not read_by(value) & unknown else None
+    return None
+
+
+def _is_graph(value: Any) -> bool:
+    return issubclass(type(value), Pregel | StateGraph)
+
+
+def _is_users(frame: FrameType) -> bool:
+    file = frame.f_code.co_filename
+    is_standard = file.startswith(_STANDARD_LIBRARY) and "site-packages" not in file
+    return not is_standard and not file.startswith(_WORKER) and not is_plumbing(frame.f_globals.get("__name__", ""))
+
+
+def _names_in_importers() -> set[str]:
+    """What the modules that are importing this one may ask of it."""
+    left = [frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()) if _is_users(frame)]
+    names: set[str] = set()
+    while left:
+        code = left.pop()
+        names.update(code.co_names)
+        left += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+    return names
