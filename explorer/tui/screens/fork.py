@@ -13,12 +13,14 @@ from textual.widgets import Checkbox, Input
 
 from explorer.display.outline import address_of, opened_down_to
 from explorer.display.values import state_nodes
+from explorer.errors import Refusal
+from explorer.history import delta
 from explorer.history.state import State
 from explorer.runner.actions import Edit, Fork
 from explorer.tui.screens.editing import EditingDialog, Slot
 from explorer.tui.widgets.outline import nearest_row
 from explorer.values.editable import json_text, plain_text
-from explorer.values.paths import Path, format_path, lookup
+from explorer.values.paths import Path, format_path, lookup, parse_path
 from explorer.values.preview import counted
 from explorer.values.text import safe_text
 
@@ -29,6 +31,7 @@ _CAPTIONS = {
     "append": "Append to {}",
     "remove": "Remove {}",
 }
+_ONLY_WRITES = "Writes cannot be edited. A fork with no edits stores the value itself."
 
 
 @dataclass
@@ -78,7 +81,7 @@ class ForkDialog(EditingDialog[Fork]):
 
     def on_mount(self) -> None:
         nodes, outline = state_nodes(self._state), self.outline
-        address = address_of(nodes, self._draft.path or (), outline.text_width)
+        address = address_of(nodes, self._draft.path or tuple(self._state.tree)[:1], outline.text_width)
         outline.toggled = opened_down_to(address)
         outline.show_nodes(nodes)
         outline.move_to(nearest_row(outline.rows, address))
@@ -103,6 +106,10 @@ class ForkDialog(EditingDialog[Fork]):
             return None
         mode, value = self._mode(path), lookup(self._state.tree, path)
         initial = plain_text(value) if mode == "text" else json_text(value) if mode == "json" else ""
+        if delta.is_unfolded(self._state.tree.get(str(path[0]))):
+            if len(path) > 1:
+                return Slot((path, mode), Text(_ONLY_WRITES, "yellow"), is_editable=False)
+            initial = None if mode == "json" else initial
         caption = safe_text(_CAPTIONS[mode].format(format_path(path)), "bold")
         caption += Text(f"  modes: {', '.join(self._modes(path))}", "not bold dim") if initial is not None else Text()
         if initial is None:
@@ -114,7 +121,7 @@ class ForkDialog(EditingDialog[Fork]):
         return Slot((path, mode), caption, initial or "", is_editable=mode != "remove")
 
     def action_next_mode(self) -> None:
-        if path := self.outline.path:
+        if (path := self.outline.path) and not (path[1:] and delta.is_unfolded(self._state.tree.get(str(path[0])))):
             modes = self._modes(path)
             self._draft.modes[path] = modes[(modes.index(self._mode(path)) + 1) % len(modes)]
             self.load_slot()
@@ -130,18 +137,15 @@ class ForkDialog(EditingDialog[Fork]):
             if mode == self._mode(path):
                 operation: Literal["set", "append"] = "append" if mode == "append" else "set"
                 edits.append(Edit(operation, format_path(path), json.dumps(text) if mode == "text" else text))
-        # Last item first, so that one removal does not move the next.
-        removed = sorted(
-            (path for path, mode in self._draft.modes.items() if mode == "remove"), key=_order, reverse=True
-        )
-        return edits + [Edit("remove", format_path(path)) for path in removed]
+        edits += [Edit("remove", format_path(path)) for path, mode in self._draft.modes.items() if mode == "remove"]
+        return edits
 
     def result(self) -> Fork:
         draft = self._draft
         draft.path, draft.is_typing = self.outline.path, True
         draft.fork = replace(
             draft.fork,
-            edits=tuple(self._edits()),
+            edits=in_safe_order(self._edits()),
             as_node=self._as_node.value.strip() or None,
             new_thread=self._new_thread.value.strip() or None,
             run=self._run.value,
@@ -151,5 +155,15 @@ class ForkDialog(EditingDialog[Fork]):
         return draft.fork
 
 
-def _order(path: Path) -> list[tuple[bool, str | int]]:
-    return [(isinstance(part, int), part) for part in path]
+def in_safe_order(edits: list[Edit]) -> tuple[Edit, ...]:
+    """Each path is as it is shown, so no edit may move the item of a later one: inner ones first, last item first."""
+    replaced = {parse_path(edit.path) for edit in edits if edit.operation == "set"}
+    for path in (parse_path(edit.path) for edit in edits):
+        if outer := next((path[:depth] for depth in range(1, len(path)) if path[:depth] in replaced), None):
+            raise Refusal(f"Setting {format_path(outer)} would undo the edit of {format_path(path)}. Keep one of them.")
+    return tuple(sorted(edits, key=_order))
+
+
+def _order(edit: Edit) -> tuple[int, bool, int]:
+    path, removes = parse_path(edit.path), edit.operation == "remove"
+    return -len(path), removes, -path[-1] if removes and isinstance(path[-1], int) else 0

@@ -8,11 +8,16 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.graph.message import add_messages
 
 from ..errors import Refused, describe, place_of
-from ..graphs.channels import has_reducer
+from ..graphs.channels import has_reducer, is_delta
 from ..graphs.point import START, Point
+from ..saving.content import same
 from ..wire import Message
-from .objects import MISSING, construct, fields_of, hint_of_item
-from .rebuilding import SEQUENCES, parse, rebuild
+from .objects import MISSING, SEQUENCES, fields_of
+from .paths import Edited, appended, edit_value
+from .rebuilding import parse, rebuild
+from .shown import TYPE, UNFOLDED, resembles, shown
+
+_TO_SEE_IT = "A fork with no edits stores the real value, which can then be seen and edited."
 
 
 def current_values(point: Point) -> dict[str, Any]:
@@ -22,17 +27,70 @@ def current_values(point: Point) -> dict[str, Any]:
 
 
 def edited_values(point: Point, edits: list[Message]) -> dict[str, Any]:
+    """The first edit may carry `shown_values`: what the user saw under the keys that the paths lead into."""
     values = current_values(point)
+    seen: dict[str, Any] = dict(edits[0].get("shown_values", {})) if edits else {}
+    misread = {key for key in seen if _is_wrong_guess(point, key, seen[key])}
     changed: dict[str, Any] = {}
     for edit in edits:
         key, *path = edit["path"]
-        if START in values and key in _items(values[START]):
-            key, path = START, [key, *path]  # the input would overwrite an edit of the state
         try:
-            changed[key] = values[key] = _edit_key(point, key, values.get(key, MISSING), path, edit)
+            if _is_for_input(point, values, key, path, edit):
+                key, path = START, [key, *path]
+            if path and key in misread:
+                raise _wrong_guess(key, seen[key], point.values[key])
+            old, saw = values.get(key, MISSING), _unless_unfolded(key, seen.get(key, MISSING), path)
+            new, seen[key] = _edit_key(point, key, old, saw, path, edit)
         except Exception as error:
             raise Refused(f"Cannot {edit['operation']} {edit['shown']}: {describe(error)}{place_of(error)}") from error
+        changed[key] = values[key] = new
+        if edit["operation"] == "set":
+            misread.discard(key)
     return changed
+
+
+def _is_for_input(point: Point, values: dict[str, Any], key: Any, path: list[Any], edit: Message) -> bool:
+    """Whether an edit of a key goes to the waiting input, which would otherwise overwrite it."""
+    given = _entries(values.get(START))
+    if key not in given:
+        return False
+    if key not in values or shown(values[key]) in (None, "", 0, [], {}):
+        return True
+    if has_reducer(point.graph.channels[key]):  # the input adds to what is shown
+        return not path and edit["operation"] == "append"
+    if path and not same(values[key], _entries(current_values(point)[START]).get(key)):
+        raise Refused(f"the input is about to replace this {key}. Edit {START}.{edit['shown'].strip()} instead")
+    return True
+
+
+def _entries(value: Any) -> dict[Any, Any]:
+    return value if isinstance(value, dict) else fields_of(value) or {}
+
+
+def _is_wrong_guess(point: Point, key: str, seen: Any) -> bool:
+    """Browsing has no reducer, and merges a DeltaChannel's messages by id."""
+    is_folded = is_delta(point.graph.channels.get(key)) and key not in point.saved.checkpoint["channel_values"]
+    if not is_folded or not isinstance(seen, list) or key in dict(point.pending_edits):
+        return False
+    return not resembles(seen, shown(point.values[key]))
+
+
+def _wrong_guess(key: str, seen: list[Any], real: Any) -> Refused:
+    other = (
+        f"{len(real)} items, not {len(seen)}" if isinstance(real, list) and len(real) != len(seen) else "other items"
+    )
+    return Refused(f"{key} is shown by a guess, and the graph's reducer gives {other}. {_TO_SEE_IT}")
+
+
+def _unless_unfolded(key: str, seen: Any, path: list[Any]) -> Any:
+    if not isinstance(seen, dict) or seen.get(TYPE) != UNFOLDED:
+        return seen
+    if path and path[0] in seen:
+        raise Refused(
+            f"{key} is a DeltaChannel that is shown as its writes, and an edit needs a path into the value that its "
+            f"reducer makes of them. {_TO_SEE_IT}"
+        )
+    return MISSING
 
 
 def update_from(point: Point, data: dict[str, Any]) -> dict[str, Any]:
@@ -51,19 +109,19 @@ def _channel(point: Point, key: Any) -> Any:
     return point.graph.channels[key]
 
 
-def _edit_key(point: Point, key: Any, old: Any, path: list[Any], edit: Message) -> Any:
+def _edit_key(point: Point, key: Any, old: Any, seen: Any, path: list[Any], edit: Message) -> Edited:
     if key == START and old is not MISSING:
-        if path and path[0] not in _items(old):
+        if path and isinstance(old, dict) and path[0] not in old:
             _channel(point, path[0])
-        return _edit(old, Any, path, edit)
+        return edit_value(old, seen, Any, path, edit)
     channel = _channel(point, key)
     if not path and edit["operation"] == "remove":
         raise Refused("LangGraph cannot remove a key of the state. Set it to an empty value.")
     if not path and edit["operation"] == "append" and has_reducer(channel):
-        return _reduced(channel, old, edit["text"])
+        return appended(old, seen, _reduced(channel, old, edit["text"]))
     holds_messages = _holds_messages(old, channel)
-    new = _edit(old, Any if holds_messages else channel.ValueType, path, edit)
-    return _identified(new) if holds_messages else new
+    new, seen = edit_value(old, seen, Any if holds_messages else channel.ValueType, path, edit)
+    return Edited(_identified(new) if holds_messages else new, seen)
 
 
 def _holds_messages(old: Any, channel: Any) -> bool:
@@ -99,46 +157,3 @@ def _reduced(channel: Any, old: Any, text: str) -> Any:
     # Most reducers take a list of items. One that takes a single item would nest the list.
     reduced = through_reducer([data])
     return through_reducer(data) if isinstance(reduced, list) and reduced[-1:] == [[data]] else reduced
-
-
-def _items(value: Any) -> dict[Any, Any]:
-    if (fields := fields_of(value)) is not None:
-        return fields
-    if isinstance(value, SEQUENCES):
-        # A set has no order, so its items are numbered as the screen shows them.
-        return dict(enumerate(sorted(value, key=repr) if isinstance(value, set | frozenset) else value))
-    return dict(value) if isinstance(value, dict) else {}
-
-
-def _edit(old: Any, hint: Any, path: list[Any], edit: Message) -> Any:
-    """A changed copy of `old`, which itself stays as it is."""
-    if not path:
-        return _append(old, hint, edit["text"]) if edit["operation"] == "append" else _set(old, hint, edit["text"])
-    key, items, is_object = path[0], _items(old), fields_of(old) is not None
-    is_sequence = isinstance(old, SEQUENCES) and not is_object
-    if is_sequence and isinstance(key, int) and key < 0:
-        key += len(items)
-    is_last = len(path) == 1
-    if key not in items and not (is_last and edit["operation"] == "set" and isinstance(old, dict)):
-        listed = f"{len(items)} items" if is_sequence else ", ".join(map(str, list(items)[:30])) or "nothing"
-        raise Refused(f"there is no {path[0]!r} in that place, which has {listed}")
-    if is_last and edit["operation"] == "remove":
-        if is_object:
-            raise Refused(f"a {type(old).__name__} cannot lose a field. Set it to an empty value.")
-        del items[key]
-    else:
-        items[key] = _edit(items.get(key, MISSING), hint_of_item(hint, old, key), path[1:], edit)
-    if is_object:
-        return construct(type(old), items, items)
-    return type(old)(items.values()) if is_sequence else items
-
-
-def _set(old: Any, hint: Any, text: str) -> Any:
-    return rebuild(parse(text, old, hint), old, hint)
-
-
-def _append(old: Any, hint: Any, text: str) -> Any:
-    if not isinstance(old, SEQUENCES):
-        raise Refused("it is not a list, and has no reducer")
-    data = parse(text, next(iter(old), MISSING), hint_of_item(hint, old, 0))
-    return type(old)([*old, *rebuild(data if isinstance(data, list) else [data], old, hint)])

@@ -1,0 +1,80 @@
+"""Applies one edit at a path inside a value."""
+
+from typing import Any, NamedTuple
+
+from pydantic import RootModel
+
+from ..errors import Refused
+from ..wire import Message
+from .locating import after_append, comparable, locate
+from .objects import MISSING, SEQUENCES, SETS, construct, fields_of, hint_of_item
+from .rebuilding import new_key, parse, rebuild
+from .shown import TYPE, resembles, shown
+
+
+class Edited(NamedTuple):
+    value: Any
+    seen: Any
+    """What was shown, with the same edit, by which a later edit's path is read."""
+
+
+def edit_value(old: Any, seen: Any, hint: Any, path: list[Any], edit: Message) -> Edited:
+    """A changed copy of `old`, which itself stays as it is."""
+    if not path and edit["operation"] == "append":
+        return appended(old, seen, _append(old, hint, edit["text"]))
+    if not path:
+        new = rebuild(parse(edit["text"], old, hint), old, hint)
+        return Edited(new, seen if new is old or seen is MISSING else shown(new))
+    if isinstance(old, RootModel) and (path[0] != "root" or isinstance(old.root, dict)):
+        return _edit_root(old, seen, path, edit)
+    seen, is_last = comparable(seen, old), len(path) == 1
+    key, seen_key = locate(old, seen, path[0], may_add=is_last and edit["operation"] == "set")
+    fields = fields_of(old)
+    items = fields if fields is not None else _items(old)
+    if key not in items:
+        key = new_key(key, hint)
+    seen_items = _items(seen) if seen is not MISSING else {}
+    was_seen = seen_items.get(seen_key, MISSING)
+    if is_last and edit["operation"] == "remove":
+        if fields is not None and key not in (getattr(old, "model_extra", None) or ()):
+            raise Refused(f"a {type(old).__name__} cannot lose a field. Set it to an empty value.")
+        del items[key]
+        seen_items.pop(seen_key, None)
+    else:
+        inner = edit_value(items.get(key, MISSING), was_seen, hint_of_item(hint, old, key), path[1:], edit)
+        items[key], seen_items[seen_key] = inner
+    if seen is not MISSING:
+        seen = seen_items if isinstance(seen, dict) else list(seen_items.values())
+    if fields is not None:
+        return Edited(construct(type(old), items, items), seen)
+    if isinstance(old, SETS) and was_seen in seen:  # an earlier edit gave another place the same item
+        return Edited(type(old)([*items.values(), key]), seen)
+    return Edited(items if isinstance(old, dict) else type(old)(items.values()), seen)
+
+
+def _items(container: Any) -> dict[Any, Any]:
+    if isinstance(container, SETS):
+        return {item: item for item in container}
+    return dict(container if isinstance(container, dict) else enumerate(container))
+
+
+def _edit_root(old: Any, seen: Any, path: list[Any], edit: Message) -> Edited:
+    """A RootModel is shown as its bare root if that is a dict, or if it is inside another model."""
+    if isinstance(seen, dict) and TYPE in seen and not isinstance(old.root, dict):
+        seen = seen.get("root", seen)
+    root, seen = edit_value(old.root, seen, hint_of_item(Any, old, "root"), path, edit)
+    return Edited(type(old)(root), seen)
+
+
+def appended(old: Any, seen: Any, new: Any) -> Edited:
+    is_current = seen is not MISSING and resembles(seen, shown(old))
+    return Edited(new, after_append(seen, shown(new)) if is_current else seen)
+
+
+def _append(old: Any, hint: Any, text: str) -> Any:
+    if isinstance(old, RootModel):
+        return type(old)(_append(old.root, hint_of_item(Any, old, "root"), text))
+    if not isinstance(old, SEQUENCES):
+        raise Refused("it is not a list, and has no reducer")
+    data = parse(text, next(iter(old), MISSING), hint_of_item(hint, old, 0))
+    return type(old)([*old, *rebuild(data if isinstance(data, list) else [data], old, hint)])
