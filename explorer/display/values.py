@@ -91,4 +91,7 @@ def state_nodes(state: State) -> list[Node]:
         return value_node(key, value, (key,), "(input)" if key == START else "", is_open=is_small)
 
     problem = [Node("problem", value_text(state.problem))] if state.problem else []
-    return problem + guess_notes(state, tree) + paged(list(tree), channel) or [note("The state is empty.")]
+    notes, channels = guess_notes(state, tree), paged(list(tree), channel)
+    if notes:
+        channels[0].is_landing = True
+    return problem + notes + channels or [note("The state is empty.")]

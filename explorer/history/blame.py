@@ -1,7 +1,6 @@
 """The steps on a branch that changed a value, and who wrote it there."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from explorer.history import delta
@@ -14,8 +13,7 @@ from explorer.values.model import ABSENT, Opaque, Value, is_unreadable, item_id,
 from explorer.values.paths import Path, child, resolve
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     step: Step
     nodes: list[str]
     """Empty where the rows that would tell are missing."""
@@ -29,9 +27,6 @@ class Change:
     """The caveat of a DeltaChannel whose value, here or just before, depends on its reducer."""
     other_branch: tuple[str, ...] = ()
     """Those of `nodes` that wrote on another branch. Some releases of LangGraph let that leak into a DeltaChannel."""
-
-    def __iter__(self) -> Iterator[Value]:
-        return iter((self.step, self.nodes, self.value, self.path))
 
 
 class _Sighting(NamedTuple):

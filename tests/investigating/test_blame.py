@@ -1,4 +1,8 @@
+import contextlib
+import json
 import operator
+import sqlite3
+from pathlib import Path
 from typing import Annotated, TypedDict
 
 import pytest
@@ -9,6 +13,8 @@ from langgraph.types import CachePolicy, Command, interrupt
 
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
+
+LEAKS = Path(__file__).parent / "recorded" / "delta_leaks.db"
 
 
 def blamed(cli, database, path, *options):
@@ -94,3 +100,36 @@ def test_a_copy_keeps_the_writers_of_its_original(database, cli):
     graph.invoke({"route": "none", "log": []}, config())
     graph.update_state(list(graph.get_state_history(config()))[1].config, None, "__copy__")
     assert [nodes for _, nodes, _ in blamed(cli, database, "route")] == [["classify"], ["input"]]
+
+
+@pytest.fixture
+def leaks(database):
+    """What LangGraph 1.2.5 recorded, in each kind of store."""
+    with contextlib.closing(sqlite3.connect(f"{LEAKS.as_uri()}?immutable=1", uri=True)) as source:
+        source.row_factory = sqlite3.Row
+        saver, load = database.saver, database.saver.serde.loads_typed
+        for row in source.execute("SELECT * FROM checkpoints"):
+            checkpoint = load((row["type"], row["checkpoint"]))
+            parent = config(row["thread_id"], checkpoint_ns="", checkpoint_id=row["parent_checkpoint_id"])
+            saver.put(parent, checkpoint, json.loads(row["metadata"]), checkpoint["channel_versions"])
+        for row in source.execute("SELECT * FROM writes WHERE channel = 'log'"):
+            at = config(row["thread_id"], checkpoint_ns="", checkpoint_id=row["checkpoint_id"])
+            saver.put_writes(at, [("log", load((row["type"], row["value"])))], row["task_id"], row["task_path"])
+    return database.location
+
+
+def test_a_write_that_leaked_from_another_branch_is_credited_to_its_node(leaks, cli):
+    def writers(thread_id, *options):
+        head = ("show", leaks, thread_id, *options[1:])
+        writes = cli.json(*head)["values"]["log"]["writes"]
+        changes = (cli.json("blame", leaks, thread_id, f"log.writes[{n}]", *options)[0] for n in range(len(writes)))
+        return [f"{c['value'][0]}:{'+'.join(c['nodes'])}{'*' * len(c['other_branch'])}" for c in changes][2:]
+
+    assert writers("edit") == ["own:edit", "b:b*"]
+    assert writers("as_b") == ["b:b*"]
+    assert writers("paused") == ["own:edit"]
+    assert writers("replay") == ["b:b*", "b:b", "c:c"]
+    assert writers("input") == ["b:b*", "again:input", "a:a", "b:b", "c:c"]
+    abandoned = cli.json("history", leaks, "edit")[1]["checkpoint_id"]
+    assert writers("edit", "--at", abandoned) == ["own:edit*", "b:b", "c:c"]
+    assert "edit, b (other branch)" in cli("blame", leaks, "edit", "log").stdout

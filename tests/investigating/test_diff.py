@@ -57,7 +57,10 @@ def test_an_appended_message_is_one_line(database, cli, graph):
     head = cli.json("history", database.location, "t")[0]["checkpoint_id"]
     [found] = cli.json("diff", database.location, "t", head)
     assert (found["path"], found["kind"], found["before"]) == ("messages[3]", "added", None)
-    assert cli("diff", database.location, "t", head).stdout == "+ messages[3]  ai: It is 18 °C.\n"
+    assert cli("diff", database.location, "t", head).stdout.splitlines() == [
+        "+ messages[3]  ai: It is 18 °C.",
+        *["messages is a DeltaChannel, assumed to merge messages by id."] * (graph is zoo.delta_chat),
+    ]
 
 
 def test_checkpoints_on_different_branches(database, cli):
@@ -67,8 +70,8 @@ def test_checkpoints_on_different_branches(database, cli):
     graph.invoke(None, graph.update_state(routed.config, {"route": "outage"}))
     ids = (state.config["configurable"]["checkpoint_id"] for state in (old_head, graph.get_state(config())))
     assert sorted(cli.json("diff", database.location, "t", *ids), key=str) == [
-        {"path": "log[0]", "kind": "changed", "before": "billing", "after": "outage"},
-        {"path": "route", "kind": "changed", "before": "billing", "after": "outage"},
+        {"path": "log[0]", "kind": "changed", "before": "billing", "after": "outage", "guessed": False},
+        {"path": "route", "kind": "changed", "before": "billing", "after": "outage", "guessed": False},
     ]
 
 

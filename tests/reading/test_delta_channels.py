@@ -9,6 +9,7 @@ from langgraph.types import Overwrite
 
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
+from tests.support.screen import Miss, See, drive, explorer_on
 
 
 def delta_graph(saver, key, reducer, updates, frequency=4):
@@ -60,3 +61,26 @@ def test_missing_ancestors_make_the_value_unknown_and_not_short(database, cli):
     database.execute(f"DELETE FROM checkpoints WHERE checkpoint_id < '{history[1]['checkpoint_id']}'")
     messages = cli.json("show", database.location, "t")["values"]["messages"]
     assert messages["snapshot"] == {"$type": "unknown", "detail": "earlier checkpoints are missing"}
+
+
+GUESS = "messages is a DeltaChannel, assumed to merge messages by id."
+
+
+def test_a_guess_says_so_and_a_snapshot_does_not(database, cli):
+    updates = [[AIMessage(str(n))] for n in range(4)]
+    delta_graph(database.saver, "messages", concatenate, updates).invoke({"messages": [HumanMessage("hi")]}, config())
+    thread = (database.location, "t")
+    head, snapshot = (step["checkpoint_id"] for step in cli.json("history", *thread)[:2])
+    assert [cli.json("show", *thread, at)["guessed"] for at in (head, snapshot)] == [["messages"], []]
+    assert "DeltaChannel" not in cli("show", *thread, snapshot).stdout
+    for command in (("show", *thread), ("diff", *thread, head), ("blame", *thread, "messages")):
+        assert cli(*command).stdout.count(GUESS) == 1
+    assert [found["guessed"] for found in cli.json("diff", *thread, head)] == [True]
+    assert all(change["guessed"] for change in cli.json("blame", *thread, "messages"))
+
+
+def test_the_screen_says_that_it_guesses(sqlite_database):
+    zoo.delta_chat(sqlite_database.saver).invoke({"messages": [HumanMessage("Oslo")]}, config())
+    tabs = [step for key in "432" for step in ("1", Miss(GUESS), key, See(GUESS))]
+    app = explorer_on(sqlite_database.location, thread="t")
+    drive(app, *tabs, "tab b", See("Who wrote messages"), See(GUESS), "escape f", See("Fork t"), See(GUESS))
