@@ -94,3 +94,5 @@ def main() -> None:
 
     `forge-explorer DB` opens the screen. DB is a SQLite file or a postgresql:// URL.
     """
+    if click.get_current_context().invoked_subcommand in ("open", "demo") and isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(errors="replace")  # the screen is drawn there, and an escape would not fit its cell

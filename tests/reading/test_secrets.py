@@ -1,6 +1,7 @@
 """A secret in a thread's metadata comes back nowhere, unless it is asked for."""
 
 import contextlib
+import runpy
 from typing import TypedDict
 
 import pytest
@@ -137,6 +138,31 @@ def test_a_copy_lacks_it_and_resumes(cli, database, tmp_path, fate, way):
             assert caller(copy).invoke(Command(resume={asked.id: "second"}), config())["answers"] == ["first", "second"]
         else:
             assert caller(copy).invoke(Command(update={"fate": "end"}), config()) == {"fate": "end"}
+
+
+APP = """
+from typing import TypedDict
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
+
+class Job(TypedDict):
+    answer: str
+
+def call(state, config):
+    return {"answer": interrupt(f"Call /v1?key={config['configurable']['api_key']} ?")}
+
+builder = StateGraph(Job).add_node(call).add_edge(START, "call")
+"""
+
+
+def test_a_masked_question_can_be_answered_in_place_and_in_an_export(cli, database, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "app.py").write_text(APP)
+    runpy.run_path("app.py")["builder"].compile(database.saver).invoke({"answer": ""}, config(api_key=KEY))
+    cli.json("export", database.location, "t", "out.db")
+    for location, *options in ([database.location], ["out.db", "--config", "api_key=ANOTHER5678"]):
+        cli.json("resume", location, "t", "--graph", "app.py:builder", "--answer", "yes", "--yes", *options)
+        assert cli.json("show", location, "t")["values"] == {"answer": "yes"}
 
 
 @pytest.mark.parametrize("fate", ["fail", "ask"])
