@@ -47,6 +47,19 @@ class Explorer(App[None]):
                 )
         yield SystemCommand("Change the theme", "Or set TEXTUAL_THEME", self.action_change_theme)
 
+    def action_command_palette(self) -> None:
+        from explorer.tui.screens.palette import Palette
+
+        if not Palette.is_open(self):
+            self.push_screen(Palette(id="--command-palette"))
+
+    def search_themes(self) -> None:
+        from textual.theme import ThemeProvider
+
+        from explorer.tui.screens.palette import Palette
+
+        self.push_screen(Palette([ThemeProvider], placeholder="Search for themes…"))
+
     def on_failed(self, message: Failed) -> None:
         from explorer.tui.screens.dialogs import ErrorDialog
 

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from explorer.errors import Refusal
+from explorer.tui.clipboard import copy_text
 from explorer.tui.screens.browser import Browser
 from explorer.tui.screens.dialogs import ConfirmDialog
 from explorer.tui.screens.help import HelpDialog
@@ -10,7 +11,6 @@ from explorer.tui.widgets.inspector import LOG
 from explorer.values.model import ABSENT
 from explorer.values.paths import format_path
 from explorer.values.plain import to_text
-from explorer.values.preview import counted
 
 _LONGEST_COPY = 1_000_000
 
@@ -47,8 +47,7 @@ def _copy(browser: Browser, text: str) -> None:
     if len(text) > _LONGEST_COPY:
         browser.tell("That is too long for a terminal's clipboard. `show --json` prints it.", is_refusal=True)
     else:
-        browser.app.copy_to_clipboard(text)
-        browser.tell(f"Copied {text if len(text) <= 60 else counted(len(text), 'character')}")
+        copy_text(browser.app, text)
 
 
 def toggle_secrets(browser: Browser) -> None:

@@ -12,6 +12,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from explorer.display.outline import Node
+from explorer.tui.clipboard import copy_text
 from explorer.tui.widgets.bars import Hint, KeyBar
 from explorer.tui.widgets.outline import Outline
 from explorer.values.model import ABSENT
@@ -31,6 +32,7 @@ class Dialog(ModalScreen[T | None]):
         self.box = Vertical(id="box")
         self.box.border_title = safe_text(title)
         self.key_bar = KeyBar(self.HINTS)
+        self._held_results: list[T | None] = []
 
     def compose(self) -> ComposeResult:
         with self.box:
@@ -44,8 +46,14 @@ class Dialog(ModalScreen[T | None]):
         self.finish(None)
 
     def finish(self, result: T | None) -> None:
-        if self.is_active:  # a second key press may arrive after the first has closed it
+        if self.is_active:
             self.dismiss(result)
+        else:  # a second key press came after the first had closed it, or the palette lies over it
+            self._held_results.append(result)
+
+    def on_screen_resume(self) -> None:
+        if self._held_results:
+            self.finish(self._held_results[0])
 
 
 class ScrollingText(VerticalScroll):
@@ -68,8 +76,7 @@ class ErrorDialog(Dialog[None]):
         yield ScrollingText(safe_text(self.text, multiline=True))
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self.text)
-        self.notify("Copied.")
+        copy_text(self.app, self.text)
 
 
 class ConfirmDialog(Dialog[bool]):
