@@ -114,6 +114,25 @@ if __name__ == "__main__":
 def shown(answer):
     return answer + SUFFIX
 """,
+    "a database of its own that it makes anew": """
+if os.path.exists("shop.db"):
+    os.remove("shop.db")
+sqlite3.connect("shop.db").executescript("CREATE TABLE store (name); INSERT INTO store VALUES ('a')")
+graph = builder.compile(saver())
+graph.invoke(start, config)
+""",
+    "a second example": """
+builder.compile().invoke(start)
+with SqliteSaver.from_conn_string("app.db") as opened:
+    graph = builder.compile(opened)
+    graph.invoke(start, config)
+with open("report", "w") as report:
+    state = builder.compile().invoke(start)
+    report.write("kept")
+
+def summary():
+    return state
+""",
     "later definitions": """
 first = builder.compile(saver())
 first.invoke(start, config)
@@ -164,6 +183,8 @@ def test_a_script_is_rehearsed_and_resumed_without_its_own_run(cli, name):
     assert cli.json(*action, "--yes")["status"] == "done"
     assert cli.json("show", "app.db", "t")["values"]["log"] == ["email", "yes"]
     assert Path("effects").read_text() == ""
+    if name == "a second example":
+        assert Path("report").read_text() == "kept"
 
 
 def test_a_main_function_names_the_graph_that_it_runs(cli):

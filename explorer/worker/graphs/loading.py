@@ -159,7 +159,8 @@ def attribute_of(module: ModuleType, name: str, source: str) -> Any:
 def _check_nothing_is_unknown(graph: Graph) -> None:
     """Else the run would store a NameError that the application never had."""
     for function in filter(is_users, parts_of(graph, loosely=True)):
-        if unknown := globals_of(function.__code__) & function.__globals__.get(holding.UNKNOWN, set()):
+        names = globals_of(function.__code__) & function.__globals__.get(holding.UNKNOWN, set())
+        if unknown := [name for name in names if not inspect.ismodule(function.__globals__.get(name))]:
             raise Refused(
                 f"{function.__name__} uses {min(unknown)!r}, which the script gets from a run or from input. "
                 "Pass it in the state or the config"

@@ -12,6 +12,9 @@ from contextlib import suppress
 from types import CodeType
 from typing import Any
 
+from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
+
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _BUILDING = ("add_", "set_", "append", "extend", "update", "insert", "setdefault")
 """How the methods begin that build up a graph or a list of tools."""
@@ -100,16 +103,28 @@ def define(
             needed.append(statement)
             wanted |= read_by(statement)
     for statement in reversed(needed):
-        bound, is_done = bound_by(statement), False
-        if isinstance(statement, _DEFINITIONS) or not read_by(statement) & unknown:
+        bound = bound_by(statement)
+        before = {name: namespace.get(name) for name in bound}
+        is_possible = not read_by(statement) & unknown and not _overwrites_a_file(statement)
+        if isinstance(statement, _DEFINITIONS) or is_possible:
             with suppress(BaseException):  # it ran a graph too, or relies on a statement that was left out
                 flags = code.co_flags & __future__.annotations.compiler_flag
                 exec(compile(ast.Module([statement], []), code.co_filename, "exec", flags, True), namespace)
-                is_done = True
-        if is_done:
-            unknown -= bound
-        else:
-            unknown |= bound
+                before = {}
+        unknown -= bound
+        # A `with` block may have got as far as a new graph.
+        unknown |= {name for name, old in before.items() if namespace.get(name) is old or not is_graph(namespace[name])}
+
+
+def is_graph(value: Any) -> bool:
+    return issubclass(type(value), Pregel | StateGraph)
+
+
+def _overwrites_a_file(statement: ast.stmt) -> bool:
+    """As `with open(path, "w")` does, before the run inside it is stopped."""
+    calls = (node for node in ast.walk(statement) if isinstance(node, ast.Call))
+    modes = (part for call in calls if ast.unparse(call.func).endswith("open") for part in ast.walk(call))
+    return any(isinstance(mode, ast.Constant) and mode.value in ("w", "wb", "wt", "w+") for mode in modes)
 
 
 def _is_constant(statement: ast.stmt) -> bool:

@@ -5,7 +5,7 @@ import re
 import shutil
 import sqlite3
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -13,9 +13,8 @@ from weakref import WeakSet
 
 from .phase import phase
 
-_TABLES = ("checkpoints", "writes", "store", "store_vectors")
+_TABLES = ("checkpoints", "writes")
 _CHANGES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE, sqlite3.SQLITE_DROP_TABLE)
-_HEADER = b"SQLite format 3\0"
 
 
 class Connection(sqlite3.Connection):
@@ -32,7 +31,7 @@ acted_on: set[Path] = set()
 def guard() -> None:
     sqlite3.connect = _connect_guarded
     for owner, name in ((os, "remove"), (os, "unlink")):
-        setattr(owner, name, _sparing(getattr(owner, name), _is_database))
+        setattr(owner, name, _sparing(getattr(owner, name), _is_langgraphs))
     shutil.rmtree = _sparing(shutil.rmtree, lambda path: any(file.is_relative_to(path) for file in acted_on))
 
 
@@ -72,12 +71,15 @@ def _sparing(delete: Callable[..., None], is_kept: Callable[[Path], bool]) -> An
     return spare
 
 
-def _is_database(path: Path) -> bool:
+def _is_langgraphs(path: Path) -> bool:
+    """Whether it is a file of checkpoints or a Store's. A script may well remake a database of its own."""
     path = Path(re.sub(r"-(wal|shm|journal)$", "", str(path)))
-    if path in acted_on:  # closing it here would drop the locks that SQLite holds on it
+    if path in acted_on:
         return True
-    with suppress(OSError):
+    options = "mode=ro" if Path(f"{path}-wal").exists() else "mode=ro&immutable=1"
+    with suppress(sqlite3.Error):
         if path.is_file():
-            with path.open("rb") as file:
-                return file.read(len(_HEADER)) == _HEADER
+            with closing(_connect(f"{path.as_uri()}?{options}", uri=True)) as connection:
+                tables = "SELECT 1 FROM sqlite_master WHERE name IN ('checkpoints', 'store_migrations')"
+                return bool(connection.execute(tables).fetchall())
     return False

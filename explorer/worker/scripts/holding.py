@@ -17,11 +17,10 @@ from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
 from ..errors import is_plumbing
-from .definitions import body_of, bound_by, define, from_line, read_by, root_name, used_by_definitions
+from .definitions import body_of, bound_by, define, from_line, is_graph, read_by, root_name, used_by_definitions
 from .phase import phase
 
 _RUNS = ("invoke", "stream", "stream_events", "batch", "batch_as_completed", "transform")
@@ -134,7 +133,7 @@ def finish(stop: BaseException, wanted: set[str]) -> Any:
             define(rest, wanted | used_by_definitions(body), unknown, code, namespace)
             namespace |= {UNKNOWN: unknown, LOCAL_GRAPHS: local_graphs}
         elif not isinstance(stopped, ast.Return):
-            local_graphs |= {name: value for name, value in frame.f_locals.items() if _is_graph(value)}
+            local_graphs |= {name: value for name, value in frame.f_locals.items() if is_graph(value)}
             result = _returned(rest, unknown, code, namespace)
     if frames:
         frame, line = frames[0]
@@ -151,7 +150,9 @@ def _take(stopped: ast.stmt, result: Any, namespace: dict[str, Any]) -> set[str]
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)) if result is not None:
             namespace[name] = result
             return set()
-    return {name for name in bound_by(stopped) if not _is_graph(namespace.get(name))}
+        case ast.Assign() | ast.AnnAssign():
+            return bound_by(stopped)
+    return {name for name in bound_by(stopped) if not is_graph(namespace.get(name))}
 
 
 def _returned(rest: list[ast.stmt], unknown: set[str], code: CodeType, namespace: dict[str, Any]) -> Any:
@@ -161,17 +162,13 @@ def _returned(rest: list[ast.stmt], unknown: set[str], code: CodeType, namespace
             case ast.Return(value=ast.expr() as value) | ast.Expr(value=ast.Yield(value=ast.expr() as value)):
                 root, before = root_name(value), rest[:index]
                 sources = {root, *(root_name(getattr(s, "value", None)) for s in before if root in bound_by(s))}
-                if not any(_is_graph(namespace.get(name or "")) for name in sources):
+                if not any(is_graph(namespace.get(name or "")) for name in sources):
                     return None
                 returning = ast.copy_location(ast.Assign([ast.Name("__returned__", ast.Store())], value), statement)
                 define([*before, ast.fix_missing_locations(returning)], {"__returned__"}, unknown, code, namespace)
                 found = namespace.get("__returned__")
-                return found if _is_graph(found) and not read_by(value) & unknown else None
+                return found if is_graph(found) and not read_by(value) & unknown else None
     return None
-
-
-def _is_graph(value: Any) -> bool:
-    return issubclass(type(value), Pregel | StateGraph)
 
 
 def _is_users(frame: FrameType) -> bool:
