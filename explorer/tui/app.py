@@ -50,7 +50,7 @@ class Explorer(App[None]):
     def action_command_palette(self) -> None:
         from explorer.tui.screens.palette import Palette
 
-        if not Palette.is_open(self):
+        if not isinstance(self.screen, Palette):
             self.push_screen(Palette(id="--command-palette"))
 
     def search_themes(self) -> None:
