@@ -50,7 +50,9 @@ def run(title: str, location: str, thread_id: str, *, is_file: bool) -> None:
     with _writer(location) if is_file else contextlib.nullcontext([]) as waits:
         pruning = measure.explorer(*prune, runs=1)
     print(f"{title}: prune {pruning}" + (f"; slowest of {len(waits)} writes {max(waits):.2f} s" if waits else ""))
-    if is_file:
+    if not is_file:
+        print(f"{title}: second prune, which frees the old values {measure.explorer(*prune, runs=1)}")
+    else:
         vacuuming = measure.explorer(*prune, "--vacuum", runs=1)
         print(f"{title}: vacuum {vacuuming}; {Path(location).stat().st_size / 1e6:.0f} MB are left")
 

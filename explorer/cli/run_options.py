@@ -7,14 +7,17 @@ from typing import Any
 
 import click
 
+from explorer.cli.durations import Duration
 from explorer.errors import Refusal
-from explorer.runner.settings import MAX_STEPS, Settings
+from explorer.runner.settings import IDLE, MAX_STEPS, Settings
 
 _OPTIONS = (
     click.option("--graph", metavar="GRAPH", help="module:attr, file.py:attr, or a name from langgraph.json."),
     click.option("--python", metavar="PATH", help="The interpreter that runs the graph."),
     click.option("--config", multiple=True, metavar="JSON|KEY=VALUE", help="Values for `configurable`."),
     click.option("--context", multiple=True, metavar="JSON|KEY=VALUE", help="The run's context."),
+    click.option("--recursion-limit", type=click.IntRange(1), metavar="N", help="What the application passes."),
+    click.option("--idle", type=Duration(), default=IDLE, help="How long a pending thread must have been quiet [10m]."),
     click.option(
         "--max-steps", type=click.IntRange(1), default=MAX_STEPS, show_default=True, help="Pause after this many steps."
     ),
@@ -25,16 +28,21 @@ def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options, and hands them to the command as one argument, `settings`."""
 
     @functools.wraps(command)
-    def with_settings(
-        *, graph: str | None, python: str | None, config: list[str], context: list[str], max_steps: int, **rest: Any
-    ) -> Any:
+    def with_settings(*, config: list[str], context: list[str], recursion_limit: int | None, **rest: Any) -> Any:
         values = _values("--config", config)
         if isinstance(values.get("configurable"), dict):  # a whole config, as the application writes it
             values = {**values.pop("configurable"), **values}
         if taken := values.keys() & {"thread_id", "checkpoint_id", "checkpoint_ns", "checkpoint_map"}:
             raise Refusal(f"--config cannot set {taken.pop()}: the command's arguments say where to act.")
-        settings = Settings(graph, python, values, _values("--context", context) if context else None, max_steps)
-        return command(settings=settings, **rest)
+        values |= {"recursion_limit": recursion_limit} if recursion_limit else {}
+        for key in values.keys() & {"recursion_limit", "max_concurrency"}:
+            if not isinstance(values[key], int) or values[key] < 1:
+                raise Refusal(f"In --config, {key} must be a whole number, 1 or more.")
+        given: Any = "none" if list(context) == ["null"] else _values("--context", context) if context else None
+        same = {
+            name: rest.pop(name) for name in ("graph", "python", "max_steps", "idle", "by_position") if name in rest
+        }
+        return command(settings=Settings(config=values, context=given, **same), **rest)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_settings)
 

@@ -66,20 +66,22 @@ class Outcome(msgspec.Struct, frozen=True):
     """The last event of every run."""
 
     thread_id: str
-    status: Literal["done", "interrupted", "paused", "stored", "failed", "killed"]
+    status: Literal["done", "interrupted", "paused", "stored", "failed", "killed", "collided"]
     reason: Literal["step", "until", "breakpoint", "max_steps", "recursion_limit", "cancelled"] | None = None
     """Why it is paused."""
     checkpoint_id: str | None = None
     steps: int = 0
     next: tuple[str, ...] = ()
     questions: tuple[Question, ...] = ()
+    undelivered: tuple[Question, ...] = ()
+    """The questions that were answered, but that the run did not ask as they had been shown."""
     error: str | None = None
     traceback: str = ""
     """Empty if a failed task has shown it."""
 
     @property
     def ok(self) -> bool:
-        return self.status not in ("failed", "killed")
+        return self.status not in ("failed", "killed", "collided") and not self.undelivered
 
 
 Progress = TaskStarted | TaskFinished | TaskFailed | TaskPaused | Printed | Token | CheckpointStored | Copied

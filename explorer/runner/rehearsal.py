@@ -9,8 +9,11 @@ from typing import Any, Literal, NamedTuple
 from explorer.history.diff import Difference, diff
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action
+from explorer.runner.choices import Conflict, ContextField
+from explorer.runner.secrets import without
 from explorer.values.decode import decode
-from explorer.values.model import ABSENT, Value
+from explorer.values.model import ABSENT, Opaque, Value
+from explorer.values.secrets import looks_secret
 
 _LOOK_BACK = 40  # how far a branch point is looked for, so that a long thread is not read whole
 
@@ -30,6 +33,14 @@ class GivenAnswer(NamedTuple):
     name: str
     question: Value
     answer: Value
+
+
+class RunValue(NamedTuple):
+    """One value of the run's config or context. A secret is masked."""
+
+    key: str
+    value: Value
+    source: Literal["thread", "code", "given", "default"]
 
 
 @dataclass(frozen=True)
@@ -61,32 +72,64 @@ class Rehearsal:
     nodes: tuple[str, ...]
     notes: tuple[str, ...]
     max_steps: int
+    head_seconds: float | None
+    """How long ago the thread was last active."""
+    config: tuple[RunValue, ...]
+    context: tuple[RunValue, ...] | None
+    recursion_limit: RunValue
+    store: str | None
+    conflicts: tuple[Conflict, ...]
+    context_fields: tuple[ContextField, ...]
+    """Like `conflicts`, these are left for the user to decide, and nothing runs until they have."""
 
 
 def value_of(blob: Sequence[str] | None) -> Value:
     return ABSENT if blob is None else decode(blob[0], base64.b64decode(blob[1]))
 
 
-def read_rehearsal(report: dict[str, Any], later: Sequence[str], **known: Any) -> Rehearsal:
+def _shown(key: str, value: Value, secrets: list[str]) -> Value:
+    if isinstance(value, dict):
+        return {inner: _shown(inner, item, secrets) for inner, item in value.items()}
+    return Opaque("masked") if value and looks_secret(key, value) else without(secrets, value)
+
+
+def read_choices(report: dict[str, Any], secrets: list[str]) -> tuple[tuple[Conflict, ...], tuple[ContextField, ...]]:
+    conflicts = tuple(
+        Conflict(each["key"], *(_shown(each["key"], each[side], secrets) for side in ("stored", "code")))
+        for each in report["conflicts"]
+    )
+    fields = (ContextField(**each) for each in report["context_fields"])
+    return conflicts, tuple(field._replace(default=_shown(field.name, field.default, secrets)) for field in fields)
+
+
+def read_rehearsal(report: dict[str, Any], later: Sequence[str], secrets: list[str], **known: Any) -> Rehearsal:
     """`later` are the nodes that ran on other branches."""
     reused = {task["id"] for task in report["reused"]}
 
+    def shown(blob: Sequence[str] | None) -> Value:
+        return without(secrets, value_of(blob))
+
+    def run_values(rows: list[Any]) -> tuple[RunValue, ...]:
+        return tuple(RunValue(key, _shown(key, value, secrets), source) for key, value, source in rows)
+
     def planned(task: dict[str, Any]) -> PlannedTask:
         elsewhere = task["mark"] in (None, "unknown") and task["name"] in later and task["id"] not in reused
-        return PlannedTask(
-            task["id"], task["name"], value_of(task["input"]), "elsewhere" if elsewhere else task["mark"]
-        )
+        return PlannedTask(task["id"], task["name"], shown(task["input"]), "elsewhere" if elsewhere else task["mark"])
 
     due = {task["name"].partition("/")[0] for task in report["tasks"]}
     known |= {key: tuple(report[key]) for key in ("next_before", "next_after", "breakpoints", "nodes", "notes")}
+    known["conflicts"], known["context_fields"] = read_choices(report, secrets)
     return Rehearsal(
+        config=run_values(report["config"]),
+        context=None if report["context"] is None else run_values(report["context"]),
+        recursion_limit=RunValue(*report["recursion_limit"]),
         tasks=tuple(map(planned, report["tasks"])),
         reused=tuple(map(planned, report["reused"])),
-        answers=tuple(GivenAnswer(name, value_of(asked), value_of(given)) for name, asked, given in report["answers"]),
+        answers=tuple(GivenAnswer(name, shown(asked), shown(given)) for name, asked, given, _ in report["answers"]),
         differences=tuple(diff(value_of(report["before"]), value_of(report["after"]))),
         ran_elsewhere=tuple(later),
         stop_before=tuple(name for name in later if report["runs"] and name in report["nodes"] and name not in due),
-        **{key: report[key] for key in ("graph", "python", "langgraph", "runs", "as_node")},
+        **{key: report[key] for key in ("graph", "python", "langgraph", "runs", "as_node", "store")},
         **known,
     )
 

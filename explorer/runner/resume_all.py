@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import NamedTuple, Self
 
 from explorer.errors import Refusal
 from explorer.history import times
 from explorer.history.threads import Thread, describe_threads, list_threads
 from explorer.runner.actions import Resume
+from explorer.runner.activity import StillActive
 from explorer.runner.candidates import GraphNeeded
+from explorer.runner.choices import ChoicesNeeded
 from explorer.runner.events import Outcome
 from explorer.runner.process import Workers
 from explorer.runner.rehearsal import Rehearsal
@@ -19,7 +20,6 @@ from explorer.runner.session import CANCELLED, Session
 from explorer.runner.settings import Settings
 from explorer.storage import open_store
 
-IDLE = timedelta(minutes=10)
 JOBS = 4
 
 
@@ -50,22 +50,24 @@ class ResumeAll:
         settings: Settings,
         *,
         failed: bool = False,
-        idle: timedelta = IDLE,
         jobs: int = JOBS,
         workers: Workers | None = None,
     ) -> None:
         self.location, self.settings = location, settings
-        self._failed, self._idle, self._jobs = failed, idle, jobs
+        self._failed, self._jobs = failed, jobs
         self._workers, self._owns_workers = workers or Workers(), workers is None
         self._sessions: set[Session] = set()
         self._cancelled = False
 
     def plan(self, progress: Callable[[int, int], object] = lambda done, total: None) -> Plan:
-        """Rehearses each thread that might run, and writes nothing. Raises `GraphNeeded` if none has a graph."""
+        """Rehearses each thread that might run, and writes nothing.
+
+        Raises `GraphNeeded` or `ChoicesNeeded` if that holds for all of them.
+        """
         with closing(open_store(self.location)) as store:
             threads = [thread for thread in list_threads(store) if thread.status != "done"]
         plan = Plan()
-        misfits: list[GraphNeeded] = []
+        misfits: list[Refusal] = []
         tried = 0
         for done, thread in enumerate(threads, 1):
             try:
@@ -73,14 +75,19 @@ class ResumeAll:
                 tried += 1
                 with self._session(thread) as session:
                     plan.to_run.append(Planned(thread, _rehearse(session)))
+            except StillActive:
+                idle = times.duration(self.settings.idle.total_seconds())
+                reason = f"It was active in the last {idle}, so another process may still own it (--idle)."
+                plan.skipped.append(Skipped(thread.thread_id, reason))
+                tried -= 1
             except Refusal as refusal:
                 plan.skipped.append(Skipped(thread.thread_id, str(refusal)))
-                misfits += [refusal] if isinstance(refusal, GraphNeeded) else []
+                misfits += [refusal] if isinstance(refusal, GraphNeeded | ChoicesNeeded) else []
             if self._cancelled:
                 raise Refusal(CANCELLED)
             progress(done, len(threads))
         if misfits and len(misfits) == tried:
-            raise misfits[0]
+            raise next((misfit for misfit in misfits if isinstance(misfit, ChoicesNeeded)), misfits[0])
         return plan
 
     def _check(self, thread: Thread) -> None:
@@ -90,14 +97,8 @@ class ResumeAll:
             raise Refusal("It failed. --failed includes such threads.")
         if thread.status == "pending" and thread.source in ("update", "fork"):
             raise Refusal("It is a fork that was never run.")
-        active = times.parse_time(thread.updated_at)
-        if active is None:
-            raise Refusal("When it was last active is unknown.")
         if thread.status == "unknown":
             raise Refusal("Its status is unknown.")
-        if times.now() - active < self._idle:
-            idle = times.duration(self._idle.total_seconds())
-            raise Refusal(f"It was active in the last {idle}, so another process may still own it (--idle).")
 
     def _session(self, thread: Thread) -> Session:
         session = Session(

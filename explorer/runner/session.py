@@ -9,21 +9,25 @@ import msgspec
 from explorer.errors import Refusal
 from explorer.history.subgraphs import breadcrumbs
 from explorer.history.timeline import Timeline
-from explorer.runner.actions import Action, spelled_out
+from explorer.runner.actions import Action, spelled_out, with_shown_values
+from explorer.runner.activity import check_activity
+from explorer.runner.answer_shapes import check_answer
 from explorer.runner.candidates import Candidates, GraphNeeded, candidates_for
+from explorer.runner.choices import ChoicesNeeded
 from explorer.runner.events import Event, Outcome, Progress, Question
 from explorer.runner.locking import claim
 from explorer.runner.process import Message, Worker, Workers
 from explorer.runner.project import Project, read_project
-from explorer.runner.rehearsal import Rehearsal, ran_after, read_rehearsal, value_of
+from explorer.runner.rehearsal import Rehearsal, ran_after, read_choices, read_rehearsal, value_of
 from explorer.runner.secrets import secrets_in, shell_variables, without
 from explorer.runner.settings import Settings
 from explorer.runner.stored_config import stored_config
 from explorer.storage import open_store
+from explorer.values.plain import to_json
 from explorer.values.secrets import looks_secret
 
 CANCELLED = "Cancelled. Nothing was written."
-_TEXT_FIELDS = ("text", "message", "error", "traceback", "failures", "notes")
+_TEXT_FIELDS = ("text", "message", "error", "traceback", "failures", "notes", "store")
 
 
 class Session:
@@ -34,11 +38,17 @@ class Session:
         self._worker: Worker | None = None
         self._busy = self._running = self._rehearsed = self._cancelled = False
         self._secrets: list[str] = []
+        self._unstored: dict[str, Any] = {}
+        """The secret keys of the run's config, each with the value that the thread holds already, if any."""
         self._namespaces: list[str] = []
 
     def rehearse(self) -> Rehearsal:
-        """Writes nothing. Raises `Refusal`, or `GraphNeeded` if the user must name the graph."""
-        action, project = spelled_out(self.action), read_project()
+        """Writes nothing. Raises `Refusal`: `GraphNeeded`, `ChoicesNeeded` and `StillActive` leave it to the user.
+
+        After such a refusal, change `settings` and call it again.
+        """
+        action, project = spelled_out(self.action), read_project(self.settings.graph)
+        self._rehearsed = False
         with closing(open_store(self.location)) as store:
             root = Timeline(store, action["thread_id"])
             head = root.head
@@ -46,27 +56,44 @@ class Session:
                 raise Refusal("LangGraph.js wrote this thread. It can be browsed, but only Python graphs can be run.")
             timeline = Timeline(store, action["thread_id"], action["ns"]) if action["ns"] else root
             start = timeline.head if action["checkpoint"] is None else timeline.find(action["checkpoint"])
-            action |= {"head_id": action["head_id"] or head.checkpoint_id, "checkpoint_id": start.checkpoint_id}
-            config = stored_config(timeline, start)
-            given = (config, self.settings.config, self.settings.context, project.variables, shell_variables())
-            self._secrets = secrets_in(self.location, given)
+            activity = check_activity(self.location, root, self.settings.idle)
+            action |= {
+                "head_id": action["head_id"] or head.checkpoint_id,
+                "latest_id": activity.latest_id,
+                "checkpoint_id": start.checkpoint_id,
+                "edits": with_shown_values(action["edits"], timeline, start),
+                "by_position": self.settings.by_position,
+            }
+            stored = stored_config(root, timeline, start)
+            given = (stored, self.settings.config, self.settings.context, project.variables, shell_variables())
+            self._secrets = [*secrets_in(self.location, given), *root.secrets.known()]
             self._namespaces = list(store.namespaces(action["thread_id"])) if action["new_thread"] else []
-            report = self._find_graph(project, action, config)
+            report = self._find_graph(project, action, stored)
             later = ran_after(root, report["root_id"])
             if action["ns"]:
                 later += [
                     "/".join((*breadcrumbs(timeline.ns), name)) for name in ran_after(timeline, start.checkpoint_id)
                 ]
-        report["notes"] += project.notes
-        self._rehearsed = True
-        return read_rehearsal(
+        for name, asked, answer, schema in report["answers"]:
+            check_answer(name, to_json(value_of(asked)), schema, to_json(value_of(answer)))
+        used = {key: value for key, value, _ in report["config"]}
+        self._secrets += secrets_in("", [used])
+        self._unstored = {key: stored.get(key) for key, value in used.items() if looks_secret(key, value)}
+        report["notes"] += [*project.notes, *filter(None, [activity.note])]
+        rehearsal = read_rehearsal(
             report,
             later,
+            self._secrets,
             action=self.action,
             checkpoint=timeline.short_id(start.checkpoint_id),
             head=root.short_id(head.checkpoint_id),
+            head_seconds=activity.seconds,
             max_steps=self.settings.max_steps,
         )
+        if rehearsal.conflicts or rehearsal.context_fields:
+            raise ChoicesNeeded(rehearsal.conflicts, rehearsal.context_fields, rehearsal)
+        self._rehearsed = True
+        return rehearsal
 
     def _find_graph(self, project: Project, action: Message, stored: dict[str, Any]) -> Message:
         config = {**stored, **self.settings.config}
@@ -75,7 +102,14 @@ class Session:
             "action": action,
             "project": project.for_worker(),
             "config": config,
-            "metadata": {key: value for key, value in stored.items() if not looks_secret(key, value)},
+            "stored_config": stored,
+            "given_config": dict(self.settings.config),
+            "config_choices": dict(self.settings.config_choices),
+            "metadata": {
+                key: value
+                for key, value in config.items()
+                if isinstance(value, str | int | float) and not looks_secret(key, value)
+            },
             "context": self.settings.context,
         }
         failures: dict[str, str] = {}
@@ -83,6 +117,8 @@ class Session:
             reply = self._ask(group, project, request)
             if reply["kind"] == "rehearsed":
                 return reply
+            if reply["kind"] == "undecided":
+                raise ChoicesNeeded(*read_choices(reply, self._secrets), None)
             if reply["kind"] != "no_single_graph":
                 raise Refusal(reply.get("message") or f"The rehearsal failed: {reply['error']}")
             failures |= reply["failures"]
@@ -115,9 +151,14 @@ class Session:
             raise Refusal("The action must be rehearsed before it runs.")
         thread_id = getattr(self.action, "new_thread", None) or self.action.thread_id
         with claim(self.location, thread_id):
+            with closing(open_store(self.location)) as store:  # the application may have started since the rehearsal
+                check_activity(self.location, Timeline(store, self.action.thread_id), self.settings.idle)
             self._busy = self._running = worker.has_run = True
             limits = {"max_steps": self.settings.max_steps, "stop_before": list(stop_before)}
-            worker.send("run", **limits, namespaces=self._namespaces)
+            unstored = {"unstored_keys": self._unstored, "unstored_secrets": self._unstored_secrets()}
+            worker.send(
+                "run", **limits, **unstored, namespaces=self._namespaces, given_config=dict(self.settings.config)
+            )
             try:
                 while (last := self._masked(worker.receive()))["kind"] not in (
                     "outcome",
@@ -135,13 +176,21 @@ class Session:
         yield from (msgspec.convert(self._masked(message), Progress) for message in worker.last_words())
         yield self._outcome(thread_id, last)
 
+    def _unstored_secrets(self) -> list[str]:
+        """Those that an error must not bring into the database."""
+        return [secret for secret in self._secrets if secret not in self._unstored.values()]
+
     def _outcome(self, thread_id: str, last: Message) -> Outcome:
         if last["kind"] == "exited":
             return Outcome(thread_id, "killed", error=None if self._cancelled else f"exit status {last['status']}")
         if last["kind"] == "crashed":
             return Outcome(thread_id, "failed", error=last["error"], traceback=last["traceback"])
-        questions = tuple(Question(id_, name, value_of(blob)) for id_, name, blob in last.pop("questions", ()))
-        return msgspec.structs.replace(msgspec.convert(last, Outcome), questions=questions)
+        asked = {key: tuple(map(self._question, last.pop(key, ()))) for key in ("questions", "undelivered")}
+        return msgspec.structs.replace(msgspec.convert(last, Outcome), **asked)
+
+    def _question(self, described: list[Any]) -> Question:
+        question_id, name, blob = described
+        return Question(question_id, name, without(self._secrets, value_of(blob)))
 
     def _masked(self, message: Message) -> Message:
         return message | {key: without(self._secrets, message[key]) for key in _TEXT_FIELDS if key in message}

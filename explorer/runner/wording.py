@@ -1,6 +1,6 @@
 """Rehearsals, events and outcomes in words, for the commands and the screen alike."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rich.text import Text
@@ -12,7 +12,7 @@ from explorer.history.threads import name_counts
 from explorer.history.times import duration
 from explorer.runner import events
 from explorer.runner.actions import Fork, Replay, Restore, Resume
-from explorer.runner.rehearsal import PlannedTask, Rehearsal
+from explorer.runner.rehearsal import PlannedTask, Rehearsal, RunValue
 from explorer.runner.resume_all import Plan, Skipped
 from explorer.values.paths import format_path
 from explorer.values.preview import counted, preview
@@ -29,6 +29,7 @@ _MARKS = {
     "elsewhere": "already ran on another branch",
     "supplied": "your result; the node does not run",
 }
+_SOURCES = {"given": "as you give it", "thread": "from the thread", "code": "from the code", "default": "by default"}
 _PAUSES = {
     "step": "Paused after one step",
     "until": "Stopped as asked",
@@ -44,6 +45,7 @@ def rehearsal_lines(rehearsal: Rehearsal) -> list[Text]:
     sections: dict[str, Iterable[Text]] = {
         "Graph": [safe_text(rehearsal.graph)],
         "Python": [safe_text(_interpreter(rehearsal)) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")],
+        **(_run_settings(rehearsal) if not isinstance(rehearsal.action, Restore) else {}),
         "Changes": _first(map(_difference, rehearsal.differences)),
         "Answers": [
             safe_text(f"{given.name}  ", "bold") + safe_text(f"{preview(given.question, 60)} → {preview(given.answer)}")
@@ -60,6 +62,23 @@ def rehearsal_lines(rehearsal: Rehearsal) -> list[Text]:
     for label, texts in sections.items():
         lines += [Text.assemble((f"{'' if n else label:<{LABEL_WIDTH}}", "dim"), text) for n, text in enumerate(texts)]
     return lines
+
+
+def _run_settings(rehearsal: Rehearsal) -> dict[str, Iterable[Text]]:
+    conflicts = [safe_text(f"to choose: {conflict}", "yellow") for conflict in rehearsal.conflicts]
+    fields = [safe_text(f"to fill in: {field}", "yellow") for field in rehearsal.context_fields]
+    context = [*_run_values(rehearsal.context or ()), *fields]
+    return {
+        "Config": [*_run_values((*rehearsal.config, rehearsal.recursion_limit)), *conflicts],
+        "Context": context or [Text("none" if rehearsal.context is None else "empty", "dim")],
+        "Store": [safe_text(rehearsal.store) if rehearsal.store else Text("none", "dim")],
+    }
+
+
+def _run_values(values: Sequence[RunValue]) -> Iterator[Text]:
+    for source, words in _SOURCES.items():
+        if found := [f"{each.key}={preview(each.value, 60)}" for each in values if each.source == source]:
+            yield safe_text(", ".join(found)) + Text(f"  {words}", "dim")
 
 
 def _interpreter(rehearsal: Rehearsal) -> str:
@@ -82,7 +101,7 @@ def _first(lines: Iterable[Text]) -> list[Text]:
 def _difference(difference: Difference) -> Text:
     path = safe_text(f"{format_path(difference.path)}  ", "bold")
     before, after = safe_text(preview(difference.before, 80), "red"), safe_text(preview(difference.after), "green")
-    if difference.kind == "changed":
+    if difference.kind in ("changed", "unknown"):
         return Text.assemble(("~ ", "yellow"), path, before, (" → ", "dim"), after)
     return Text.assemble(
         *((("+ ", "green"), path, after) if difference.kind == "added" else (("- ", "red"), path, before))
@@ -114,7 +133,9 @@ def _stops(rehearsal: Rehearsal) -> Iterator[Text]:
 
 
 def _head(rehearsal: Rehearsal) -> Iterator[Text]:
-    action = rehearsal.action
+    action, seconds = rehearsal.action, rehearsal.head_seconds
+    age = "at an unknown time" if seconds is None else f"{duration(max(seconds, 0))} ago"
+    yield safe_text(rehearsal.head) + Text(f"  last active {age}", "dim")
     if isinstance(action, Fork | Replay) and action.new_thread:
         yield safe_text(f"The branch goes to the new thread {action.new_thread}. {action.thread_id} is untouched.")
     elif not isinstance(action, Resume):
@@ -159,6 +180,15 @@ def _with_traceback(line: Text, traceback: str) -> Text:
 
 def outcome_text(outcome: events.Outcome) -> Text:
     """One line."""
+    if not outcome.undelivered or outcome.status in ("failed", "killed", "collided"):
+        return _status_text(outcome)
+    lost = "; ".join(f"{question.name} did not ask {question_text(question.value)}" for question in outcome.undelivered)
+    reworded = {question.name for question in outcome.questions} & {question.name for question in outcome.undelivered}
+    hint = " If it words its question anew each time, answer with --by-position." if reworded else ""
+    return safe_text(f"Your answer was not given: {lost}.{hint} ", "bold red") + _status_text(outcome)
+
+
+def _status_text(outcome: events.Outcome) -> Text:
     due = f" Next: {name_counts(outcome.next)}." if outcome.next else ""
     match outcome.status:
         case "done":
@@ -174,6 +204,13 @@ def outcome_text(outcome: events.Outcome) -> Text:
             )
         case "failed":
             return safe_text(f"Failed: {outcome.error}", "bold red")
+        case "collided":
+            head = f"Its head may be hidden, since {outcome.error}" if outcome.error else "Its head stays in place."
+            return safe_text(
+                f"Stopped: another process wrote to {outcome.thread_id} during the run. {head} "
+                "What our last tasks did is not stored.",
+                "bold red",
+            )
     cause = f"The worker ended with {outcome.error}" if outcome.error else "Killed"
     return safe_text(f"{cause}. What had finished is stored, and the thread can be resumed.", "bold red")
 

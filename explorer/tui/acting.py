@@ -1,14 +1,18 @@
 """Takes an action from its rehearsal, through the user's decision, to its outcome."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
+from datetime import timedelta
+from functools import partial
 
 from rich.table import Column, Table
 
 from explorer.errors import Refusal
 from explorer.runner.actions import Action
+from explorer.runner.activity import StillActive
 from explorer.runner.candidates import GraphNeeded
+from explorer.runner.choices import ChoicesNeeded
 from explorer.runner.events import Event, Outcome
 from explorer.runner.rehearsal import Rehearsal
 from explorer.runner.session import Session
@@ -17,8 +21,10 @@ from explorer.runner.wording import LABEL_WIDTH, outcome_text, rehearsal_lines
 from explorer.tui.place import Destination, Focus
 from explorer.tui.run import Run
 from explorer.tui.screens.browser import Browser
+from explorer.tui.screens.choices import ChoicesDialog
 from explorer.tui.screens.dialogs import ErrorDialog, PromptDialog
 from explorer.tui.screens.proposal import Decision, Proposal, ProposalDialog
+from explorer.values.text import safe_text
 
 
 def target(browser: Browser) -> tuple[Focus, str | None]:
@@ -35,6 +41,8 @@ def target(browser: Browser) -> tuple[Focus, str | None]:
 def settings_for(browser: Browser, thread_id: str | None) -> Settings:
     settings = browser.launch.settings
     assert settings is not None
+    if chosen := browser.last_settings.get(thread_id):
+        settings = replace(settings, context=chosen.context, config_choices=chosen.config_choices)
     return replace(settings, graph=browser.chosen_graphs.get(thread_id, settings.graph))
 
 
@@ -78,24 +86,60 @@ async def choose_graph(browser: Browser, needed: GraphNeeded, thread_id: str | N
     return bool(graph)
 
 
+class Choosing:
+    """Asks for what a rehearsal left to the user. It remembers what they typed, in case the graph rejects that."""
+
+    def __init__(self, browser: Browser) -> None:
+        self._browser = browser
+        self._needed: ChoicesNeeded | None = None
+        self._typed: dict[Hashable, str] = {}
+
+    async def settle(self, refusal: Refusal, settings: Settings) -> Settings | None:
+        """The settings to try again with, or None if the user backs out. Raises any other refusal."""
+        if isinstance(refusal, StillActive):
+            proposal = Proposal(
+                "This thread may be running", safe_text(refusal.reason), [("i", "it has stopped: go on")]
+            )
+            agreed = await self._browser.ask(ProposalDialog("", lambda _: None, lambda _: proposal))
+            return replace(settings, idle=timedelta()) if agreed else None
+        if isinstance(refusal, ChoicesNeeded):
+            self._needed = refusal
+        elif not (self._needed and "--context" in str(refusal)):
+            raise refusal
+        assert self._needed
+        problem = "" if refusal is self._needed else str(refusal)
+        return await self._browser.ask(ChoicesDialog(self._needed, settings, self._typed, problem))
+
+
 async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:
     session = Session(browser.launch.location, action, settings_for(browser, action.thread_id))
+    choosing = Choosing(browser)
     try:
-        dialog = ProposalDialog(
-            "Importing the graph, and rehearsing on a copy…", lambda _: session.rehearse(), _propose
-        )
-        decision = await browser.ask(dialog)
-        if isinstance(decision, Refusal):
-            raise decision
-        if decision is None:
-            return ""
-        await _run(browser, session, decision)
-        return None
+        while True:
+            waiting = "Importing the graph, and rehearsing on a copy…"
+            decision = await browser.ask(
+                ProposalDialog(waiting, lambda _: session.rehearse(), partial(_propose, session))
+            )
+            settings: Settings | None = None
+            if isinstance(decision, Refusal):
+                settings = await choosing.settle(decision, session.settings)
+            elif decision and decision.key == "w":
+                settings = replace(session.settings, by_position=not session.settings.by_position)
+            elif decision and decision.key == "c":
+                browser.last_settings.pop(action.thread_id, None)
+                settings = replace(settings_for(browser, action.thread_id), idle=session.settings.idle)
+            elif decision:
+                browser.last_settings[action.thread_id] = session.settings
+                await _run(browser, session, decision)
+                return None
+            if settings is None:
+                return ""
+            session.settings = settings
     finally:
         await asyncio.to_thread(session.close)
 
 
-def _propose(rehearsal: Rehearsal) -> Proposal:
+def _propose(session: Session, rehearsal: Rehearsal) -> Proposal:
     title, *lines = rehearsal_lines(rehearsal)
     table = Table.grid(Column(width=LABEL_WIDTH), Column(overflow="fold"))
     for line in lines:
@@ -103,6 +147,10 @@ def _propose(rehearsal: Rehearsal) -> Proposal:
     choices = [("enter", "run it" if rehearsal.runs else "store it")]
     if rehearsal.stop_before:
         choices.append(("s", "run, but stop before what already ran"))
+    if rehearsal.answers:
+        choices.append(("w", "only the same question" if session.settings.by_position else "even if reworded"))
+    if session.settings.config_choices or session.settings.context:
+        choices.append(("c", "choose again"))
     return Proposal(title.plain, table, choices)
 
 

@@ -44,7 +44,7 @@ GROUPS = {
         Key("c", "causes", "Group the threads by node and error", "looking.toggle_groups"),
         Key("y", "copy", "Copy the selected id or value", "looking.copy"),
         Key("Y", "copy path", "Copy the selected value's path", "looking.copy_path"),
-        Key("v", "reveal", "Reveal or mask secret-looking metadata", "looking.toggle_secrets"),
+        Key("v", "reveal", "Reveal or mask the secrets in metadata, errors and questions", "looking.toggle_secrets"),
     ),
     "Investigate": (
         Key("/", "search", "Filter the thread list; elsewhere, search this thread", "investigating.filter_or_search"),

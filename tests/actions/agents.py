@@ -46,6 +46,11 @@ def assistant(checkpointer=None):
     return _approving(checkpointer)
 
 
+def per_call(checkpointer=None):
+    approval = HumanInTheLoopMiddleware(interrupt_on={"mail": True}, interrupt_mode="per_call")
+    return create_agent(Scripted(calls="mail"), [mail], middleware=[approval], checkpointer=checkpointer)
+
+
 def with_async_tool(checkpointer=None):
     async def send(to: str) -> str:
         return mail.func(to)

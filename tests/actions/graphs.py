@@ -286,7 +286,10 @@ def talkative(checkpointer=None):
         print("about to \x1b[31mask[/]")
         subprocess.run([sys.executable, "-S", "-c", "print('from a child')"], check=True)
         assert sys.stdin.read() == ""
-        return {"messages": [GenericFakeChatModel(messages=iter([AIMessage("one two three")])).invoke("Count.")]}
+        model = GenericFakeChatModel(messages=iter([AIMessage("one two three"), AIMessage("four five")]))
+        reply = model.invoke("Count.")
+        list(model.stream("Go on."))
+        return {"messages": [reply]}
 
     def crash(state):
         raise KeyError("no such customer")

@@ -2,6 +2,7 @@ import json
 import os
 from unittest import mock
 
+from explorer.history.times import parse_duration
 from explorer.runner.session import Session
 from explorer.runner.settings import Settings
 from tests.support.databases import config
@@ -14,6 +15,8 @@ class App:
         self.database, self.cli, self.log = database, cli, log
         self.location, self.saver = database.location, database.saver
         self.options = []
+        self.idle = "0"
+        """The test's own connection would otherwise count as an application that may be running the thread."""
         log.write_text("")
 
     def use(self, factory):
@@ -65,7 +68,7 @@ class App:
         return names
 
     def arguments(self, command, *arguments, thread="t"):
-        return command, self.location, thread, "--graph", self.spec, *self.options, *arguments
+        return command, self.location, thread, "--graph", self.spec, "--idle", self.idle, *self.options, *arguments
 
     def do(self, *arguments, status=0, **options):
         result = self.cli(*self.arguments(*arguments, "--yes", "--json", **options))
@@ -88,7 +91,9 @@ class App:
         return message
 
     def session(self, action, workers=None, **settings):
-        return Session(self.location, action, Settings(self.spec, **settings), workers)
+        return Session(
+            self.location, action, Settings(self.spec, **{"idle": parse_duration(self.idle), **settings}), workers
+        )
 
 
 def marks(document, section="tasks"):

@@ -92,13 +92,16 @@ def act(cli, database, store_location, *options):
 @pytest.mark.parametrize("graph", ["bare", "factory"])
 def test_the_databases_own_store(cli, database, graph):
     start(database, database.location)
-    act(cli, database, database.location, "--graph", f"app:{graph}")
+    words = act(cli, database, database.location, "--graph", f"app:{graph}")
+    assert "the store table of this database" in words
+    assert "A router writes to the Store" in words
+    assert "live Store" not in words
 
 
 def test_the_store_that_the_manifest_names(cli, sqlite_database):
     start(sqlite_database, "memory.db")
     Path("langgraph.json").write_text(json.dumps({"graphs": {"g": "app:bare"}, "store": {"path": "./app.py:named"}}))
-    act(cli, sqlite_database, "memory.db")
+    assert "AsyncSqliteStore from ./app.py:named, in memory.db" in act(cli, sqlite_database, "memory.db")
 
 
 def test_a_scripts_own_store_stays_open_and_is_not_seeded_again(cli, sqlite_database):
@@ -117,6 +120,21 @@ def test_a_store_is_set_up_by_the_run_and_not_by_the_rehearsal(cli, sqlite_datab
     assert not postgres_database.execute("SELECT 1 FROM pg_tables WHERE tablename LIKE 'store%%'")
     cli.json(*action, "--yes")
     assert notes_in(postgres_database.location) == ["greeted"]
+
+
+def test_an_export_warns_of_the_live_store_and_the_original_does_not(cli, database):
+    start(database, database.location)
+    kind = "PostgresStore" if "://" in database.location else "SqliteStore"
+    own = OWN_STORE.replace("SqliteStore", kind).replace('"memory.db"', repr(database.location))
+    Path("app.py").write_text(f"{APPLICATION}from langgraph.store.postgres import PostgresStore{own}")
+    cli.json("export", database.location, "t", "copy.db")
+
+    def words(location, graph="graph"):
+        return " ".join(cli("resume", location, "t", "--graph", f"app:{graph}", "--dry-run").stdout.split())
+
+    assert f"your application's live Store ({kind}, in " in words("copy.db")
+    assert f"{kind}, in this database" in words(database.location)
+    assert "The graph uses a Store, and gets none" in words("copy.db", "bare")
 
 
 def test_a_factory_that_needs_a_store_where_there_is_none(cli, sqlite_database):

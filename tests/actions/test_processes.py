@@ -48,7 +48,7 @@ def test_output_tokens_and_tracebacks_are_streamed(local_app):
         seen = list(session.run())
     tasks = [(type(e), e.name) for e in seen if isinstance(e, events.TaskStarted | events.TaskFinished)]
     assert tasks == [(events.TaskStarted, "speak"), (events.TaskFinished, "speak"), (events.TaskStarted, "crash")]
-    assert [e.text for e in seen if isinstance(e, events.Token)] == ["one", " ", "two", " ", "three"]
+    assert [e.text for e in seen if isinstance(e, events.Token)] == ["one two three", "four", " ", "five"]
     assert {"about to \x1b[31mask[/]\n", "from a child\n"} <= {e.text for e in seen if isinstance(e, events.Printed)}
     [failure] = [e for e in seen if isinstance(e, events.TaskFailed)]
     assert 'raise KeyError("no such customer")' in failure.traceback

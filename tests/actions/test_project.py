@@ -56,6 +56,8 @@ def project(tmp_path, monkeypatch, sqlite_database):
     monkeypatch.chdir(tmp_path)
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "SUFFIX"):
         monkeypatch.delenv(name, raising=False)
+    # The application that wrote the thread has ended.
+    monkeypatch.setattr("explorer.runner.activity.has_other_writer", lambda _: False)
     Path("src/shop").mkdir(parents=True)
     Path("src/shop/__init__.py").touch()
     Path("src/shop/app.py").write_text(APPLICATION)

@@ -40,6 +40,7 @@ def test_pending_threads_run_and_the_others_are_skipped_with_a_reason(fleet):
 
 
 def test_recently_active_threads_are_left_to_their_owners(fleet):
+    fleet.idle = "10m"
     results, skipped = resume_all(fleet)
     assert (results, fleet.ran()) == ({}, [])
     assert "another process may still own it" in skipped["one"]
@@ -50,9 +51,17 @@ def test_a_dry_run_lists_the_plan(fleet):
     assert ("Resume 3 threads" in words, "Skip 4 threads" in words, fleet.ran()) == (True, True, [])
 
 
-@pytest.mark.parametrize("arguments", [["t", "--all"], [], ["--all", "--step"], ["t", "--failed"]])
-def test_options_of_the_other_form_are_refused(cli, arguments):
-    assert "--all" in (message := cli.refusal("resume", "any.db", *arguments)) or "one thread" in message
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["t", "--all"], "Give either a thread or --all."),
+        ([], "Give either a thread or --all."),
+        (["--all", "--step"], "--step goes only with one thread."),
+        (["t", "--failed"], "--failed goes only with --all."),
+    ],
+)
+def test_options_of_the_other_form_are_refused(cli, arguments, message):
+    assert cli.refusal("resume", "any.db", *arguments).strip() == message
 
 
 def test_a_graph_that_fits_no_thread_is_refused(local_app):

@@ -178,7 +178,7 @@ def test_a_script_is_rehearsed_and_resumed_without_its_own_run(cli, name):
     run_script(SCRIPTS[name])
     stored = Path("app.db").read_bytes()
     action = ("resume", "app.db", "t", "--graph", "agent.py:graph", "--answer", "yes")
-    cli.json(*action, "--dry-run")
+    assert ".py starts its own work at line" in str(cli.json(*action, "--dry-run")["rehearsal"]["notes"])
     assert Path("app.db").read_bytes() == stored
     assert cli.json(*action, "--yes")["status"] == "done"
     assert cli.json("show", "app.db", "t")["values"]["log"] == ["email", "yes"]

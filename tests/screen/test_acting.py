@@ -5,6 +5,7 @@ import hashlib
 import runpy
 import shutil
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import psutil
@@ -12,12 +13,14 @@ import pytest
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
+from tests.actions import graphs, test_answers, test_run_settings
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 from tests.support.screen import Miss, See, Type, drive, explorer_on
 
 TOPIC = {"topic": "demo", "log": []}
 CONFIRM = [See("nothing has been written yet"), "enter"]
+IT_HAS_STOPPED = [See("may still be running it"), "enter", See("it has stopped"), "i"]
 
 
 def started(app):
@@ -129,7 +132,17 @@ def test_the_graph_is_asked_for_and_a_task_is_marked_done(sqlite_database, monke
 def test_step_and_run_until(sqlite_database):
     zoo.barrier(sqlite_database.saver).invoke(TOPIC, config(), interrupt_before=["short"])
     app = on_zoo(sqlite_database, zoo.barrier)
-    script = ["s", *CONFIRM, See("Paused after one step"), Miss("x stop"), "n", Type("meet"), "enter", *CONFIRM]
+    script = [
+        "s",
+        *IT_HAS_STOPPED,
+        *CONFIRM,
+        See("Paused after one step"),
+        Miss("x stop"),
+        "n",
+        Type("meet"),
+        "enter",
+        *CONFIRM,
+    ]
     drive(app, *script, See("Stopped as asked"))
     assert sorted(started(app)) == ["long1", "long2", "short"]
 
@@ -146,6 +159,51 @@ def test_several_edits_one_from_an_external_editor_go_to_a_new_thread(sqlite_dat
     drive(app, *script)
     assert graph.get_state(config("copy")).values == {"topic": "123", "log": ["b", "c"]}
     assert graph.get_state(config()).values == {"topic": "demo", "log": ["a", "b", "c"]}
+
+
+@pytest.fixture
+def from_tests(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    return lambda database, factory: explorer_on(
+        database.location, graph=f"{factory.__module__}:{factory.__name__}", idle=timedelta()
+    )
+
+
+def test_the_context_is_asked_for_once_and_a_rejected_one_comes_back(sqlite_database, from_tests):
+    graph = test_run_settings.shop(sqlite_database.saver)
+    graph.invoke(TOPIC, config(), interrupt_before=["gate"])
+    script = ["s", See('mode: Mode = "live"'), Type("sand"), "ctrl+s", See("'live' or 'sandbox'"), Type("sandbox")]
+    script += ["ctrl+s", See('mode="sandbox"  as you give it'), *CONFIRM, See("Paused after"), Miss("x stop")]
+    drive(from_tests(sqlite_database, test_run_settings.shop), *script, "r", *CONFIRM, See("Done after"))
+    assert graph.get_state(config()).values["log"] == [repr(test_run_settings.Shop(test_run_settings.Mode.SANDBOX))]
+
+
+def test_the_user_chooses_between_the_threads_config_and_the_codes(sqlite_database, from_tests):
+    graph = test_run_settings.with_model(sqlite_database.saver, "typo")
+    graph.invoke(TOPIC, config(), interrupt_before=["use"])
+    script = ["r", See('"typo" in the thread, and "good"'), "enter", See("For model, type t"), "t enter"]
+    script += [See('model="typo"'), "c", See("t for the thread's value"), "c enter", See('model="good"'), *CONFIRM]
+    drive(from_tests(sqlite_database, test_run_settings.with_model), *script, See("Done after"))
+    assert graph.get_state(config()).values["log"] == ["good"]
+
+
+def test_a_reworded_question_is_answered_with_one_more_key(sqlite_database, from_tests):
+    graph = test_answers.never_the_same(sqlite_database.saver)
+    graph.invoke(TOPIC, config())
+    answer = ["a", See("Answer to"), Type("yes"), "enter", See("even if reworded")]
+    script = [*answer, *CONFIRM, See("Your answer was not given"), Miss("x stop")]
+    script += [*answer, "w", See("only the same question"), *CONFIRM, See("Done after")]
+    drive(from_tests(sqlite_database, test_answers.never_the_same), *script)
+    assert graph.get_state(config()).values["log"] == ["yes"]
+
+
+def test_a_task_whose_router_failed_can_be_marked_done(sqlite_database, from_tests):
+    graph = graphs.misrouted(sqlite_database.saver)
+    with pytest.raises(KeyError):
+        graph.invoke(TOPIC, config())
+    script = ["d", See("would have returned"), Type('{"route": "billing"}'), "enter", *CONFIRM, See("Done after")]
+    drive(from_tests(sqlite_database, graphs.misrouted), *script)
+    assert graph.get_state(config()).values["route"] == "billing"
 
 
 HANGING = """
@@ -165,7 +223,7 @@ def test_a_hanging_node_can_be_killed_and_leaves_no_process(sqlite_database, end
     Path("hanging.py").write_text(HANGING)
     runpy.run_path("hanging.py")["graph"].compile(sqlite_database.saver).invoke({}, config(), interrupt_before=["hang"])
     others, workers = set(psutil.Process().children()), []
-    script = ["r", *CONFIRM, See("[/b] hanging ␛[31m"), "j 2", See("running hang")]
+    script = ["r", *IT_HAS_STOPPED, *CONFIRM, See("[/b] hanging ␛[31m"), "j 2", See("running hang")]
     script += [lambda _: workers.extend(set(psutil.Process().children()) - others), *ending]
     drive(explorer_on(sqlite_database.location, graph="hanging.py:graph"), *script)
     assert [worker.is_running() for worker in workers] == [False]

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any
 
 import click
@@ -11,15 +10,15 @@ from click.core import ParameterSource
 from explorer.cli.actions.arguments import EditsInOrder, read_answers, read_edit, read_results
 from explorer.cli.actions.consent import Manner
 from explorer.cli.actions.performing import perform, perform_all
-from explorer.cli.durations import Duration
 from explorer.cli.output import json_option, ns_option
 from explorer.cli.run_options import settings_options
 from explorer.errors import Refusal
 from explorer.runner.actions import Fork, Replay, Restore, Resume
-from explorer.runner.resume_all import IDLE, JOBS, ResumeAll
+from explorer.runner.resume_all import JOBS, ResumeAll
 from explorer.runner.settings import Settings
 
 answer_option = click.option("--answer", "answers", multiple=True, metavar="[ID=]JSON", help="Answer a question.")
+by_position_option = click.option("--by-position", is_flag=True, help="Answer even if the question is now reworded.")
 new_thread_option = click.option("--new-thread", metavar="ID", help="Put the branch in a new thread.")
 step_option = click.option("--step", is_flag=True, help="Run one superstep.")
 until_option = click.option("--until", multiple=True, metavar="NODE", help="Run, and stop before this node.")
@@ -41,12 +40,12 @@ def writing_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("db")
 @click.argument("thread", required=False)
 @answer_option
+@by_position_option
 @click.option("--result", "results", multiple=True, metavar="TASK=JSON", help="Mark a task done, with this output.")
 @step_option
 @until_option
 @click.option("--all", "everything", is_flag=True, help="Resume every pending thread.")
 @click.option("--failed", is_flag=True, help="With --all: failed threads too.")
-@click.option("--idle", type=Duration(), default=IDLE, help="With --all: skip threads active within this time [10m].")
 @click.option("--jobs", type=click.IntRange(1), default=JOBS, show_default=True, help="With --all: threads at a time.")
 @writing_options
 def resume(
@@ -56,7 +55,6 @@ def resume(
     results: list[str],
     everything: bool,
     failed: bool,
-    idle: timedelta,
     jobs: int,
     settings: Settings,
     manner: Manner,
@@ -67,11 +65,11 @@ def resume(
         raise Refusal("Give either a thread or --all.")
     context = click.get_current_context()
     for option in context.command.params:
-        is_misplaced = option.name in (("answers", "results", *limits) if everything else ("failed", "idle", "jobs"))
+        is_misplaced = option.name in (("answers", "results", *limits) if everything else ("failed", "jobs"))
         if is_misplaced and context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE:
             raise Refusal(f"{option.opts[0]} goes only with {'one thread' if everything else '--all'}.")
     if thread is None:
-        perform_all(ResumeAll(db, settings, failed=failed, idle=idle, jobs=jobs), manner)
+        perform_all(ResumeAll(db, settings, failed=failed, jobs=jobs), manner)
     else:
         perform(
             db, Resume(thread, answers=read_answers(answers), results=read_results(results), **limits), settings, manner
@@ -84,6 +82,7 @@ def resume(
 @click.argument("checkpoint")
 @ns_option
 @answer_option
+@by_position_option
 @new_thread_option
 @step_option
 @until_option

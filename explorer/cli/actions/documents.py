@@ -1,5 +1,6 @@
 """Rehearsals and outcomes as JSON."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -9,7 +10,11 @@ from explorer.runner.events import Outcome
 from explorer.runner.rehearsal import PlannedTask, Rehearsal
 from explorer.values.plain import to_json
 
-_AS_THEY_ARE = "graph python runs next_before next_after as_node breakpoints ran_elsewhere notes"
+_AS_THEY_ARE = "graph python runs next_before next_after as_node breakpoints ran_elsewhere notes store head_seconds"
+
+
+def _documents(rows: Iterable[Any]) -> list[Any]:
+    return [to_json(row._asdict()) for row in rows]
 
 
 def rehearsal_document(rehearsal: Rehearsal) -> dict[str, Any]:
@@ -20,7 +25,12 @@ def rehearsal_document(rehearsal: Rehearsal) -> dict[str, Any]:
         **{key: getattr(rehearsal, key) for key in _AS_THEY_ARE.split()},
         "tasks": list(map(task, rehearsal.tasks)),
         "reused": list(map(task, rehearsal.reused)),
-        "answers": [to_json(given._asdict()) for given in rehearsal.answers],
+        "answers": _documents(rehearsal.answers),
+        "config": _documents(rehearsal.config),
+        "context": None if rehearsal.context is None else _documents(rehearsal.context),
+        "recursion_limit": rehearsal.recursion_limit.value,
+        "conflicts": _documents(rehearsal.conflicts),
+        "context_fields": _documents(rehearsal.context_fields),
         "changes": list(map(difference_document, rehearsal.differences)),
     }
 
@@ -28,4 +38,4 @@ def rehearsal_document(rehearsal: Rehearsal) -> dict[str, Any]:
 def outcome_document(outcome: Outcome) -> dict[str, Any]:
     document = msgspec.structs.asdict(outcome)
     del document["traceback"]
-    return {**document, "questions": [to_json(question._asdict()) for question in outcome.questions]}
+    return {**document, "questions": _documents(outcome.questions), "undelivered": _documents(outcome.undelivered)}

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 import click
 from rich.text import Text
 
-from explorer.cli.actions.consent import Manner, cancelling
+from explorer.cli.actions.consent import Manner, cancelling, lasting_console, print_outcome_json
 from explorer.cli.actions.documents import outcome_document, rehearsal_document
-from explorer.cli.output import console, print_json
 from explorer.runner.actions import Action
+from explorer.runner.choices import ChoicesNeeded
 from explorer.runner.events import Event, Outcome, Token
-from explorer.runner.resume_all import ResumeAll, Skipped
+from explorer.runner.rehearsal import Rehearsal
+from explorer.runner.resume_all import Plan, ResumeAll, Skipped
 from explorer.runner.session import Session
 from explorer.runner.settings import Settings
 from explorer.runner.wording import event_text, outcome_text, plan_lines, rehearsal_lines, result_text
@@ -19,7 +20,7 @@ from explorer.runner.wording import event_text, outcome_text, plan_lines, rehear
 
 def perform(location: str, action: Action, settings: Settings, manner: Manner) -> None:
     with Session(location, action, settings) as session:
-        rehearsal = session.rehearse()
+        rehearsal = _rehearse(session, manner)
         manner.show(rehearsal_lines(rehearsal))
         document = {"thread_id": action.thread_id, "status": "rehearsed", "rehearsal": rehearsal_document(rehearsal)}
         outcome = None
@@ -28,15 +29,34 @@ def perform(location: str, action: Action, settings: Settings, manner: Manner) -
             with cancelling(session.cancel):
                 outcome = _follow(session.run(stop_before))
     if manner.as_json:
-        print_json({**document, **(outcome_document(outcome) if outcome else {})})
+        print_outcome_json({**document, **(outcome_document(outcome) if outcome else {})})
     elif outcome:
-        console(stderr=not outcome.ok).print(outcome_text(outcome), soft_wrap=True)
+        lasting_console(stderr=not outcome.ok).print(outcome_text(outcome), soft_wrap=True)
     if outcome and not outcome.ok:
         click.get_current_context().exit(1)
 
 
+def _rehearse(session: Session, manner: Manner) -> Rehearsal:
+    while True:
+        try:
+            return session.rehearse()
+        except ChoicesNeeded as needed:
+            if manner.dry_run and needed.rehearsal:
+                return needed.rehearsal
+            session.settings = manner.choose(needed, session.settings)
+
+
+def _plan(batch: ResumeAll, manner: Manner) -> Plan:
+    while True:
+        try:
+            with lasting_console(stderr=True).status("Rehearsing") as status:
+                return batch.plan(lambda done, total: status.update(f"Rehearsing {done} of {total}"))
+        except ChoicesNeeded as needed:
+            batch.settings = manner.choose(needed, batch.settings)
+
+
 def _follow(events: Iterable[Event]) -> Outcome:
-    log, speaker = console(stderr=True), None
+    log, speaker = lasting_console(stderr=True), None
     for event in events:
         text = event_text(event)
         if isinstance(event, Outcome) and not event.traceback:
@@ -52,10 +72,9 @@ def _follow(events: Iterable[Event]) -> Outcome:
 
 
 def perform_all(batch: ResumeAll, manner: Manner) -> None:
-    log, results = console(stderr=True), list[Outcome | Skipped]()
+    log, results = lasting_console(stderr=True), list[Outcome | Skipped]()
     with batch:
-        with log.status("Rehearsing") as status:
-            plan = batch.plan(lambda done, total: status.update(f"Rehearsing {done} of {total}"))
+        plan = _plan(batch, manner)
         manner.show(plan_lines(plan))
         if plan.to_run and not manner.dry_run:
             manner.confirm()
@@ -68,9 +87,10 @@ def perform_all(batch: ResumeAll, manner: Manner) -> None:
     if manner.as_json:
         planned = [{"thread_id": thread.thread_id, **rehearsal_document(found)} for thread, found in plan.to_run]
         skips = [skip._asdict() for skip in skipped]
-        print_json({"planned": planned, "results": list(map(outcome_document, outcomes)), "skipped": skips})
+        print_outcome_json({"planned": planned, "results": list(map(outcome_document, outcomes)), "skipped": skips})
     elif not manner.dry_run:
         counts = Counter([*(outcome.status for outcome in outcomes), *("skipped" for _ in skipped)])
-        console().print(", ".join(f"{count} {name}" for name, count in counts.items()) or "No thread is unfinished.")
+        summary = ", ".join(f"{count} {name}" for name, count in counts.items())
+        lasting_console(stderr=False).print(summary or "No thread is unfinished.")
     if not all(outcome.ok for outcome in outcomes):
         click.get_current_context().exit(1)

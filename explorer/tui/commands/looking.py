@@ -53,7 +53,8 @@ def _copy(browser: Browser, text: str) -> None:
 def toggle_secrets(browser: Browser) -> None:
     browser.reveals_secrets = not browser.reveals_secrets
     browser.inspector.show(browser.selection)
-    browser.action_view("Meta")
+    if not (browser.selection.step.secrets and browser.inspector.tab in ("Tasks", "Writes")):
+        browser.action_view("Meta")
 
 
 def show_help(browser: Browser) -> None:

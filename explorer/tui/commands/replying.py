@@ -72,7 +72,7 @@ def _unfolded(value: Value, width: int) -> list[Node]:
 async def mark_done(browser: Browser) -> None:
     focus, head_id = target(browser)
     head, selected = focus.place.timeline.head, browser.inspector.selected_task if browser.pane == "inspector" else None
-    stuck = [task for task in head.tasks if not task.writes]
+    stuck = [task for task in head.tasks if not task.writes or task.status == "failed"]
     if not stuck:
         raise Refusal("No task is unfinished at the head of this thread.")
     state = await asyncio.to_thread(focus.place.reader.read, head)

@@ -1,6 +1,7 @@
 """Resuming every pending thread."""
 
 import asyncio
+from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 
@@ -9,9 +10,10 @@ from rich.text import Text
 from explorer.errors import Refusal
 from explorer.runner.candidates import GraphNeeded
 from explorer.runner.events import Outcome
-from explorer.runner.resume_all import IDLE, Plan, ResumeAll, Skipped
+from explorer.runner.resume_all import Plan, ResumeAll, Skipped
+from explorer.runner.settings import IDLE
 from explorer.runner.wording import plan_lines, result_text
-from explorer.tui.acting import choose_graph, settings_for
+from explorer.tui.acting import Choosing, choose_graph, settings_for
 from explorer.tui.run import Run
 from explorer.tui.screens.browser import Browser
 from explorer.tui.screens.proposal import Proposal, ProposalDialog
@@ -19,24 +21,32 @@ from explorer.tui.screens.proposal import Proposal, ProposalDialog
 
 async def resume_all(browser: Browser) -> None:
     browser.require_idle()
-    failed, idle = False, IDLE
+    failed, settings = False, settings_for(browser, None)
+    usual_idle, choosing = settings.idle or IDLE, Choosing(browser)
     while True:
-        batch = ResumeAll(browser.launch.location, settings_for(browser, None), failed=failed, idle=idle)
+        batch = ResumeAll(browser.launch.location, settings, failed=failed)
         try:
-            decision = await browser.ask(_batch_dialog(batch, failed=failed, idle=idle))
+            decision = await browser.ask(_batch_dialog(batch, failed=failed, idle=settings.idle))
             if isinstance(decision, GraphNeeded):
                 if await choose_graph(browser, decision, None):
+                    settings = replace(settings, graph=settings_for(browser, None).graph)
                     continue
                 return None
             if isinstance(decision, Refusal):
-                raise decision
+                if not (chosen := await choosing.settle(decision, settings)):
+                    return None
+                settings = chosen
+                continue
             if decision is None:
                 return None
             if decision.key == "enter":
                 return await _run_batch(browser, batch, decision.plan)
         finally:
             await asyncio.to_thread(batch.close)
-        failed, idle = (not failed, idle) if decision.key == "f" else (failed, IDLE - idle)
+        if decision.key == "f":
+            failed = not failed
+        else:
+            settings = replace(settings, idle=usual_idle - settings.idle)
 
 
 def _batch_dialog(batch: ResumeAll, *, failed: bool, idle: timedelta) -> ProposalDialog[Plan]:

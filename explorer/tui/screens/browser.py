@@ -16,6 +16,7 @@ from textual.widgets import Static
 
 from explorer.errors import Refusal
 from explorer.history.feed import ThreadFeed
+from explorer.runner.settings import Settings
 from explorer.tui import keys
 from explorer.tui.background import Failed, Lane
 from explorer.tui.launch import Launch
@@ -75,6 +76,8 @@ class Browser(Screen[None]):
         self.last_search = ""
         self.chosen_graphs: dict[str | None, str] = {}
         """By thread id, where the user had to name the graph."""
+        self.last_settings: dict[str | None, Settings] = {}
+        """What each thread was last run with, so that stepping through it asks for its context only once."""
         self._watcher = Watcher(feed, self)
         self._disconnection: str | None = None
 

@@ -55,6 +55,8 @@ class EditingDialog(Dialog[T]):
         Binding("ctrl+o", "open_editor", priority=True),
     ]
     AUTO_FOCUS = ""
+    FILLS_EVERY_SLOT = False
+    """Whether Enter goes on to the next top-level row before it submits."""
 
     def __init__(self, title: str, typed: dict[Hashable, str], problem: str) -> None:
         super().__init__(title)
@@ -114,7 +116,13 @@ class EditingDialog(Dialog[T]):
             self.action_submit()
 
     def go_to_next_slot(self) -> bool:
-        return False
+        if not self.FILLS_EVERY_SLOT:
+            return False
+        below = range(self.outline.cursor + 1, self.outline.count)
+        following = next((index for index in below if len(self.outline.rows[index].address) == 1), None)
+        if following is not None:
+            self.outline.move_to(following)
+        return following is not None
 
     def action_submit(self) -> None:
         self.keep_typed()

@@ -20,6 +20,7 @@ class Request(NamedTuple):
 
 class RepliesDialog(EditingDialog[tuple[Reply, ...]]):
     HINTS = (("enter", "next, then rehearse"), ("ctrl+s", "rehearse"), ("ctrl+o", "$EDITOR"), ("esc", "cancel"))
+    FILLS_EVERY_SLOT = True
 
     def __init__(self, title: str, requests: Sequence[Request], typed: dict[Hashable, str], problem: str) -> None:
         super().__init__(title, typed, problem)
@@ -36,13 +37,6 @@ class RepliesDialog(EditingDialog[tuple[Reply, ...]]):
         request = self._requests[self.outline.row.address[0]]
         offer = Text("  → takes the suggestion" if request.suggestion else "", "not bold yellow")
         return Slot(request.node.key, request.caption + offer, suggestion=request.suggestion)
-
-    def go_to_next_slot(self) -> bool:
-        below = range(self.outline.cursor + 1, self.outline.count)
-        following = next((index for index in below if len(self.outline.rows[index].address) == 1), None)
-        if following is not None:
-            self.outline.move_to(following)
-        return following is not None
 
     def result(self) -> tuple[Reply, ...]:
         if not self.typed:

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from langgraph.pregel.main import _coerce_context
-
 from ..errors import NoSingleGraph, Refused, refusing
 from ..saving.database import Database
 from ..saving.serializers import Guarded, Verbatim
@@ -46,8 +44,6 @@ def choose_graph(loader: Loader, database: Database, request: Message) -> Point:
     bench = start.bench
     if bench.watch.head_id() != request["action"]["head_id"]:
         raise moved(bench.thread_id)
-    with refusing("The graph's context schema rejects --context"):
-        bench.context = _coerce_context(bench.graph.context_schema, request["context"])
     bench.serde.names.restore()
     bench.store_name, warnings = stores.described(bench.graph)
     bench.notes += warnings if request["action"]["kind"] != "restore" else []

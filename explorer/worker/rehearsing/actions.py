@@ -2,23 +2,47 @@
 
 from importlib.metadata import version
 
+from langgraph.checkpoint.base import empty_checkpoint
+
 from ..errors import Refused
 from ..graphs.point import Point
 from ..graphs.release import reuses_results_in_subgraphs
+from ..saving.database import Database
 from ..wire import Message
 from .forking import branch_off
 from .plan import Rehearsed
 from .resuming import resume
 
-__all__ = ["Rehearsed", "rehearse"]
+__all__ = ["Rehearsed", "has_routers", "reads_settings", "rehearse"]
 
 
-def rehearse(start: Point, action: Message) -> Rehearsed:
+def has_routers(start: Point) -> bool:
+    return bool(getattr(getattr(start.graph, "builder", None), "branches", None))
+
+
+def reads_settings(start: Point, action: Message) -> bool:
+    """Whether a node or a router will see the config and the context."""
+    decides = (action["edits"] or action["as_node"]) and not action["keep_schedule"]
+    return bool(action["run"] or (decides and has_routers(start)))
+
+
+def _check_clock(latest_id: str) -> None:
+    """A checkpoint's id begins with its time, and the highest id is the head."""
+    if (now := empty_checkpoint()["id"]) <= latest_id:
+        ticks = [int(each.replace("-", "")[:12], 16) << 12 for each in (latest_id, now)]
+        raise Refused(
+            f"This machine's clock is {(ticks[0] - ticks[1]) / 1e7:,.1f} s behind the thread's last checkpoint, so "
+            "nothing stored now would become its head. Set the clock, or wait that long."
+        )
+
+
+def rehearse(start: Point, action: Message, database: Database) -> Rehearsed:
     bench = start.bench
+    _check_clock(action["latest_id"])
     nodes = [name for name in bench.graph.nodes if not name.startswith("__")]
     if unknown := [name for name in action["until"] if name not in nodes]:
         raise Refused(f"The graph has no node {unknown[0]!r} to stop before. It has {', '.join(nodes)}.")
-    plan = resume(start, action) if action["kind"] == "resume" else branch_off(start, action)
+    plan = resume(start, action) if action["kind"] == "resume" else branch_off(start, action, database)
     objections = (task.point.objection for task in plan.head.all_tasks())
     if plan.runs and (objection := next(filter(None, objections), None)):
         raise Refused(f"The graph rejects the stored state: {objection}. Correct it with `fork --set`.")

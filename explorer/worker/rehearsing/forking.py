@@ -7,14 +7,15 @@ from langgraph.types import Command
 from ..editing.edits import edited_values
 from ..errors import Refused
 from ..graphs.point import START, Point, Task, read_point
+from ..saving.database import Database
 from ..wire import Message
 from .branching import Branching, owners_of
 from .deriving import Derived, derive, rows_for, same_schedule
 from .plan import Rehearsed
-from .questions import assign, follows_another, questions_at
+from .questions import assign, correct_position, follows_another, questions_at
 
 
-def branch_off(start: Point, action: Message) -> Rehearsed:
+def branch_off(start: Point, action: Message, database: Database) -> Rehearsed:
     bench, kind = start.bench, action["kind"]
     owners = owners_of(start)
     root = owners[0].point if owners else start
@@ -29,6 +30,8 @@ def branch_off(start: Point, action: Message) -> Rehearsed:
     if action["answers"]:  # before anything is staged, which would hide a subgraph's memory
         place = tuple(part for task, inner in levels for part in (task.name, task.path, task.call_number(inner.ns)))
         plan.answers = assign(action["answers"], questions_at(start, place))
+        for question in plan.answers:
+            correct_position(question, database)
     keeps = kind == "restore" or (kind == "fork" and root.is_head and not action["rerun"])
     keeps_here = keeps and (not owners or start.is_head)
     stand_ins = _stand_ins(start, action["as_node"]) if keeps_here else []
@@ -108,9 +111,9 @@ def _deciding_node(start: Point, changes: dict[str, Any]) -> str | None:
 
 def _answer_again(plan: Rehearsed, edited: Point) -> None:
     successors = {plan.origins.get(task.id): task for task in edited.tasks}
-    for question, answer in plan.answers.items():
+    for question in plan.answers:
         if question.task in successors and question.position is not None:
-            successors[question.task].write(question.answers_with(answer))
+            plan.due[question.ask_again(successors[question.task])] = question
         elif follows_another(question, plan.start):
             own = question.task.point
             raise Refused(
@@ -118,4 +121,4 @@ def _answer_again(plan: Rehearsed, edited: Point) -> None:
                 f"Replay its own checkpoint, inside the subgraph: {own.id} --ns '{own.ns}'."
             )
         else:
-            plan.later[question.place] = answer
+            plan.later[question.place] = question

@@ -22,10 +22,10 @@ class Rehearsed:
     as_node: str | None = None
     origins: dict[str, Task] = field(default_factory=dict)
     answers: dict[Question, Any] = field(default_factory=dict)
-    resume: dict[str, Any] = field(default_factory=dict)
-    """Answers to questions that wait now, by their ids."""
-    later: dict[tuple[Any, ...], Any] = field(default_factory=dict)
-    """Answers to questions that must first be asked again, by their places."""
+    due: dict[str, Question] = field(default_factory=dict)
+    """The answered questions that the first tasks will ask, by the ids that they will have."""
+    later: dict[tuple[Any, ...], Question] = field(default_factory=dict)
+    """Those whose ids are known only once they have been asked again, by their places."""
     supplied: list[str] = field(default_factory=list)
     """The ids of the tasks whose results the user gave."""
     notes: list[str] = field(default_factory=list)

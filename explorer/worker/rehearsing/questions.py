@@ -5,6 +5,7 @@ from typing import Any
 
 from ..errors import Refused
 from ..graphs.point import ERROR, INTERRUPT, RESUME, Point, Task, begins, interrupt_id, read_point
+from ..saving.database import Database
 from ..wire import Message
 
 _NO_ID = "placeholder-id"
@@ -20,6 +21,7 @@ class Question:
     """The same on every branch: the paths of the tasks and the numbers of their calls, from the outermost one in."""
     position: int | None
     """How many questions the task asked before. None if it only passes on one from a `@task` or a tool's agent."""
+    schema: Any = None
 
     @property
     def is_waiting(self) -> bool:
@@ -30,9 +32,17 @@ class Question:
         """The id to answer it by. Every release takes that of a task's first question for its current one."""
         return self.id if self.position is None else interrupt_id(self.task.ns, 0)
 
-    def answers_with(self, answer: Any) -> list[tuple[str, Any]]:
-        """The row that makes the task find this answer, and its earlier ones."""
-        return [(RESUME, [*self.task.stored(RESUME)[: self.position], answer])]
+    @property
+    def may_hold_an_answer(self) -> bool:
+        """Its asker is out of sight, and may have failed on the answer that it was given."""
+        return self.position is None and bool(self.task.stored(ERROR))
+
+    def ask_again(self, task: Task) -> str:
+        """Leaves the task, or its successor, the answers before this one. Returns the id to answer it by."""
+        earlier = self.task.stored(RESUME)[: self.position]
+        if earlier or task.stored(RESUME):
+            task.write([(RESUME, earlier)])
+        return interrupt_id(task.ns, 0)
 
 
 def questions_at(point: Point, place: tuple[Any, ...] = ()) -> list[Question]:
@@ -65,7 +75,21 @@ def _question(task: Task, asked: Any, place: tuple[Any, ...]) -> Question:
     if position == 0 and answers:
         # Older releases give all of a task's questions one id. A task that went on has had its answer.
         position = answers - 1 if task.output or task.stored(ERROR) else answers
-    return Question(found, asked.value, task, place, position)
+    return Question(found, asked.value, task, place, position, getattr(asked, "response_schema", None))
+
+
+def correct_position(question: Question, database: Database) -> None:
+    """A finished task's row of answers lacks its last one, unless it had only one.
+
+    Its output tells how many there were: each answer took a number in the task's writes before it.
+    """
+    task, answers = question.task, len(question.task.stored(RESUME))
+    if task.output and answers and question.id == interrupt_id(task.ns, 0):
+        where = "thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ? AND task_id = ? AND idx >= 0"
+        place = task.point.bench.thread_id, task.point.ns, task.point.id, task.id
+        [(first,)] = database.query(f"SELECT min(idx) FROM {database.writes_table} WHERE {where}", *place)
+        if answers > 1 or (first or 0) > 1:
+            question.position = answers
 
 
 def waiting_at(point: Point) -> list[Question]:

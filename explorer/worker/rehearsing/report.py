@@ -1,7 +1,6 @@
 """A rehearsal as plain data. Values go as blobs, which the runner reads as it reads the database."""
 
 import base64
-import dataclasses
 import sys
 from importlib.metadata import version
 from typing import Any
@@ -16,17 +15,19 @@ from .deriving import following
 from .plan import Rehearsed
 from .questions import waiting_at
 
+_NO_REAL_LIMIT = 10_000
+
 
 def blob(value: Any) -> list[str]:
     kind, data = PLAIN.dumps_typed(value)
     return [kind, base64.b64encode(data).decode()]
 
 
-def report(plan: Rehearsed) -> Message:
+def report(plan: Rehearsed, settings: Message) -> Message:
     tasks = list(plan.head.all_tasks())
     before, after = current_values(plan.start), current_values(plan.edited or plan.start)
     waiting = {question.task: question for question in waiting_at(plan.head)}
-    asking = {task for task, question in waiting.items() if question.key not in plan.resume}
+    asking = {task for task, question in waiting.items() if question.key not in plan.due}
     return {
         "graph": plan.start.bench.spec,
         "python": sys.executable,
@@ -39,10 +40,11 @@ def report(plan: Rehearsed) -> Message:
         "next_before": [task.name for task in plan.start.tasks],
         "next_after": [task.name for task in (plan.edited or plan.start).tasks],
         "as_node": plan.as_node,
-        "answers": [[q.task.label, blob(q.value), blob(answer)] for q, answer in plan.answers.items()],
+        "answers": [[q.task.label, blob(q.value), blob(answer), q.schema] for q, answer in plan.answers.items()],
         "breakpoints": breakpoints_at(plan.head),
         "nodes": [name for name in plan.head.graph.nodes if not name.startswith("__")],
-        "notes": [*plan.notes, *dict.fromkeys(_notes(plan, tasks))],
+        "notes": [*plan.notes, *dict.fromkeys(_notes(plan, tasks)), *_notes_on_settings(plan, settings)],
+        "store": plan.start.bench.store_name,
         "runs": plan.runs,
     }
 
@@ -109,20 +111,23 @@ def breakpoints_at(point: Point) -> list[str]:
 
 
 def _notes(plan: Rehearsed, tasks: list[Task]) -> list[str]:
-    bench, notes = plan.start.bench, []
+    notes = []
     answered = {question.task.id for question in plan.answers}
     for task in tasks:
         old = plan.origins.get(task.id)
+        if task.stored(HANDLED):
+            what = "runs in its place" if task.stored(ERROR) else "had finished, and its result is reused"
+            notes.append(f"{task.label} had failed, so its error handler {what}.")
         if task.output:
             continue
+        if plan.runs and task.point.bench.graph.cache and task.point.graph.nodes[task.name].cache_policy:
+            notes.append(f"{task.label} has a cache policy, so a cached result may take the place of its run.")
         if old and old.progress and not old.output and not task.progress:
             notes.append(f"The subgraph in {task.label} starts again from its beginning.")
         elif old and not old.output and len(old.namespaces) > len(task.namespaces):
             notes.append(f"A later subgraph in {task.label} starts again from its beginning.")
         if old and task.inner and old.stored(RESUME) and not task.stored(RESUME):
             notes.append(f"{task.label} asks its own questions again, also any that come before its subgraph.")
-        if task.stored(HANDLED):
-            notes.append(f"{task.label} had failed, so its error handler runs in its place.")
         if plan.edited is None and task.stored(RESUME) and task.stored(ERROR) and task.id not in answered:
             notes.append(f"{task.label} uses the answer that it was given before. --answer replaces it.")
     if plan.later:
@@ -132,8 +137,6 @@ def _notes(plan: Rehearsed, tasks: list[Task]) -> list[str]:
         notes.append("The @task calls that had finished run again.")
     if strays and plan.start.is_head and plan.start.saved.checkpoint["v"] < FIRST_STABLE_FORMAT:
         notes.append("An early release wrote this checkpoint, so LangGraph cannot reuse its tasks' results.")
-    if plan.runs and bench.context is None and (required := _required_fields(bench.graph.context_schema)):
-        notes.append(f"The graph expects a context with {', '.join(required)}, which is not stored. Give --context.")
     return notes + _unseen_edits(plan)
 
 
@@ -154,10 +157,16 @@ def _unseen_edits(plan: Rehearsed) -> list[str]:
     return notes
 
 
-def _required_fields(schema: Any) -> list[str]:
-    if hasattr(schema, "model_fields"):
-        return [name for name, field in schema.model_fields.items() if field.is_required()]
-    if dataclasses.is_dataclass(schema):
-        unset = dataclasses.MISSING
-        return [f.name for f in dataclasses.fields(schema) if f.default is unset and f.default_factory is unset]
-    return sorted(getattr(schema, "__required_keys__", ()))
+def _notes_on_settings(plan: Rehearsed, settings: Message) -> list[str]:
+    if not plan.runs:
+        return []
+    graph, (_, limit, source) = plan.head.graph, settings["recursion_limit"]
+    # An agent that counts its remaining steps gives up near the limit, with no error.
+    counts_steps = any(isinstance(channel, type) for channel in graph.channels.values())
+    if source == "default" and counts_steps and limit < _NO_REAL_LIMIT:
+        limit_note = (
+            f"The graph gives up near its recursion limit, here LangGraph's default of {limit}. "
+            "If the application passes another, give --recursion-limit."
+        )
+        return [*plan.start.bench.notes, limit_note]
+    return plan.start.bench.notes

@@ -7,7 +7,7 @@ from langgraph.types import Command
 
 from ..editing.edits import update_from
 from ..errors import Refused, describe
-from ..graphs.point import ERROR, INTERRUPT, Point, Task, begins, read_point
+from ..graphs.point import ERROR, HANDLED, INTERRUPT, Point, Task, begins, read_point
 from ..wire import Message
 from .branching import Branching
 from .deriving import rows_for
@@ -28,17 +28,17 @@ def resume(start: Point, action: Message) -> Rehearsed:
     results = {_task_named(start, result["target"]): result["value"] for result in action["results"]}
     if both := [task.label for task in results if any(question.task is task for question in plan.answers)]:
         raise Refused(f"{both[0]} cannot both get an answer and be marked done.")
-    successors = _repair_routes(plan, replaced=[task for task in results if task.output])
+    successors = _repair_routes(plan, replaced=[task for task in results if task.output or task.stored(HANDLED)])
     for task, output in results.items():
         _supply(successor := successors.get(task, task), output, plan.notes)
         plan.supplied.append(successor.id)
-    for question, answer in plan.answers.items():
+    for question in plan.answers:
         if question.is_waiting and not successors:
-            plan.resume[question.key] = answer
+            plan.due[question.key] = question
         elif question.position is None:
-            plan.later[question.place] = answer
+            plan.later[question.place] = question
         else:  # the task holds an answer already, and LangGraph would use that one
-            successors.get(question.task, question.task).write(question.answers_with(answer))
+            plan.due[question.ask_again(successors.get(question.task, question.task))] = question
     if start.bench.saver.writes:
         plan.head = read_point(start.bench)
     working = {task for task in stuck if not task.inner}
@@ -60,12 +60,13 @@ def _is_within(task: Task, others: set[Task]) -> bool:
 def _repair_routes(plan: Rehearsed, replaced: list[Task]) -> dict[Task, Task]:
     """Stored rows cannot be added to, so a task whose router failed is completed on a new branch."""
     unrouted = [task.label for task in plan.start.all_tasks() if lacks_route(task)]
-    if not unrouted:
+    if not unrouted and not replaced:
         return {}
     branching = Branching(plan.start.bench, "resume")
     branching.carry(branching.place(plan.start), exactly=True, skip=replaced)
     plan.origins = branching.origins
-    plan.notes.append(f"The router after {', '.join(unrouted)} had failed. It has now decided, on a new branch.")
+    if unrouted:
+        plan.notes.append(f"The router after {', '.join(unrouted)} had failed. It has now decided, on a new branch.")
     return {plan.origins[task.id]: task for task in read_point(plan.start.bench).all_tasks()}
 
 

@@ -1,16 +1,21 @@
 """Stops a run just after a checkpoint is stored, at any depth, with no task begun and no error recorded."""
 
 import threading
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from typing import Any
+from unittest import mock
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple
 from langgraph.errors import GraphBubbleUp
+from langgraph.pregel._loop import PregelLoop
 
 from ..graphs.point import INTERRUPT, NULL_TASK, RESUME
 from ..saving.address import namespace_in
 from ..saving.database import Saver
 from ..saving.forwarding import ForwardingSaver
+from ..saving.handlers import with_handlers_results
 from ..wire import Wire
 
 
@@ -34,6 +39,7 @@ class PausingSaver(ForwardingSaver):
         saved = super().get_tuple(config)
         if saved is None:
             return None
+        saved = with_handlers_results(saved)
         if self.passes_breakpoint and not namespace_in(config):
             self.passes_breakpoint = False
             saved.checkpoint["versions_seen"][INTERRUPT] = dict(saved.checkpoint["channel_versions"])
@@ -49,7 +55,8 @@ class PausingSaver(ForwardingSaver):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> Any:
-        stored, ns = super().put(config, checkpoint, metadata, new_versions), namespace_in(config)
+        marked: Any = {**metadata, "explorer_run": True}  # so that a head left here is not taken for a live one
+        stored, ns = super().put(config, checkpoint, marked, new_versions), namespace_in(config)
         self._wire.send("checkpoint_stored", ns=ns, checkpoint_id=checkpoint["id"], step=metadata.get("step"))
         if metadata.get("source") != "loop":
             return stored
@@ -64,3 +71,18 @@ class PausingSaver(ForwardingSaver):
         if self.reason:
             raise Paused(self.reason)
         return stored
+
+
+class _NothingToWaitFor:
+    def result(self) -> None:
+        pass
+
+    def __await__(self) -> Generator[None, None, None]:
+        yield from ()
+
+
+@contextmanager
+def sync_durability() -> Iterator[None]:
+    """Under it, LangGraph waits for a checkpoint even in a subgraph with `checkpointer=False`, and crashes."""
+    with mock.patch.object(PregelLoop, "_put_checkpoint_fut", _NothingToWaitFor(), create=True):
+        yield

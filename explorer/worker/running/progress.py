@@ -1,4 +1,4 @@
-"""Reports the nodes that really run, and their models' tokens, as LangChain calls back."""
+"""Reports the nodes that really run, and what their models say, as LangChain calls back."""
 
 import sys
 import time
@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.outputs import LLMResult
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 
 from ..errors import describe, users_traceback
@@ -20,6 +21,7 @@ class Progress(BaseCallbackHandler):
         self._wire = wire
         self._tasks: dict[UUID, tuple[Message, float]] = {}
         self._models: dict[UUID, Message] = {}
+        self._streamed: set[UUID] = set()
         self.errors: list[BaseException] = []
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **details: Any) -> None:
@@ -55,17 +57,18 @@ class Progress(BaseCallbackHandler):
         if "nostream" not in (details.get("tags") or ()):
             self._models[run_id] = _task(details)
 
+    # The model is never made to stream: that changes its request, and can lose its token usage.
     def on_llm_new_token(self, token: Any, *, run_id: UUID, **details: Any) -> None:
-        text = getattr(details.get("chunk"), "text", token)
+        self._streamed.add(run_id)
+        self._say(run_id, getattr(details.get("chunk"), "text", token))
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
+        if run_id not in self._streamed:
+            self._say(run_id, "".join(reply.text for replies in response.generations for reply in replies[:1]))
+
+    def _say(self, run_id: UUID, text: object) -> None:
         if run_id in self._models and isinstance(text, str) and text:
             self._wire.send("token", **self._models[run_id], text=text)
-
-    # A chat model streams if a handler has these two methods.
-    def tap_output_iter(self, run_id: UUID, output: Any) -> Any:
-        return output
-
-    def tap_output_aiter(self, run_id: UUID, output: Any) -> Any:
-        return output
 
 
 def _task(details: dict[str, Any]) -> Message:

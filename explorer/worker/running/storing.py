@@ -1,27 +1,47 @@
 """Stores what was rehearsed, all at once or not at all."""
 
-from ..errors import refusing
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..errors import Refused, describe
 from ..rehearsing.plan import Rehearsed
 from ..saving.copying import copy_thread
 from ..saving.database import Database
+from ..saving.scrubbing import ScrubbingSaver
 from ..saving.serializers import Verbatim
-from ..wire import Wire
+from ..saving.watch import Moved
+from ..wire import Message, Wire
+from .collisions import SoleWriter
 
 _REPORT_EVERY = 50
 
 
-def store(plan: Rehearsed, database: Database, thread_id: str, wire: Wire) -> None:
-    bench = plan.start.bench
+def store(plan: Rehearsed, database: Database, thread_id: str, command: Message, wire: Wire) -> SoleWriter:
+    """Returns the saver on which the run goes on."""
+    bench, staged = plan.start.bench, plan.start.bench.saver
+    unstored = command["unstored_keys"], command["unstored_secrets"]
     bench.watch.check(bench.watch.saver)  # before the database is even opened for writing
-    staged = bench.saver
-    # Also with nothing staged: a database that cannot be written must fail now, not after a node's paid work.
-    with refusing("Nothing was written"), database.transaction():
-        writer = database.writer(Verbatim(bench.serde))
-        if staged.checkpoints or staged.writes:
-            bench.watch.check(writer)
-        staged.store(writer, thread_id)
+    with _writing_nothing():
+        database.prove_writable(thread_id)
+        with database.transaction():
+            verbatim = database.writer(Verbatim(bench.serde))
+            bench.watch.check(verbatim)
+            staged.store(ScrubbingSaver(verbatim, *unstored), thread_id)
+            head_id = plan.action["head_id"] if plan.action["new_thread"] is None else plan.head.id
+            writer = SoleWriter(ScrubbingSaver(database.writer(bench.serde), *unstored), database, thread_id, head_id)
     for row in staged.checkpoints:
         wire.send("checkpoint_stored", ns=row.ns, checkpoint_id=row.id, step=row.metadata.get("step"))
+    return writer
+
+
+@contextmanager
+def _writing_nothing() -> Iterator[None]:
+    try:
+        yield
+    except Moved:
+        raise
+    except Exception as error:
+        raise Refused(f"Nothing was written: {describe(error)}") from error
 
 
 def copy_history(plan: Rehearsed, database: Database, thread_id: str, namespaces: list[str], wire: Wire) -> None:

@@ -15,12 +15,21 @@ Saver = BaseCheckpointSaver[Any]
 
 
 class Database(Protocol):
+    writes_table: str
+    value_column: str
+
     def reader(self, serde: SerializerProtocol) -> Saver: ...
 
     def writer(self, serde: SerializerProtocol) -> Saver: ...
 
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        """For what the saver's API cannot do. `?` stands for a parameter. Only a `transaction` can change rows."""
+
     def transaction(self) -> AbstractContextManager[object]:
-        """Makes all that the writers store inside it appear at once, or not at all. Fails if nothing may."""
+        """Makes all that the writers store inside it appear at once, or not at all."""
+
+    def prove_writable(self, thread_id: str) -> None:
+        """Refuses now if the run could not store its results, and not after a node's paid work."""
 
     def claim(self, thread_id: str) -> AbstractContextManager[object]:
         """Keeps explorers on other machines off the thread. The runner keeps off those on this one."""
@@ -44,3 +53,8 @@ def _import(module: str, packages: str) -> ModuleType:
     except ImportError:
         install = f"{sys.executable} -m pip install {packages}"
         raise Refused(f"{sys.executable} lacks the saver for this database. Install it: {install}") from None
+
+
+def with_connection(kind: type[Saver], connect: Any) -> Any:
+    """The saver's class, changed to ask `connect` before each call, since a connection can go stale."""
+    return type(kind.__name__, (kind,), {"conn": property(lambda _: connect(), lambda *_: None)})

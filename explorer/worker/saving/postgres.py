@@ -1,17 +1,22 @@
 """LangGraph's saver on Postgres. Nothing outlives a transaction: a pooler hands the session to the application."""
 
+import select
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 import psycopg
+from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.base import SerializerProtocol
-from psycopg.rows import DictRow, dict_row
+from psycopg.pq import TransactionStatus
+from psycopg.rows import DictRow, dict_row, tuple_row
 
 from ..errors import Refused, refusing
-from .database import Saver
+from .address import address
+from .content import PLAIN
+from .database import Saver, with_connection
 
 Connection = psycopg.Connection[DictRow]
 
@@ -26,40 +31,90 @@ class _TransactingCursor(psycopg.Cursor[Any]):
             return super().execute(*arguments, **options)
 
 
+class _Reconnecting:
+    """A connection that is opened anew after the server has ended it, as it does with one that sits idle."""
+
+    def __init__(self, url: str, *, read_only: bool) -> None:
+        self._url, self._read_only = url, read_only
+        self._connection: Connection | None = None
+        self.lock = threading.RLock()
+
+    def get(self) -> Connection:
+        with self.lock:
+            if self._connection is None or _is_ended(self._connection):
+                self.close()
+                self._connection = _connect(self._url)
+                if self._read_only:
+                    self._connection.read_only, self._connection.cursor_factory = True, _TransactingCursor
+            return self._connection
+
+    def saver(self, serde: SerializerProtocol) -> Saver:
+        saver = with_connection(PostgresSaver, self.get)(None, serde=serde)
+        saver.lock = self.lock
+        return saver  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+
+def _connect(url: str) -> Connection:
+    return Connection.connect(url, autocommit=True, prepare_threshold=None, row_factory=dict_row)
+
+
+def _is_ended(connection: Connection) -> bool:
+    """Costs no round trip: between transactions, the server speaks only to say goodbye."""
+    if connection.closed:
+        return True
+    is_idle = connection.info.transaction_status == TransactionStatus.IDLE and not connection.info.pipeline_status
+    return is_idle and bool(select.select([connection], [], [], 0)[0])
+
+
 class Postgres:
+    writes_table, value_column = "checkpoint_writes", "blob"
+
     def __init__(self, url: str) -> None:
         self._url = url
-        self._open = ExitStack()
-        self._reading = self._open.enter_context(closing(self._connect()))
-        self._reading.read_only, self._reading.cursor_factory = True, _TransactingCursor
-        self._writing: Connection | None = None
-
-    def _connect(self) -> Connection:
-        return Connection.connect(self._url, autocommit=True, prepare_threshold=None, row_factory=dict_row)
-
-    def _writable(self) -> Connection:
-        self._writing = self._writing or self._open.enter_context(closing(self._connect()))
-        return self._writing
+        self._reading, self._writing = _Reconnecting(url, read_only=True), _Reconnecting(url, read_only=False)
+        self._latest = self._reading
+        self._reading.get()
 
     def reader(self, serde: SerializerProtocol) -> Saver:
-        return PostgresSaver(self._reading, serde=serde)
+        return self._reading.saver(serde)
 
     def writer(self, serde: SerializerProtocol) -> Saver:
-        return PostgresSaver(self._writable(), serde=serde)
+        return self._writing.saver(serde)
+
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with self._latest.lock, self._latest.get().cursor(row_factory=tuple_row) as cursor:
+            cursor.execute(sql.replace("?", "%s"), parameters)
+            return cursor.fetchall() if cursor.description else []
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        connection = self._writable()
-        with connection.transaction():
-            for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):  # proves the right to write
-                connection.execute(f"INSERT INTO {table} SELECT * FROM {table} WHERE false")
-            yield
+    def transaction(self, *, keep: bool = True) -> Iterator[None]:
+        self._latest = self._writing
+        try:
+            with self._writing.lock, self._writing.get().transaction(force_rollback=not keep):
+                yield
+        except psycopg.errors.DiskFull:
+            raise Refused("the disk of the Postgres server is full. Free some space, and try again.") from None
+        except psycopg.Error as error:
+            raise Refused(f"Postgres says: {' '.join(str(error).split())}") from None
+
+    def prove_writable(self, thread_id: str) -> None:
+        """The saver's own statements, rolled back, meet every right and row policy that the run's will."""
+        saver, checkpoint = self.writer(PLAIN), empty_checkpoint()
+        checkpoint["channel_values"]["trial"], checkpoint["channel_versions"]["trial"] = [], checkpoint["id"]
+        with self.transaction(keep=False):
+            stored = saver.put(address(thread_id), checkpoint, {}, checkpoint["channel_versions"])
+            for _ in range(2):  # the second one replaces the first
+                saver.put_writes(stored, [("__error__", "trial")], checkpoint["id"])
 
     @contextmanager
     def claim(self, thread_id: str) -> Iterator[None]:
         with ExitStack() as held:
             with refusing("Nothing was written"):
-                connection = held.enter_context(closing(self._connect()))
+                connection = held.enter_context(closing(_connect(self._url)))
                 # At this level, a transaction that stays open keeps no snapshot, and so does not hold up vacuum.
                 connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY")
                 held.callback(_release, connection)
@@ -74,7 +129,8 @@ class Postgres:
             yield
 
     def close(self) -> None:
-        self._open.close()
+        self._reading.close()
+        self._writing.close()
 
 
 def _keep_alive(connection: Connection, ended: threading.Event) -> None:

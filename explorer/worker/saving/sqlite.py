@@ -1,14 +1,22 @@
 """LangGraph's saver on a SQLite file."""
 
+import shutil
 import sqlite3
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from .database import Saver
+from ..errors import Refused
+from .database import Saver, with_connection
+
+_FIRST_WAIT = 5  # seconds for a lock while giving up costs nothing
+_WAIT = 60  # and once a node's result depends on it
+_NEARLY_FULL = 2**20
 
 
 class _HeldConnection(sqlite3.Connection):
@@ -22,54 +30,102 @@ class _HeldConnection(sqlite3.Connection):
 
 
 class Sqlite:
+    writes_table, value_column = "writes", "value"
+
     def __init__(self, path: str) -> None:
-        self._uri = Path(path).resolve().as_uri()
-        self._reading = self._connect("ro")
+        self._path = Path(path).resolve()
+        self._readers: dict[object, _HeldConnection] = {}
         self._writing: _HeldConnection | None = None
+        self._lock = threading.RLock()
+        self._wait = _FIRST_WAIT
+        self._readable()
 
-    def _connect(self, mode: str) -> _HeldConnection:
-        uri = f"{self._uri}?mode={mode}"
-        return sqlite3.connect(uri, uri=True, timeout=30, check_same_thread=False, factory=_HeldConnection)
+    def _connect(self, options: str) -> _HeldConnection:
+        uri = f"{self._path.as_uri()}?{options}"
+        return sqlite3.connect(uri, uri=True, timeout=self._wait, check_same_thread=False, factory=_HeldConnection)
 
-    def _saver_on(self, connection: sqlite3.Connection, serde: SerializerProtocol) -> Saver:
-        saver = SqliteSaver(connection, serde=serde)
-        saver.is_setup = True
-        saver._has_task_path = any(
-            column[1] == "task_path" for column in connection.execute("PRAGMA table_info(writes)")
-        )
-        return saver
+    def _readable(self) -> _HeldConnection:
+        # On a file at rest, `mode=ro` alone would leave a -wal and a -shm file behind. `immutable` does not, but
+        # is right only until the file changes.
+        in_use = any(Path(f"{self._path}{suffix}").exists() for suffix in ("-wal", "-journal"))
+        version = None if in_use else ((status := self._path.stat()).st_mtime_ns, status.st_size)
+        if version not in self._readers:
+            self._readers[version] = self._connect("mode=ro" if in_use else "mode=ro&immutable=1")
+        return self._readers[version]
 
     def _writable(self) -> _HeldConnection:
         if self._writing is None:
-            self._writing = self._connect("rw")
+            self._writing = self._connect("mode=rw")
             SqliteSaver(self._writing).setup()
         return self._writing
 
+    def _saver_on(self, connect: Callable[[], sqlite3.Connection], serde: SerializerProtocol) -> Any:
+        saver = with_connection(SqliteSaver, connect)(None, serde=serde)
+        saver.is_setup = True
+        saver._has_task_path = any(row[1] == "task_path" for row in connect().execute("PRAGMA table_info(writes)"))
+        return saver
+
     def reader(self, serde: SerializerProtocol) -> Saver:
-        return self._saver_on(self._reading, serde)
+        saver: Saver = self._saver_on(self._readable, serde)
+        return saver
 
     def writer(self, serde: SerializerProtocol) -> Saver:
-        return self._saver_on(self._writable(), serde)
+        saver = self._saver_on(self._writable, serde)
+        saver.lock = self._lock
+        return saver  # type: ignore[no-any-return]
+
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with self._lock:
+            return (self._writing or self._readable()).execute(sql, parameters).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        connection = self._writable()
-        connection.execute("BEGIN IMMEDIATE")
-        connection.held = True
+        with self._lock, self._explaining():
+            connection = self._writable()
+            connection.execute("BEGIN IMMEDIATE")
+            connection.held = True
+            try:
+                yield
+                connection.held = False
+                connection.commit()
+            finally:
+                connection.held = False
+                connection.rollback()
+
+    def prove_writable(self, thread_id: str) -> None:
+        with self.transaction():
+            self.query("DELETE FROM checkpoints WHERE false")
+        if shutil.disk_usage(self._path).free < _NEARLY_FULL:
+            raise Refused(self._full_disk())
+        self._wait = _WAIT
+        self.query(f"PRAGMA busy_timeout = {_WAIT * 1000}")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
         try:
-            connection.execute("DELETE FROM checkpoints WHERE false")  # proves the right to write
             yield
-        except BaseException:
-            connection.rollback()
-            raise
-        finally:
-            connection.held = False
-        connection.commit()
+        except sqlite3.Error as error:
+            name = self._path.name
+            if "locked" in str(error):
+                raise Refused(
+                    f"another connection is writing to {name}, and has kept it locked for {self._wait} s. "
+                    "End that transaction or its process, and try again."
+                ) from None
+            # A full disk often shows only as an I/O error.
+            if "is full" in str(error) or shutil.disk_usage(self._path).free < _NEARLY_FULL:
+                raise Refused(self._full_disk()) from None
+            raise Refused(f"{name} cannot be written: {error}.") from None
+
+    def _full_disk(self) -> str:
+        return f"the disk that holds {self._path.name} is full. Free some space, and try again."
 
     def claim(self, thread_id: str) -> AbstractContextManager[object]:
         return nullcontext()
 
     def close(self) -> None:
-        self._reading.close()
+        """The last connection to close tidies the -wal file away, but only if it can write."""
+        while self._readers:
+            self._readers.popitem()[1].close()
         if self._writing:
             self._writing.close()
+            self._writing = None

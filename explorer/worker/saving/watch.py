@@ -33,8 +33,12 @@ class Watch:
                 raise moved(place[0])
 
 
-def moved(thread_id: str) -> Refused:
-    return Refused(f"The thread {thread_id} has moved since you looked at it, so nothing was written. Look again.")
+class Moved(Refused):
+    pass
+
+
+def moved(thread_id: str) -> Moved:
+    return Moved(f"The thread {thread_id} has moved since you looked at it, so nothing was written. Look again.")
 
 
 def _fingerprint(head: CheckpointTuple | None) -> Any:

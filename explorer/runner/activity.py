@@ -1,0 +1,75 @@
+"""Whether the application may be running a thread right now. A running node and a killed one leave the same rows."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from explorer.errors import Refusal
+from explorer.history import channels, times
+from explorer.history.timeline import Timeline, find_thread
+from explorer.runner.stored_config import metadata_of
+from explorer.runner.writers import has_other_writer
+
+_OUR_MARKS = {"explorer_action", "explorer_run"}
+
+
+class StillActive(Refusal):
+    def __init__(self, thread_id: str, seconds: float) -> None:
+        self.reason = (
+            f"The thread {thread_id} was active {times.duration(max(seconds, 0))} ago, so the application may "
+            "still be running it, and its nodes would run twice."
+        )
+        super().__init__(f"{self.reason} Wait, or give --idle 0 if you know that it has stopped.")
+
+
+class Activity(NamedTuple):
+    latest_id: str
+    """The newest checkpoint, also inside a subgraph."""
+    seconds: float | None
+    """Its age."""
+    note: str | None
+
+
+def check_activity(location: str, root: Timeline, idle: timedelta) -> Activity:
+    """Raises `StillActive` unless the thread is safe to act on."""
+    latest_id = find_thread(root.store, root.thread_id).latest_id
+    newest = root if latest_id in root else _holder_of(root, latest_id)
+    active = times.parse_time(newest.head.created_at)
+    seconds = (times.now() - active).total_seconds() if active else None
+    is_recent = bool(idle) and (seconds or 0) < idle.total_seconds()
+    is_answered = _has_unused_answer(root)
+    is_working = root.head.status != "done" and (_has_work_under_way(root) or _has_work_under_way(newest))
+    note = None
+    if ((is_recent and is_working) or is_answered) and ("://" in location or has_other_writer(location)):
+        if is_answered:
+            note = "The application has given an answer here. It may be running the thread now."
+        elif _OUR_MARKS & metadata_of(newest, newest.head).keys():
+            note = "The explorer left the thread here, but the application could have taken it up since."
+        else:
+            raise StillActive(root.thread_id, seconds or 0)
+    return Activity(latest_id, seconds, note)
+
+
+def _holder_of(root: Timeline, checkpoint_id: str) -> Timeline:
+    """The subgraph that stored it. Those of the head's tasks are the likeliest, and are tried first."""
+    store, due = root.store, [task.id for task in root.head.all_tasks if task.id]
+    namespaces = sorted(store.namespaces(root.thread_id), key=lambda ns: not any(task_id in ns for task_id in due))
+    holders = (ns for ns in namespaces if checkpoint_id in store.checkpoint_ids(root.thread_id, ns))
+    return Timeline(store, root.thread_id, next(holders, ""))
+
+
+def _has_work_under_way(timeline: Timeline) -> bool:
+    """A question stops only its own task, and an error starts its handler. A plain error ends the run."""
+    head = timeline.head
+    if head.status == "failed":
+        rows = next(timeline.store.checkpoints(timeline.thread_id, timeline.ns, [head.checkpoint_id])).writes
+        return not head.unmatched and any(row.channel == channels.ERROR_HANDLED for row in rows)
+    return head.status in ("pending", "unknown") or any(task.status == "pending" for task in head.tasks)
+
+
+def _has_unused_answer(root: Timeline) -> bool:
+    """Writes have no time, so the head's age says nothing about this."""
+    if root.head.status != "interrupted":
+        return False
+    rows = next(root.store.checkpoints(root.thread_id, "", [root.head.checkpoint_id])).writes
+    holders = {row.task_id for row in rows if row.channel == "__resume__"}
+    return holders == {channels.NULL_TASK} and len(root.store.namespaces(root.thread_id)) == 1

@@ -1,0 +1,61 @@
+"""What only the user can say about a run: a value on which the thread and the code differ, and the context."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from explorer.errors import Refusal
+from explorer.values.model import Value
+from explorer.values.preview import preview
+
+if TYPE_CHECKING:
+    from explorer.runner.rehearsal import Rehearsal
+
+
+class Conflict(NamedTuple):
+    """The stored value may be an old default of the code, or one that the application gives at `invoke`."""
+
+    key: str
+    stored: Value
+    code: Value
+
+    def __str__(self) -> str:
+        return f"{self.key} is {preview(self.stored, 80)} in the thread, and {preview(self.code, 80)} in today's code"
+
+
+class ContextField(NamedTuple):
+    name: str
+    type: str
+    required: bool
+    default: Value
+
+    def __str__(self) -> str:
+        default = "" if self.required else f" = {preview(self.default, 40)}"
+        return f"{self.name}: {self.type}{default}" if self.type else f"{self.name}{default}"
+
+
+class ChoicesNeeded(Refusal):
+    """Ask the user, and try again with `Settings.config_choices` and `Settings.context`."""
+
+    def __init__(
+        self, conflicts: Sequence[Conflict], fields: Sequence[ContextField], rehearsal: "Rehearsal | None"
+    ) -> None:
+        self.conflicts, self.fields = tuple(conflicts), tuple(fields)
+        self.rehearsal = rehearsal
+        """What is known meanwhile, unless the graph cannot be rehearsed without these."""
+        lines = [f"The config's {conflict}. Choose with --config {conflict.key}=VALUE." for conflict in conflicts]
+        if fields:
+            lines.append(
+                f"The graph takes a context, which LangGraph does not store: {', '.join(map(str, fields))}. "
+                "Give it with --context KEY=VALUE"
+                + ("." if any(field.required for field in fields) else ", or accept the defaults with --context '{}'.")
+            )
+        super().__init__("\n".join(lines))
+
+
+def typed_value(text: str) -> Any:
+    """JSON, or else the text itself."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

@@ -1,0 +1,114 @@
+"""The context of a run. LangGraph does not store it, though the Agent Server copies its scalars into the metadata."""
+
+import inspect
+import json
+import typing
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from typing_extensions import is_typeddict
+
+from ..editing.objects import MISSING, fields_of, options
+from ..editing.rebuilding import rebuild
+from ..errors import Refused, refusing
+from ..wire import Message
+from .bench import Bench
+from .loading import Graph
+from .run_config import plain
+
+_FAILURE = "The graph's context schema rejects --context"
+
+
+class _Field(NamedTuple):
+    hint: Any
+    is_required: bool
+    default: Any
+
+
+def settle_context(bench: Bench, request: Message) -> Message:
+    """Sets the bench's context. Reports its values, and the fields that the user has yet to decide on."""
+    given, stored = request["context"], request["stored_config"]
+    schema = next(_schemas(bench.graph), None)
+    if given == "none" or schema is None:
+        bench.context = None if given == "none" else given
+        values = None if bench.context is None else [[key, value, "given"] for key, value in given.items()]
+        return {"context": values, "context_fields": []}
+    fields = _fields(schema)
+    known = {**{name: stored[name] for name in fields if name in stored}, **(given or {})}
+    unknown = [name for name in fields if name not in known]
+    bench.context = None
+    if given is not None:
+        bench.context = _build(schema, fields, known)
+    else:
+        with suppress(Refused):  # only for the rehearsal's routers, until the user has decided
+            bench.context = _build(schema, fields, known)
+        unknown = unknown if bench.context is not None or unknown else list(fields)
+    built = bench.context if isinstance(bench.context, dict) else fields_of(bench.context) or known
+    sources = {name: "given" if name in (given or ()) else "thread" for name in known}
+    open_fields = unknown if given is None else []
+    return {
+        "context": [
+            [name, plain(value), sources.get(name, "default")]
+            for name, value in built.items()
+            if name not in open_fields
+        ],
+        "context_fields": [_describe(name, fields[name], built) for name in open_fields],
+    }
+
+
+def _schemas(graph: Graph) -> Iterator[Any]:
+    """A subgraph gets its parent's context as it is, and a node may name the schema that its graph does not."""
+    graphs: list[Any] = [graph, *(subgraph for _, subgraph in graph.get_subgraphs(recurse=True))]
+    yield from (schema for each in graphs if (schema := getattr(each, "context_schema", None)))
+    for node in (node for each in graphs for node in getattr(each, "nodes", {}).values()):
+        function = getattr(node.bound, "func", None) or getattr(node.bound, "afunc", None)
+        if "runtime" in getattr(function, "__annotations__", ()):
+            named = typing.get_args(_hints(function).get("runtime"))[:1]
+            yield from (schema for schema in named if isinstance(schema, type) and _fields(schema))
+
+
+def _hints(owner: Any) -> dict[str, Any]:
+    with suppress(NameError, TypeError):  # a name that only a type checker can see
+        return typing.get_type_hints(owner)
+    return {}
+
+
+def _fields(schema: Any) -> dict[str, _Field]:
+    hints = _hints(schema)
+    if is_typeddict(schema):  # nothing enforces its keys
+        return {name: _Field(hints.get(name, Any), False, None) for name in schema.__annotations__}
+    try:
+        parameters = inspect.signature(schema).parameters.values()
+    except (TypeError, ValueError):  # `dict`, and the like
+        return {}
+    return {
+        each.name: _Field(hints.get(each.name, Any), each.default is each.empty, each.default)
+        for each in parameters
+        if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+    }
+
+
+def _build(schema: Any, fields: dict[str, _Field], values: dict[str, Any]) -> Any:
+    if fields and (strange := [name for name in values if name not in fields]):
+        raise Refused(f"{_FAILURE}: it has no field {strange[0]!r}. It has {', '.join(fields)}.")
+    if lacking := [name for name, field in fields.items() if field.is_required and name not in values]:
+        raise Refused(
+            f"{_FAILURE}: it needs {', '.join(lacking)}. If the application passes none, give --context null."
+        )
+    typed = dict(values)
+    for name in values.keys() & fields.keys():
+        hint, value = fields[name].hint, values[name]
+        if isinstance(value, int | float) and set(options(hint)) <= {str, type(None)}:
+            value = json.dumps(value)  # `user_id=42`, where the field holds text
+        with refusing(f"{_FAILURE}: {name}"):
+            typed[name] = rebuild(value, MISSING, hint)
+    with refusing(_FAILURE):
+        return schema(**typed) if fields and not is_typeddict(schema) else typed
+
+
+def _describe(name: str, field: _Field, built: dict[str, Any]) -> Message:
+    hint = field.hint
+    kind = "" if hint is Any else hint.__name__ if isinstance(hint, type) else str(hint).replace("typing.", "")
+    default = None if field.is_required else plain(built.get(name, field.default))
+    return {"name": name, "type": kind, "required": field.is_required, "default": default}

@@ -1,0 +1,64 @@
+"""The config of a run: what the thread has stored, what today's code sets, and what the user gives."""
+
+from typing import Any
+
+from langgraph._internal._config import DEFAULT_RECURSION_LIMIT, ensure_config
+
+from ..wire import Message
+from .bench import Bench
+
+RUN_OPTIONS = ("recursion_limit", "max_concurrency", "tags", "run_name")
+"""The keys that `invoke` takes beside `configurable` and `metadata`."""
+_LANGCHAINS_OWN = ("ls_", "lc_")
+
+
+def settle_config(bench: Bench, request: Message) -> Message:
+    """Sets the bench's `configurable` and `metadata`, and reports where each value is from."""
+    own: Any = bench.graph.config or {}
+    # Early releases let the config of a call replace the graph's whole `configurable`.
+    merged = ensure_config({"configurable": dict(own.get("configurable") or {})}, bench.at())["configurable"]
+    configurable = {key: value for key, value in merged.items() if key not in bench.at()["configurable"]}
+    metadata = dict(own.get("metadata") or {})
+    in_code = {**configurable, **metadata}  # in this order, LangGraph copies them into a checkpoint
+    given = {key: value for key, value in request["given_config"].items() if key not in RUN_OPTIONS}
+    restored, conflicts = {}, []
+    for key, stored in request["stored_config"].items():
+        choice = request["config_choices"].get(key)
+        if key in given or (key in in_code and (key.startswith(_LANGCHAINS_OWN) or _equal(in_code[key], stored))):
+            continue
+        if key in in_code and choice is None:
+            conflicts.append({"key": key, "stored": stored, "code": plain(in_code[key])})
+        elif key not in in_code or choice == "thread":
+            restored[key] = stored
+    ours = {**restored, **given}
+    bench.configurable = {**configurable, **ours}
+    bench.metadata = {**metadata, **{key: value for key, value in ours.items() if key in request["metadata"]}}
+    layers = {"code": configurable, "thread": restored, "given": given}
+    values = {key: [key, plain(value), source] for source, layer in layers.items() for key, value in layer.items()}
+    for conflict in conflicts:
+        values.pop(conflict["key"], None)
+    return {
+        "config": [value for key, value in values.items() if not key.startswith(("__", *_LANGCHAINS_OWN))],
+        "conflicts": conflicts,
+        "recursion_limit": _recursion_limit(own, request["given_config"]),
+    }
+
+
+def _equal(in_code: Any, stored: Any) -> bool:
+    return isinstance(in_code, str | int | float) and bool(in_code == stored)
+
+
+def _recursion_limit(own: Any, given: Any) -> list[Any]:
+    for source, config in (("given", given), ("code", own)):
+        if config.get("recursion_limit"):
+            return ["recursion_limit", config["recursion_limit"], source]
+    return ["recursion_limit", int(DEFAULT_RECURSION_LIMIT), "default"]
+
+
+def plain(value: Any) -> Any:
+    """As JSON, for showing. An object is only named, since it may be a client that holds a key."""
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(map(plain, value))
+    return value if isinstance(value, str | int | float | None) else f"‹{type(value).__name__}›"
