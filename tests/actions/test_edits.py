@@ -3,7 +3,11 @@ import json
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 
-from tests.actions import graphs
+from explorer.errors import Refusal
+from explorer.runner.actions import Edit
+from explorer.tui.screens.fork import in_safe_order
+from tests.actions import edited_graphs, graphs
+from tests.actions.edited_graphs import Role
 from tests.support import zoo_graphs as zoo
 
 
@@ -107,3 +111,76 @@ def test_a_pydantic_state_is_checked_before_anything_is_stored(app):
         assert "greater than 0" in app.refused("fork", start, "--set", "quantity=-1", "--set", "topic=y")
     app.do("fork", app.before("b"), "--set", "quantity=2", "--run")
     assert (app.ran(), app.values()["quantity"]) == (["b"], 2)
+
+
+def shown_values(app):
+    return app.cli.json("show", app.location, "t")["values"]
+
+
+def test_an_item_of_a_set_is_edited_where_it_is_shown(app):
+    app.start(edited_graphs.access, {"roles": set(Role), "record": {"ids": {9, 10, 11}}})
+    assert shown_values(app) == {"roles": [1, 2, 3], "record": {"ids": [10, 11, 9]}}
+    app.do("fork", "--remove", "roles[0]", "--set", "record.ids[0]=99", "--remove", "record.ids[1]")
+    assert app.values() == {"roles": {Role.EDITOR, Role.ADMIN}, "record": {"ids": {99, 9}}}
+    app.do("fork", "--append", "roles=1", "--remove", "roles[0]")
+    assert sorted(role.name for role in app.values()["roles"]) == ["ADMIN", "VIEWER"]
+
+
+def test_a_dict_keeps_a_type_key_of_its_own(app):
+    record = {"$type": "app.bsky.feed.post", "text": "Hi", "embed": {"$type": "app.bsky.embed.images"}}
+    app.start(edited_graphs.access, {"record": record})
+    assert shown_values(app)["record"] == record
+    app.do("fork", "--set", f"record={json.dumps(record | {'text': 'Bye'})}", "--set", "record.embed.$type=other")
+    assert app.values()["record"] == record | {"text": "Bye", "embed": {"$type": "other"}}
+
+
+def test_an_edit_never_follows_a_wrong_guess_at_a_reducer(app):
+    app.use(edited_graphs.window)
+    for question in ("one", "two"):
+        app.invoke({"messages": [HumanMessage(question)]})
+    assert [m["content"] for m in shown_values(app)["messages"]] == ["one", "ok", "two", "ok"]
+    for edits in (["--remove", "messages[0]"], ["--append", "messages=x", "--set", "messages[1].content=y"]):
+        assert "reducer gives 2 items, not 4" in app.refused("fork", *edits)
+    assert "shown as its writes" in app.refused("fork", "--set", 'files.writes[0]["/a.md"].content=x')
+    assert "writes of a DeltaChannel" in app.refused("fork", "--set", f"files={json.dumps(shown_values(app)['files'])}")
+
+    app.do("fork")  # as the refusals advise
+    assert app.cli.json("show", app.location, "t")["guessed"] == []
+    app.do("fork", "--set", "messages[0].content=three", "--set", 'files["/a.md"].content=new')
+    assert [m.content for m in app.values()["messages"]] == ["three", "ok"]
+    assert app.values()["files"] == {"/a.md": {"content": "new"}}
+
+
+def test_an_edit_follows_a_right_guess(app):
+    app.start(zoo.delta_chat, {"messages": [{"role": "user", "content": "Oslo"}]})
+    before = [m.content for m in app.values()["messages"]]
+    app.do("fork", "--set", "messages[0].content=Lima", "--remove", "messages[-1]", "--keep-schedule")
+    assert [m.content for m in app.values()["messages"]] == ["Lima", *before[1:-1]]
+
+
+@pytest.mark.parametrize("graph", [zoo.chat, zoo.delta_chat])
+def test_at_a_later_input_the_state_and_the_input_each_have_their_own_path(app, graph):
+    app.start(graph, {"messages": [HumanMessage("Oslo")]}).invoke({"messages": [HumanMessage("Lima")]})
+    start = next(step for step in app.cli.json("history", app.location, "t") if step["source"] == "input")
+    edits = ("--set", "messages[0].content=Rome", "--set", "__start__.messages[0].content=Kyiv")
+    app.do("fork", start["checkpoint_id"], *edits, "--run")
+    assert [m.content for m in app.values()["messages"] if m.type == "human"] == ["Rome", "Kyiv"]
+
+
+def test_an_item_of_a_value_that_the_input_replaces_is_refused(local_app):
+    app = local_app.start(edited_graphs.access, {"record": {"n": [1, 2]}})
+    app.invoke({"record": {"n": [3]}})
+    start = app.cli.json("history", app.location, "t")[2]["checkpoint_id"]
+    assert "Edit __start__.record.n[0] instead" in app.refused("fork", start, "--remove", "record.n[0]")
+
+
+def test_the_dialog_orders_its_edits_so_that_none_moves_another():
+    edits = [
+        Edit("append", "rows"),
+        Edit("remove", "rows[0]"),
+        Edit("remove", "rows[2]"),
+        Edit("append", "rows[1].tags"),
+    ]
+    assert [edit.path for edit in in_safe_order(edits)] == ["rows[1].tags", "rows[2]", "rows[0]", "rows"]
+    with pytest.raises(Refusal, match="Setting rows would undo the edit"):
+        in_safe_order([Edit("set", "rows"), Edit("remove", "rows[0]")])
