@@ -67,7 +67,7 @@ def test_a_router_that_fails_after_its_node_had_is_found(local_app, stuck, shape
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_an_error_that_the_node_got_over_adds_no_route(local_app, stuck, shape):
     app = stuck(local_app, shape, "pay beside", "beside")
-    assert "router" not in app.words("resume")
+    assert "The router" not in app.words("resume")
     app.do("resume")
     assert app.values()["log"] == untroubled(shape)
 

@@ -17,6 +17,7 @@ from langgraph.checkpoint.base import (
 from .address import address, checkpoint_in, namespace_in
 from .database import Saver
 from .forwarding import ForwardingSaver, Writes
+from .handlers import with_handlers_results
 
 Blob = tuple[str, bytes]
 
@@ -95,7 +96,7 @@ class StagedSaver(ForwardingSaver):
             rows += [(staged.task_id, channel, value) for channel, value in self.loaded(staged)]
         if (ns, saved.checkpoint["id"]) in self._hidden:
             rows = [row for row in rows if row[0] == NULL_TASK]
-        return saved._replace(pending_writes=rows)
+        return with_handlers_results(saved._replace(pending_writes=rows))
 
     def hide_results(self, ns: str, checkpoint_id: str) -> None:
         """Shows the checkpoint as it was before any of its tasks ran."""
