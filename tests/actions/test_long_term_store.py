@@ -81,9 +81,9 @@ def notes_in(location):
 
 def act(cli, database, store_location, *options):
     """Returns the rehearsal's words."""
-    rehearsal = cli("fork", database.location, "t", "--set", "name=x", "--run", "--dry-run", *options)
+    rehearsal = cli("fork", database.location, "t", "--set", "name=x", "--run", "--idle", "0", "--dry-run", *options)
     assert (rehearsal.exit_code, notes_in(store_location)) == (0, []), rehearsal.stderr
-    cli.json("resume", database.location, "t", "--yes", *options)
+    cli.json("resume", database.location, "t", "--yes", "--idle", "0", *options)
     assert cli.json("show", database.location, "t")["values"] == {"name": "Ada"}
     assert notes_in(store_location) == ["greeted"]
     return " ".join(rehearsal.stdout.split())
@@ -116,9 +116,9 @@ def test_a_store_is_set_up_by_the_run_and_not_by_the_rehearsal(cli, sqlite_datab
     imported = "from langgraph.store.postgres import PostgresStore\nStore = PostgresStore.from_conn_string\n"
     Path("app.py").write_text(APPLICATION.replace('store.get(("users",), "1").value["name"]', '"Ada"') + imported + own)
     action = ("resume", sqlite_database.location, "t", "--graph", "app:graph")
-    cli.json(*action, "--dry-run")
+    cli.json(*action, "--idle", "0", "--dry-run")
     assert not postgres_database.execute("SELECT 1 FROM pg_tables WHERE tablename LIKE 'store%%'")
-    cli.json(*action, "--yes")
+    cli.json(*action, "--idle", "0", "--yes")
     assert notes_in(postgres_database.location) == ["greeted"]
 
 
@@ -130,7 +130,9 @@ def test_an_export_warns_of_the_live_store_and_the_original_does_not(cli, databa
     cli.json("export", database.location, "t", "copy.db")
 
     def words(location, graph="graph"):
-        return " ".join(cli("resume", location, "t", "--graph", f"app:{graph}", "--dry-run").stdout.split())
+        return " ".join(
+            cli("resume", location, "t", "--graph", f"app:{graph}", "--idle", "0", "--dry-run").stdout.split()
+        )
 
     assert f"your application's live Store ({kind}, in " in words("copy.db")
     assert f"{kind}, in this database" in words(database.location)
@@ -139,4 +141,6 @@ def test_an_export_warns_of_the_live_store_and_the_original_does_not(cli, databa
 
 def test_a_factory_that_needs_a_store_where_there_is_none(cli, sqlite_database):
     start(sqlite_database, "memory.db")
-    assert "it takes a Store" in cli.refusal("resume", sqlite_database.location, "t", "--graph", "app:factory", "--yes")
+    assert "it takes a Store" in cli.refusal(
+        "resume", sqlite_database.location, "t", "--graph", "app:factory", "--idle", "0", "--yes"
+    )
