@@ -4,7 +4,7 @@ from typing import Annotated
 
 from langgraph.channels import DeltaChannel
 from langgraph.graph import START, StateGraph
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 from typing_extensions import TypedDict
 
 from tests.actions.graphs import _fail, _fragile
@@ -56,3 +56,11 @@ def refunds_inside(checkpointer=None):
 
 def cannot_refund(checkpointer=None):
     return _shop(lambda state: _fail("refund") or _refund(state)).compile(checkpointer)
+
+
+def asks_to_refund(checkpointer=None):
+    return _shop(lambda _: {"log": [interrupt("Refund?")]}).compile(checkpointer)
+
+
+def asks_twice_to_refund(checkpointer=None):
+    return _shop(lambda _: {"log": [interrupt("Refund?"), interrupt("Refund?")]}).compile(checkpointer)

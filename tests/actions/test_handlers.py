@@ -2,7 +2,15 @@
 
 import pytest
 
-from tests.actions.handled import cannot_refund, refunds, refunds_by_default, refunds_in_deltas, refunds_inside
+from tests.actions.handled import (
+    asks_to_refund,
+    asks_twice_to_refund,
+    cannot_refund,
+    refunds,
+    refunds_by_default,
+    refunds_in_deltas,
+    refunds_inside,
+)
 from tests.support.releases import python_of
 
 
@@ -60,3 +68,15 @@ def test_a_handlers_rows_are_not_taken_for_another_graphs(local_app):
 def test_release_1_2_reuses_a_finished_handler(local_app):
     local_app.start(refunds, fail=True).do("resume", "--python", python_of("1.2.5"))
     assert local_app.ran() == ["ship", "apologize"]
+
+
+def test_a_handlers_question_is_answered(local_app):
+    app = local_app.start(asks_to_refund)
+    assert "Refund?" in app.words("resume", "--answer", "yes")
+    app.do("resume", "--answer", "yes")
+    assert (app.ran(), app.values()["log"]) == ([], ["yes", "ship"])
+
+
+def test_a_handlers_second_answer_does_not_reach_its_first_question(local_app):
+    local_app.start(asks_twice_to_refund).do("resume", "--answer", "yes")
+    assert local_app.refused("resume", "--answer", "no")

@@ -16,6 +16,7 @@ from ..saving.address import checkpoint_in
 from ..saving.forwarding import Writes
 from ..saving.handlers import ERROR as ERROR
 from ..saving.handlers import HANDLED as HANDLED
+from ..saving.handlers import handler_ids
 from ..saving.staging import NULL_TASK as NULL_TASK
 from .bench import Bench, altered
 from .loading import Graph
@@ -206,5 +207,9 @@ def read_point(bench: Bench, ns: str = "", checkpoint_id: str | None = None) -> 
     rows: dict[str, list[tuple[str, Any]]] = {}
     for task_id, channel, value in saved.pending_writes or []:
         rows.setdefault(task_id, []).append((channel, value))
+    for handler_id, failed_id in handler_ids(saved).items():
+        # A failed task passes on its error handler's first question. A later one could not be told from that.
+        if [channel for channel, _ in rows.get(handler_id, ())] == [INTERRUPT]:
+            rows[failed_id][:0] = rows[handler_id]
     point.tasks = [Task(point, task.id, task.name, task.path, rows.get(task.id, [])) for task in snapshot.tasks]
     return point
