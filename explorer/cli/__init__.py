@@ -81,9 +81,10 @@ class _Commands(click.Group):
                 raise click.UsageError(message, error.ctx) from None
             raise
         except Refusal as refusal:
-            from explorer.values.text import visible
+            from explorer.cli.remedies import OPTIONS
+            from explorer.display.text import visible
 
-            print(visible(without_passwords(str(refusal)), multiline=True), file=sys.stderr)
+            print(visible(without_passwords(refusal.worded(OPTIONS)), multiline=True), file=sys.stderr)
             ctx.exit(2)
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from explorer.cli.documents import step_document
+from explorer.api.documents import step_document
 from explorer.cli.output import json_option, ns_option, opened, print_json, print_json_list
 from explorer.history.state import StateReader
 from explorer.history.subgraphs import Subgraphs
@@ -41,7 +41,7 @@ def show(db: str, thread: str, checkpoint: str | None, ns: str, reveal: bool, as
 
     timeline = Timeline(opened(db), thread, ns)
     step = timeline.find(checkpoint) if checkpoint else timeline.head
-    timeline.get(step.parent_id)  # tells which nodes ran
+    timeline.get(step.parent_checkpoint_id)  # tells which nodes ran
     state = StateReader(timeline).read(step)
     subgraphs = Subgraphs(timeline.store.namespaces(thread))
     step, metadata = (step.revealed(), state.metadata) if reveal else (step, masked(state.metadata, step.secrets))

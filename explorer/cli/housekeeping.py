@@ -15,13 +15,13 @@ from explorer.cli.durations import Duration
 from explorer.cli.output import console, json_option, opened, print_json
 from explorer.display import sizes
 from explorer.display.outline import printed
+from explorer.display.text import safe_text
 from explorer.errors import Refusal
 from explorer.housekeeping import export as exporting
 from explorer.housekeeping import prune as pruning
 from explorer.housekeeping.progress import Progress
 from explorer.housekeeping.size import measure_size
 from explorer.housekeeping.vacuum import plan_vacuum, vacuum
-from explorer.values.text import safe_text
 
 
 @click.command()

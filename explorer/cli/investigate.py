@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import click
 from msgspec.structs import replace
 
-from explorer.cli.documents import change_document, difference_document
+from explorer.analysis import blame as blaming
+from explorer.analysis import diff as diffing
+from explorer.analysis import search as searching
+from explorer.api.documents import change_document, difference_document
+from explorer.api.parallel import read_shares
 from explorer.cli.output import json_option, ns_option, opened, print_json_list, print_note
-from explorer.cli.parallel import read_shares
 from explorer.errors import Refusal
-from explorer.history import blame as blaming
-from explorer.history import diff as diffing
-from explorer.history import search as searching
 from explorer.history.state import StateReader
 from explorer.history.timeline import Timeline
 from explorer.storage.batches import batches
@@ -30,7 +30,7 @@ def diff(db: str, thread: str, a: str, b: str | None, ns: str, as_json: bool) ->
     """Show what changed from checkpoint A to B; with A alone, from its parent to it."""
     timeline = Timeline(opened(db), thread, ns)
     later = timeline.find(b or a)
-    earlier = timeline.find(a) if b else timeline.get(later.parent_id)
+    earlier = timeline.find(a) if b else timeline.get(later.parent_checkpoint_id)
     comparison = diffing.compare(StateReader(timeline), earlier, later)
     if as_json:
         differences, guessed = comparison

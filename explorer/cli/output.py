@@ -42,7 +42,7 @@ def console(*, stderr: bool = False) -> "Console":
 
 def print_note(text: str) -> None:
     """A remark on what has been printed. It goes to stderr, so that a pipe gets only the result."""
-    from explorer.values.text import visible
+    from explorer.display.text import visible
 
     sys.stdout.flush()
     print(visible(text), file=sys.stderr)

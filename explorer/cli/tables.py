@@ -9,17 +9,18 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.text import Text
 
+from explorer.analysis.blame import Change
+from explorer.analysis.diagnosis import diagnose
+from explorer.analysis.diff import Comparison
+from explorer.analysis.search import Hit
 from explorer.cli.output import console
-from explorer.display import cells
+from explorer.display import branches, cells
 from explorer.display.differences import authors_text, change_text, comparison_nodes, guess_text
 from explorer.display.outline import Node, printed
 from explorer.display.tasks import metadata_nodes, task_nodes
+from explorer.display.text import safe_text, visible
 from explorer.display.values import state_nodes
-from explorer.history import lanes, times
-from explorer.history.blame import Change
-from explorer.history.diagnosis import diagnose
-from explorer.history.diff import Comparison
-from explorer.history.search import Hit
+from explorer.history import times
 from explorer.history.state import State
 from explorer.history.step import Step
 from explorer.history.subgraphs import Subgraphs
@@ -27,7 +28,6 @@ from explorer.history.threads import Thread, by_cause
 from explorer.history.timeline import Timeline
 from explorer.values.model import Value
 from explorer.values.paths import format_path
-from explorer.values.text import safe_text, visible
 
 Cell = str | Text
 _PAGE = 2000
@@ -88,12 +88,12 @@ def print_causes(threads: Sequence[Thread]) -> None:
 
 
 def print_history(timeline: Timeline, subgraphs: Subgraphs) -> None:
-    steps, layout = timeline.load(), lanes.Lanes(timeline)
+    steps, layout = timeline.load(), branches.BranchLayout(timeline)
     for step in steps:
-        layout.add(step.checkpoint_id, step.parent_id)
+        layout.add(step.checkpoint_id, step.parent_checkpoint_id)
     rows = (
         (
-            lanes.draw(lane, layout.width, cells.SYMBOLS[step.status] if lane.is_tip else "○"),
+            branches.draw(lane, layout.width, cells.SYMBOLS[step.status] if lane.is_tip else "○"),
             timeline.short_id(step.checkpoint_id),
             cells.step_number(step.step),
             step.source or "",

@@ -5,8 +5,8 @@ from operator import itemgetter
 
 import click
 
+from explorer.api.parallel import PROCESSES, read_shares
 from explorer.cli.output import json_option, opened, print_json
-from explorer.cli.parallel import PROCESSES, read_shares
 from explorer.history.step import STATUSES
 from explorer.history.threads import Thread, by_cause, describe_threads
 from explorer.storage.store import Span, Store

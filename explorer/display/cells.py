@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from explorer.display.text import safe_text
 from explorer.history.step import Step
 from explorer.history.tasks import Task
 from explorer.history.threads import Thread, name_counts, stands_at
-from explorer.values.text import safe_text
 
 SYMBOLS = {"failed": "✗", "interrupted": "?", "pending": "…", "done": "✓", "unknown": "~"}
 COLOURS = {"failed": "red", "interrupted": "yellow", "pending": "cyan", "done": "green", "unknown": "magenta"}
@@ -56,4 +56,4 @@ def task_marks(tasks: Sequence[Task]) -> Text:
 
 
 def write_count(step: Step) -> str:
-    return str(sum(len(task.writes) for task in step.all_tasks) + len(step.edits) or "")
+    return str(sum(len(task.writes) for task in step.all_tasks) + len(step.pending_edits) or "")

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from explorer.display.markdown import markdown_lines
 from explorer.display.outline import TEXT_PAGE, Node, note, paged, wrapped
+from explorer.display.text import safe_text
 from explorer.display.values import contents, guess_notes, value_node
 from explorer.history.channels import START
 from explorer.history.state import State
@@ -11,7 +12,6 @@ from explorer.values import messages
 from explorer.values.model import Value, is_unreadable
 from explorer.values.paths import Path, format_path, lookup
 from explorer.values.preview import byte_size, counted, preview
-from explorer.values.text import safe_text
 
 _COLOURS = {"human": "cyan", "ai": "green", "system": "magenta", "tool": "yellow"}
 _LISTED, _OPEN = 200, 12

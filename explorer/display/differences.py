@@ -5,14 +5,14 @@ from itertools import islice
 
 from rich.text import Text
 
+from explorer.analysis.blame import Change
+from explorer.analysis.diff import Comparison, Difference
+from explorer.analysis.line_diff import line_diff
 from explorer.display.outline import Node, note, paged
+from explorer.display.text import safe_text
 from explorer.display.values import contents, guess_note, value_node, value_text
-from explorer.history.blame import Change
-from explorer.history.diff import Comparison, Difference
-from explorer.history.line_diff import line_diff
 from explorer.values.paths import format_path
 from explorer.values.preview import preview
-from explorer.values.text import safe_text
 
 _MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow"), "unknown": ("?", "magenta")}
 _LINE_STYLES = {"+": "green", "-": "red", " ": "dim", "…": "dim italic"}

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
+from explorer.analysis.flow import FlowNode
 from explorer.display.outline import Node, note
-from explorer.history.flow import FlowNode
+from explorer.display.text import safe_text, visible
 from explorer.history.times import duration
-from explorer.values.text import safe_text, visible
 
 _UP, _DOWN, _OUT, _IN = 1, 2, 4, 8  # a cell's connections: OUT is away from the names, IN towards them
 _LEFT_GLYPHS = " ╵╷│╴╯╮┤╶╰╭├─┴┬┼"

@@ -8,7 +8,7 @@ from rich.markdown import Markdown
 from rich.text import Text
 from rich.theme import Theme
 
-from explorer.values.text import visible
+from explorer.display.text import visible
 
 # Rich's own parser drops what looks like HTML, such as <thinking>, and Markdown hides link definitions.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")

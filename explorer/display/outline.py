@@ -8,10 +8,10 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from explorer.display.text import visible
 from explorer.history.tasks import Task
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import Path
-from explorer.values.text import visible
 
 T = TypeVar("T")
 

@@ -7,13 +7,13 @@ from rich.text import Text
 
 from explorer.display.cells import status_mark
 from explorer.display.outline import Node, note, paged
+from explorer.display.text import safe_text, visible
 from explorer.housekeeping.export import Exported, ExportPlan
 from explorer.housekeeping.prune import Pruned, PrunePlan
 from explorer.housekeeping.size import KeySize, SizeReport, ThreadSize
 from explorer.housekeeping.units import byte_size, spelled_span
 from explorer.housekeeping.vacuum import VacuumPlan
 from explorer.values.preview import counted
-from explorer.values.text import safe_text, visible
 
 _BAR, _NAME, _LISTED = 16, 36, 10
 _EIGHTHS = " ▏▎▍▌▋▊▉"

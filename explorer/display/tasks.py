@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from rich.text import Text
 
+from explorer.analysis.diagnosis import failed_in_router
 from explorer.display.cells import status_mark
 from explorer.display.outline import Node, note, paged, wrapped
+from explorer.display.text import safe_text
 from explorer.display.values import contents, value_node
 from explorer.history import channels
-from explorer.history.diagnosis import failed_in_router
 from explorer.history.sends import input_hint
 from explorer.history.state import State, Write
 from explorer.history.step import Step
 from explorer.history.tasks import Task
 from explorer.values.masking import without
 from explorer.values.model import ABSENT, Value
-from explorer.values.text import safe_text
 
 _OPEN_UP_TO = 6
 
@@ -69,7 +69,7 @@ def metadata_nodes(thread_id: str, ns: str, step: Step, metadata: Value) -> list
         "thread_id": thread_id,
         "checkpoint_ns": ns,
         "checkpoint_id": step.checkpoint_id,
-        "parent_checkpoint_id": step.parent_id,
+        "parent_checkpoint_id": step.parent_checkpoint_id,
         "created_at": step.created_at,
     }
     stored = Node("metadata", Text("metadata", "bold"), lambda width: contents(metadata, width), True, metadata)

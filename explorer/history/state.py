@@ -77,7 +77,7 @@ class StateReader:
 
     def read_pair(self, earlier: Step | None, later: Step) -> tuple[Value, Value]:
         """The values of two steps to compare. Without an earlier one, everything counts as added."""
-        if earlier is None and later.parent_id:
+        if earlier is None and later.parent_checkpoint_id:
             raise Refusal("The parent of this checkpoint is missing, so what changed is unknown.")
         return self.readable(earlier).values if earlier else {}, self.readable(later).values
 
@@ -164,7 +164,7 @@ class StateReader:
             if oldest is not step and (channel in oldest.filled or oldest.problem):
                 base = self._snapshot(oldest, channel)
             else:
-                base = delta.PRUNED if oldest.parent_id and self._was_written(oldest, channel) else ABSENT
+                base = delta.PRUNED if oldest.parent_checkpoint_id and self._was_written(oldest, channel) else ABSENT
             self._segments[channel] = (base, writes, oldest.checkpoint_id)
         unread = [ancestor for ancestor in chain[1:] if ancestor.checkpoint_id not in writes]
         rows = self.writes_to(unread, channel)

@@ -20,16 +20,16 @@ _STUCK = STATUSES[:2]
 
 class Step(msgspec.Struct):
     checkpoint_id: str
-    parent_id: str | None
+    parent_checkpoint_id: str | None
     step: int | None
     source: str | None
     created_at: str | None
     tasks: list[Task]
     complete: bool
     """False where the file cannot tell whether `tasks` is all that was due."""
-    unmatched: list[Task]
+    unmatched_tasks: list[Task]
     """Rows that belong to none of `tasks`: a functional-API call, an error handler, a task with an underivable id."""
-    edits: tuple[str, ...]
+    pending_edits: tuple[str, ...]
     """Channels written by a `Command` and not yet applied."""
     joins: list[WaitingJoin]
     problem: Opaque | None
@@ -50,8 +50,8 @@ class Step(msgspec.Struct):
             task.mask(secrets)
 
     def revealed(self) -> "Step":
-        tasks, unmatched = ([task.unmasked or task for task in group] for group in (self.tasks, self.unmatched))
-        return replace(self, tasks=tasks, unmatched=unmatched, secrets=())
+        tasks, unmatched = ([task.unmasked or task for task in group] for group in (self.tasks, self.unmatched_tasks))
+        return replace(self, tasks=tasks, unmatched_tasks=unmatched, secrets=())
 
     @property
     def next(self) -> list[str] | None:
@@ -59,13 +59,13 @@ class Step(msgspec.Struct):
 
     @property
     def all_tasks(self) -> list[Task]:
-        return self.tasks + self.unmatched
+        return self.tasks + self.unmatched_tasks
 
     @property
     def unfinished(self) -> list[str] | None:
         """What `get_state` calls `next`."""
         unreported = any(task.status == "pending" and task.send_index is None for task in self.tasks)
-        if not self.complete or (unreported and any(task.may_be_any_node for task in self.unmatched)):
+        if not self.complete or (unreported and any(task.may_be_any_node for task in self.unmatched_tasks)):
             return None
         return [str(task.name) for task in self.tasks if not task.writes]
 
@@ -74,8 +74,8 @@ class Step(msgspec.Struct):
         """The task that best explains why the run stands here."""
         stuck = [task for status in _STUCK for task in self.tasks if task.status == status]
         if self.has_input:  # an entrypoint reports after its calls, and may have caught their errors
-            stuck += [task for task in reversed(self.unmatched) if task.status in _STUCK]
-        stuck += [task for status in _STUCK for task in self.unmatched if task.status == status]
+            stuck += [task for task in reversed(self.unmatched_tasks) if task.status in _STUCK]
+        stuck += [task for status in _STUCK for task in self.unmatched_tasks if task.status == status]
         return next(iter(stuck), None)
 
     @property

@@ -113,13 +113,13 @@ class Timeline:
         while current and current.checkpoint_id not in visited:
             visited.add(current.checkpoint_id)
             yield current
-            current = self.get(current.parent_id)
+            current = self.get(current.parent_checkpoint_id)
 
     def descendants(self, step: Step) -> list[Step]:
         """What followed the step on the newest branch that goes through it, oldest first."""
         below, tip = {step.checkpoint_id}, step
         for later in reversed(self.steps[: self._position[step.checkpoint_id]]):
-            if later.parent_id in below:
+            if later.parent_checkpoint_id in below:
                 below.add(later.checkpoint_id)
                 tip = later
         return list(takewhile(lambda later: later.checkpoint_id != step.checkpoint_id, self.ancestors(tip)))[::-1]
@@ -167,8 +167,8 @@ class Timeline:
             step.ran, step.seconds = earlier.ran, earlier.seconds
         for child, fired in children:
             _describe_origin(child, step, fired)
-        if step.source == "loop" and step.parent_id and checkpoint.is_readable:
-            self._children.setdefault(step.parent_id, []).append((step, checkpoint.seen))
+        if step.source == "loop" and step.parent_checkpoint_id and checkpoint.is_readable:
+            self._children.setdefault(step.parent_checkpoint_id, []).append((step, checkpoint.seen))
         self._by_id[checkpoint_id] = step
         return step
 

@@ -62,7 +62,7 @@ def _has_work_under_way(timeline: Timeline) -> bool:
     head = timeline.head
     if head.status == "failed":
         rows = next(timeline.store.checkpoints(timeline.thread_id, timeline.ns, [head.checkpoint_id])).writes
-        return not head.unmatched and any(row.channel == channels.ERROR_HANDLED for row in rows)
+        return not head.unmatched_tasks and any(row.channel == channels.ERROR_HANDLED for row in rows)
     return head.status in ("pending", "unknown") or any(task.status == "pending" for task in head.tasks)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from explorer.history.diff import Difference, diff
+from explorer.analysis.diff import Difference, diff
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action
 from explorer.runner.choices import Conflict, ContextField
@@ -138,14 +138,14 @@ def ran_after(timeline: Timeline, checkpoint_id: str) -> list[str]:
     """The nodes that ran beyond this checkpoint: in its descendants, or on the branches that its own has left."""
     origin = timeline.find(checkpoint_id)
     for step in islice(timeline.ancestors(origin), _LOOK_BACK):
-        if step.source in ("update", "fork") and (parent := timeline.get(step.parent_id)):
+        if step.source in ("update", "fork") and (parent := timeline.get(step.parent_checkpoint_id)):
             origin = parent
         elif step.source == "input":
             break
     depths = {origin.checkpoint_id: 0}  # in steps that ran, since an edit takes a step's number too
     for step in reversed(timeline.steps):
-        if step.parent_id in depths:
-            depths[step.checkpoint_id] = depths[step.parent_id] + (step.source == "loop")
+        if step.parent_checkpoint_id in depths:
+            depths[step.checkpoint_id] = depths[step.parent_checkpoint_id] + (step.source == "loop")
     here = depths.get(checkpoint_id, 0)
     beyond = (step for step in reversed(timeline.steps) if depths.get(step.checkpoint_id, 0) > here)
     return list(dict.fromkeys(name for step in beyond for name in step.ran if not name.startswith("__")))

@@ -8,6 +8,8 @@ from functools import partial
 
 from rich.table import Column, Table
 
+from explorer.display.actions import LABEL_WIDTH, outcome_text, rehearsal_lines
+from explorer.display.text import safe_text
 from explorer.errors import Refusal
 from explorer.runner.actions import Action
 from explorer.runner.activity import StillActive
@@ -17,14 +19,12 @@ from explorer.runner.events import Event, Outcome
 from explorer.runner.rehearsal import Rehearsal
 from explorer.runner.session import Session
 from explorer.runner.settings import Settings
-from explorer.runner.wording import LABEL_WIDTH, outcome_text, rehearsal_lines
 from explorer.tui.place import Destination, Focus
 from explorer.tui.run import Run
 from explorer.tui.screens.browser import Browser
 from explorer.tui.screens.choices import ChoicesDialog
 from explorer.tui.screens.dialogs import ErrorDialog, PromptDialog
 from explorer.tui.screens.proposal import Decision, Proposal, ProposalDialog
-from explorer.values.text import safe_text
 
 
 def target(browser: Browser) -> tuple[Focus, str | None]:

@@ -10,8 +10,8 @@ from typing import Any
 
 from textual.app import App
 
+from explorer.display.text import visible
 from explorer.values.preview import counted
-from explorer.values.text import visible
 
 _LONGEST_QUOTE = 60
 _PATIENCE_SECONDS = 2

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from explorer.history.diagnosis import diagnose, last_words
-from explorer.history.flow import FlowNode, read_flow
+from explorer.analysis.diagnosis import diagnose, last_words
+from explorer.analysis.flow import FlowNode, read_flow
 from explorer.history.state import StateReader
 from explorer.history.step import Step
 from explorer.history.subgraphs import Subgraphs

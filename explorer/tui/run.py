@@ -8,12 +8,12 @@ from typing import Generic, TypeVar
 
 from rich.text import Text
 
+from explorer.display.actions import event_text
+from explorer.display.text import safe_text
 from explorer.history.threads import name_counts
 from explorer.runner import events
-from explorer.runner.wording import event_text
 from explorer.tui.screens.browser import Browser
 from explorer.tui.widgets.inspector import LOG
-from explorer.values.text import safe_text
 
 T = TypeVar("T")
 

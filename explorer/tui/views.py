@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from explorer.analysis.diff import compare
 from explorer.display.differences import comparison_nodes
 from explorer.display.flow import flow_nodes
 from explorer.display.outline import Node, note
 from explorer.display.tasks import metadata_nodes, task_nodes, write_nodes
 from explorer.display.values import state_nodes
 from explorer.errors import Refusal
-from explorer.history.diff import compare
 from explorer.history.state import State
 from explorer.history.step import Step
 from explorer.tui.place import Focus
@@ -36,7 +36,7 @@ def _tasks(focus: Focus) -> list[Node]:
 
 def _diff(focus: Focus) -> list[Node]:
     timeline = focus.place.timeline
-    earlier = focus.marked or timeline.get(focus.step.parent_id)
+    earlier = focus.marked or timeline.get(focus.step.parent_checkpoint_id)
     try:
         comparison = compare(focus.place.reader, earlier, focus.step)
     except Refusal as refusal:

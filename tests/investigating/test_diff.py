@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage
 
-from explorer.history.alignment import runs
-from explorer.history.diff import diff
-from explorer.history.line_diff import line_diff
+from explorer.analysis.alignment import runs
+from explorer.analysis.diff import diff
+from explorer.analysis.line_diff import line_diff
 from explorer.values.model import Object
 from explorer.values.paths import format_path
 from tests.support import zoo_graphs as zoo

@@ -1,12 +1,12 @@
-"""Lanes and the graph, each against the drawing that it should give."""
+"""BranchLayout and the graph, each against the drawing that it should give."""
 
 from pathlib import Path
 
 import pytest
 
+from explorer.analysis.flow import read_flow
+from explorer.display.branches import MAX_DRAWN, BranchLayout, draw
 from explorer.display.flow import flow_nodes
-from explorer.history.flow import read_flow
-from explorer.history.lanes import MAX_DRAWN, Lanes, draw
 from explorer.history.timeline import Timeline
 from explorer.storage import open_store
 
@@ -14,7 +14,7 @@ ZOO = Path(__file__).parents[1] / "data" / "zoo"
 
 
 def lanes_of(parents):
-    layout = Lanes(parents)
+    layout = BranchLayout(parents)
     for name, parent in parents.items():
         layout.add(name, parent)
     return [draw(row, layout.width, name).rstrip() for name, row in zip(parents, layout.rows, strict=True)]

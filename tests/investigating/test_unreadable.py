@@ -9,7 +9,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, StateGraph
 from pydantic import SecretStr
 
-from explorer.history.diff import diff
+from explorer.analysis.diff import diff
 from explorer.values.decode import decode
 from explorer.values.limits import MAX_DEPTH, MAX_ITEMS
 from tests.support.databases import config

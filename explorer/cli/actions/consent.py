@@ -13,11 +13,11 @@ from rich.console import Console
 from rich.text import Text
 
 from explorer.cli.output import console, print_json
+from explorer.display.text import visible
 from explorer.errors import Refusal
 from explorer.runner.choices import ChoicesNeeded, typed_value
 from explorer.runner.settings import Settings
 from explorer.values.secrets import looks_secret
-from explorer.values.text import visible
 
 
 def lasting_console(*, stderr: bool) -> Console:

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import click
 from rich.text import Text
 
+from explorer.api.action_documents import outcome_document, rehearsal_document
 from explorer.cli.actions.consent import Manner, cancelling, lasting_console, print_outcome_json
-from explorer.cli.actions.documents import outcome_document, rehearsal_document
+from explorer.display.actions import event_text, outcome_text, plan_lines, rehearsal_lines, result_text
 from explorer.runner.actions import Action
 from explorer.runner.choices import ChoicesNeeded
 from explorer.runner.events import Event, Outcome, Token
@@ -15,7 +16,6 @@ from explorer.runner.rehearsal import Rehearsal
 from explorer.runner.resume_all import Plan, ResumeAll, Skipped
 from explorer.runner.session import Session
 from explorer.runner.settings import Settings
-from explorer.runner.wording import event_text, outcome_text, plan_lines, rehearsal_lines, result_text
 
 
 def perform(location: str, action: Action, settings: Settings, manner: Manner) -> None:

@@ -39,7 +39,7 @@ class Server:
             connection.close()
             if isinstance(error, psycopg.Error):
                 if dropped and is_committing and self._may_write:
-                    raise Unconfirmed(self._failure(error, dropped=True)) from None
+                    raise Unconfirmed(str(self._failure(error, dropped=True))) from None
                 raise self._failure(error, dropped=dropped) from None
             raise
         self._idle.append(connection)

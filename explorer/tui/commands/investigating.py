@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from explorer.analysis.blame import next_change, previous_change
 from explorer.errors import Refusal
-from explorer.history.blame import next_change, previous_change
 from explorer.history.state import StateReader
 from explorer.history.step import Step
 from explorer.tui.place import Destination, Focus

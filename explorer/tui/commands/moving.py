@@ -3,12 +3,12 @@
 from collections.abc import Awaitable
 
 from explorer.display.outline import Node
+from explorer.display.text import safe_text
 from explorer.errors import Refusal
 from explorer.history.tasks import Task
 from explorer.tui.place import Destination, Focus
 from explorer.tui.screens.browser import Browser
 from explorer.tui.screens.dialogs import ChoiceDialog, PromptDialog
-from explorer.values.text import safe_text
 
 
 def go_in(browser: Browser) -> Awaitable[None] | None:

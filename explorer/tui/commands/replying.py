@@ -9,6 +9,7 @@ from rich.text import Text
 
 from explorer.display.outline import Node, wrapped
 from explorer.display.tasks import task_title
+from explorer.display.text import safe_text
 from explorer.display.values import contents
 from explorer.errors import Refusal
 from explorer.history.step import Step
@@ -21,7 +22,6 @@ from explorer.tui.screens.replies import RepliesDialog, Request
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import lookup
 from explorer.values.preview import counted
-from explorer.values.text import safe_text
 
 
 async def answer(browser: Browser) -> None:

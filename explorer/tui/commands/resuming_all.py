@@ -7,12 +7,12 @@ from itertools import count
 
 from rich.text import Text
 
+from explorer.display.actions import plan_lines, result_text
 from explorer.errors import Refusal
 from explorer.runner.candidates import GraphNeeded
 from explorer.runner.events import Outcome
 from explorer.runner.resume_all import Plan, ResumeAll, Skipped
 from explorer.runner.settings import IDLE
-from explorer.runner.wording import plan_lines, result_text
 from explorer.tui.acting import Choosing, choose_graph, settings_for
 from explorer.tui.run import Run
 from explorer.tui.screens.browser import Browser

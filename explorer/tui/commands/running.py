@@ -3,8 +3,8 @@
 import asyncio
 from itertools import islice
 
+from explorer.analysis.diff import diff
 from explorer.errors import Refusal
-from explorer.history.diff import diff
 from explorer.history.state import State
 from explorer.history.step import Step
 from explorer.runner.actions import Action, Fork, Replay, Restore, Resume
@@ -77,7 +77,7 @@ async def fork(browser: Browser) -> None:
 
 def _first_change(focus: Focus, state: State) -> Path | None:
     """What this step wrote is the likeliest thing to correct."""
-    parent = focus.place.timeline.get(focus.step.parent_id)
+    parent = focus.place.timeline.get(focus.step.parent_checkpoint_id)
     changes = diff(focus.place.reader.read(parent).values if parent else {}, state.tree)
     paths = [found.path for found in islice(changes, 50) if found.kind != "removed"]
     return min(paths, key=lambda path: is_conversation(state.tree.get(str(path[0]))), default=None)

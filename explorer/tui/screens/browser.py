@@ -14,6 +14,7 @@ from textual.events import DescendantFocus
 from textual.screen import Screen
 from textual.widgets import Static
 
+from explorer.display.text import visible
 from explorer.errors import Refusal
 from explorer.history.feed import ThreadFeed
 from explorer.runner.settings import Settings
@@ -27,7 +28,6 @@ from explorer.tui.widgets.inspector import TABS, Inspector
 from explorer.tui.widgets.line_list import LineList
 from explorer.tui.widgets.threads import ThreadList, ThreadPanel
 from explorer.tui.widgets.timeline import StepList, TimelinePanel
-from explorer.values.text import visible
 
 if TYPE_CHECKING:
     from explorer.tui.run import Run

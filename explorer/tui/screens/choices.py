@@ -7,11 +7,11 @@ from typing import Any
 from rich.text import Text
 
 from explorer.display.outline import Node
+from explorer.display.text import safe_text
 from explorer.errors import Refusal
 from explorer.runner.choices import ChoicesNeeded, typed_value
 from explorer.runner.settings import Settings
 from explorer.tui.screens.editing import EditingDialog, Slot
-from explorer.values.text import safe_text
 
 _SIDES = {"t": "thread", "thread": "thread", "c": "code", "code": "code"}
 

@@ -12,11 +12,11 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from explorer.display.outline import Node
+from explorer.display.text import safe_text
 from explorer.tui.clipboard import copy_text
 from explorer.tui.widgets.bars import Hint, KeyBar
 from explorer.tui.widgets.outline import Outline
 from explorer.values.model import ABSENT
-from explorer.values.text import safe_text
 
 T = TypeVar("T")
 

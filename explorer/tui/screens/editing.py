@@ -12,10 +12,10 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.widgets import Static, TextArea
 
+from explorer.display.text import safe_text
 from explorer.errors import Refusal
 from explorer.tui.screens.dialogs import Dialog
 from explorer.tui.widgets.outline import Outline
-from explorer.values.text import safe_text
 
 T = TypeVar("T")
 

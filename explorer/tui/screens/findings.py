@@ -9,11 +9,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
+from explorer.analysis.blame import Change, blame
+from explorer.analysis.search import Hit, Unread, describe_unread, search, threads_to_search
 from explorer.display import cells
 from explorer.display.differences import authors_text, change_text, guess_text
 from explorer.display.outline import Node
-from explorer.history.blame import Change, blame
-from explorer.history.search import Hit, Unread, describe_unread, search, threads_to_search
+from explorer.display.text import safe_text
 from explorer.storage.store import Store
 from explorer.tui.background import Lane
 from explorer.tui.place import Destination, Focus
@@ -22,7 +23,6 @@ from explorer.tui.widgets.line_list import fit
 from explorer.values.model import ABSENT
 from explorer.values.paths import Path, format_path
 from explorer.values.preview import counted
-from explorer.values.text import safe_text
 
 _BATCH_SECONDS = 0.05
 _MOST_HITS = 10_000

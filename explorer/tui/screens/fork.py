@@ -11,7 +11,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Checkbox, Input
 
+from explorer.display.editable import json_text, plain_text
 from explorer.display.outline import address_of, opened_down_to
+from explorer.display.text import safe_text
 from explorer.display.values import state_nodes
 from explorer.errors import Refusal
 from explorer.history import delta
@@ -19,10 +21,8 @@ from explorer.history.state import State
 from explorer.runner.actions import Edit, Fork
 from explorer.tui.screens.editing import EditingDialog, Slot
 from explorer.tui.widgets.outline import nearest_row
-from explorer.values.editable import json_text, plain_text
 from explorer.values.paths import Path, format_path, lookup, parse_path
 from explorer.values.preview import counted
-from explorer.values.text import safe_text
 
 Mode = Literal["text", "json", "append", "remove"]
 _CAPTIONS = {

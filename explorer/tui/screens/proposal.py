@@ -8,11 +8,11 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 
+from explorer.display.text import safe_text
 from explorer.errors import Refusal
 from explorer.tui.background import Lane
 from explorer.tui.screens.dialogs import Dialog, ScrollingText
 from explorer.tui.widgets.bars import Hint
-from explorer.values.text import safe_text
 
 T = TypeVar("T")
 Report = Callable[[str], None]

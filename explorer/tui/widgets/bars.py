@@ -7,14 +7,14 @@ from rich.text import Text
 from textual import events
 from textual.widgets import Static
 
+from explorer.analysis.diagnosis import failed_in_router
 from explorer.display import cells
-from explorer.history.diagnosis import failed_in_router
+from explorer.display.text import safe_text
 from explorer.history.feed import Listing
 from explorer.history.step import STATUSES, Step
 from explorer.tui.place import Place
 from explorer.tui.widgets.line_list import fit
 from explorer.values.preview import counted
-from explorer.values.text import safe_text
 
 Hint = tuple[str, str]
 """A key, and a word for what it does."""

@@ -9,6 +9,7 @@ from textual.containers import Vertical
 from textual.widgets import Static
 
 from explorer.display.outline import Address, Node, Row, address_of, flatten, opened_down_to
+from explorer.display.text import safe_text
 from explorer.history.tasks import Task
 from explorer.tui.background import Lane
 from explorer.tui.place import Destination, Focus
@@ -17,7 +18,6 @@ from explorer.tui.widgets.outline import Outline, nearest_row
 from explorer.tui.widgets.run_log import RunLog
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import Path, format_path
-from explorer.values.text import safe_text
 
 LOG = "Log"
 TABS = (*VIEWS, LOG)

@@ -3,8 +3,8 @@
 from rich.cells import chop_cells
 from rich.text import Text
 
+from explorer.display.text import visible
 from explorer.tui.widgets.line_list import LineList
-from explorer.values.text import visible
 
 _KEPT_LINES = 20_000
 _LONGEST_CHUNK = 100_000

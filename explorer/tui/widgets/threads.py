@@ -12,11 +12,11 @@ from textual.message import Message
 from textual.widgets import Input
 
 from explorer.display import cells
+from explorer.display.text import safe_text
 from explorer.history import times
 from explorer.history.step import STATUSES, Status
 from explorer.history.threads import Cause, Thread, by_cause
 from explorer.tui.widgets.line_list import LineList, fit
-from explorer.values.text import safe_text
 
 
 class _Group(NamedTuple):

@@ -11,8 +11,9 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import Static
 
-from explorer.display import cells
-from explorer.history import lanes, times
+from explorer.display import branches, cells
+from explorer.display.text import safe_text
+from explorer.history import times
 from explorer.history.step import Step
 from explorer.history.subgraphs import breadcrumbs
 from explorer.history.timeline import Timeline, open_thread
@@ -21,7 +22,6 @@ from explorer.tui.background import Lane
 from explorer.tui.place import Destination, Place
 from explorer.tui.widgets.line_list import LineList, fit
 from explorer.values.preview import counted
-from explorer.values.text import safe_text
 
 _WIDE = 104
 
@@ -36,7 +36,7 @@ class StepList(LineList):
     def __init__(self) -> None:
         super().__init__()
         self.place: Place | None = None
-        self.lanes = lanes.Lanes(())
+        self.lanes = branches.BranchLayout(())
         self.marked_id: str | None = None
 
     @property
@@ -55,7 +55,7 @@ class StepList(LineList):
         timeline, lane = self.place.timeline, self.lanes.rows[index]
         step = timeline.steps[index]
         status = step.status if lane.is_tip else None
-        drawing = Text(lanes.draw(lane, self.lanes.width, cells.SYMBOLS[status] if status else "○"), "blue")
+        drawing = Text(branches.draw(lane, self.lanes.width, cells.SYMBOLS[status] if status else "○"), "blue")
         if status:
             drawing.highlight_words([cells.SYMBOLS[status]], f"bold {cells.COLOURS[status]}")
         tag = (
@@ -151,14 +151,14 @@ class TimelinePanel(Vertical):
         self.list.set_lines(self.list.count, self.list.cursor)
 
     def _load(self, read: Callable[[], Timeline], needed: str | None) -> None:
-        def pages() -> Iterator[tuple[Place, lanes.Lanes, int]]:
+        def pages() -> Iterator[tuple[Place, branches.BranchLayout, int]]:
             timeline = read()
-            place, layout = Place(timeline), lanes.Lanes(timeline)
+            place, layout = Place(timeline), branches.BranchLayout(timeline)
             timeline.get(needed)
             while True:
                 was_loaded = timeline.is_loaded
                 for step in timeline.steps[len(layout.rows) :]:
-                    layout.add(step.checkpoint_id, step.parent_id)
+                    layout.add(step.checkpoint_id, step.parent_checkpoint_id)
                 yield place, layout, len(layout.rows)
                 if was_loaded:
                     return
@@ -166,7 +166,7 @@ class TimelinePanel(Vertical):
 
         self._lane.stream(pages, lambda page: self._show(*page), self._finish)
 
-    def _show(self, place: Place, layout: lanes.Lanes, count: int) -> None:
+    def _show(self, place: Place, layout: branches.BranchLayout, count: int) -> None:
         steps, destination, self._destination = self.list, self._destination, None
         is_new = place is not steps.place
         cursor = steps.cursor

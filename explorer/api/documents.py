@@ -1,8 +1,8 @@
 """The JSON that the reading commands print. Programs rely on these keys."""
 
-from explorer.history.blame import Change
+from explorer.analysis.blame import Change
+from explorer.analysis.diff import Difference
 from explorer.history.channels import NULL_TASK
-from explorer.history.diff import Difference
 from explorer.history.state import State
 from explorer.history.step import Step
 from explorer.history.subgraphs import Subgraphs
@@ -32,10 +32,10 @@ def step_document(step: Step, ns: str, subgraphs: Subgraphs, state: State | None
         return document
 
     # Where `next` is unknown, any rows may be those of a due task.
-    tasks, unmatched = (step.tasks, step.unmatched) if step.complete else (step.all_tasks, [])
+    tasks, unmatched = (step.tasks, step.unmatched_tasks) if step.complete else (step.all_tasks, [])
     return {
         "checkpoint_id": step.checkpoint_id,
-        "parent_checkpoint_id": step.parent_id,
+        "parent_checkpoint_id": step.parent_checkpoint_id,
         "step": step.step,
         "source": step.source,
         "created_at": step.created_at,
@@ -44,7 +44,7 @@ def step_document(step: Step, ns: str, subgraphs: Subgraphs, state: State | None
         "next": step.next,
         "tasks": list(map(describe, tasks)),
         "unmatched_tasks": list(map(describe, unmatched)),
-        "pending_edits": _writes(NULL_TASK, step.edits, state),
+        "pending_edits": _writes(NULL_TASK, step.pending_edits, state),
         "problem": step.problem and str(step.problem),
     }
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from rich.text import Text
 
-from explorer.history.diagnosis import question_text
-from explorer.history.diff import Difference
+from explorer.analysis.diagnosis import question_text
+from explorer.analysis.diff import Difference
+from explorer.display.text import safe_text
 from explorer.history.sends import input_hint
 from explorer.history.threads import name_counts
 from explorer.history.times import duration
@@ -16,7 +17,6 @@ from explorer.runner.rehearsal import PlannedTask, Rehearsal, RunValue
 from explorer.runner.resume_all import Plan, Skipped
 from explorer.values.paths import format_path
 from explorer.values.preview import counted, preview
-from explorer.values.text import safe_text
 
 LABEL_WIDTH = 11
 _LISTED = 12

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterator
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
+from explorer.analysis.alignment import runs
 from explorer.history import delta
-from explorer.history.alignment import runs
 from explorer.history.state import StateReader
 from explorer.history.step import Step
 from explorer.values.model import ABSENT, Value, is_unreadable, item_id, same

@@ -115,7 +115,11 @@ def _change(reader: StateReader, newer: _Sighting, older: _Sighting | None, skip
 def _with_leaks(reader: StateReader, newer: _Sighting, older: _Sighting) -> tuple[list[str], tuple[str, ...]] | None:
     """A DeltaChannel takes in every write at the parent, also those of its other children. None if there are none."""
     step, parent, channel = newer.step, older.step, str(newer.path[0])
-    if channel in step.filled or step.parent_id != parent.checkpoint_id or not reader.guessed_writes(step, channel):
+    if (
+        channel in step.filled
+        or step.parent_checkpoint_id != parent.checkpoint_id
+        or not reader.guessed_writes(step, channel)
+    ):
         return None
     tasks = {task.id: task for task in parent.all_tasks if channel in task.writes}
     edits = {task_id for task_id, task in tasks.items() if task.name == EDIT}
@@ -123,7 +127,10 @@ def _with_leaks(reader: StateReader, newer: _Sighting, older: _Sighting) -> tupl
         foreign = edits
     elif step.source == "update":
         # An edit that counts as made by a due node is stored under that node's task, unless the node has run.
-        went_on = any(one.parent_id == step.parent_id and one.source == "loop" for one in reader.timeline.steps)
+        went_on = any(
+            one.parent_checkpoint_id == step.parent_checkpoint_id and one.source == "loop"
+            for one in reader.timeline.steps
+        )
         foreign = tasks.keys() - edits if edits or went_on else set()
     else:
         is_copy = step.source == "fork" and step.next != parent.next  # which stands in for a child of the parent
@@ -143,7 +150,7 @@ def _author(task_name: str | None) -> str:
 
 def _authors(reader: StateReader, newer: _Sighting, older: _Sighting | None) -> list[str]:
     step = _original(reader, newer) if newer.step.source == "fork" else newer.step
-    if step.parent_id != (older and older.step.checkpoint_id):
+    if step.parent_checkpoint_id != (older and older.step.checkpoint_id):
         return ["edit"] if older and step.source == "update" else []
     if step.source == "input":
         return ["input"]
@@ -158,7 +165,11 @@ def _authors(reader: StateReader, newer: _Sighting, older: _Sighting | None) -> 
 def _original(reader: StateReader, copy: _Sighting) -> Step:
     """A copy has its original's parent, and so seems to make the same changes."""
     steps = reader.timeline.load()
-    siblings = [step for step in reversed(steps) if step.parent_id == copy.step.parent_id and step.source != "fork"]
+    siblings = [
+        step
+        for step in reversed(steps)
+        if step.parent_checkpoint_id == copy.step.parent_checkpoint_id and step.source != "fork"
+    ]
     values = reader.channel_at(siblings, str(copy.path[0]))
     return next((step for step, value in values if same(value, copy.trail[0])), copy.step)
 
@@ -167,7 +178,7 @@ def _writers(reader: StateReader, newer: _Sighting, older: _Sighting) -> list[st
     parent, channel = older.step, str(newer.path[0])
     # The rows of an edit made here belong to its own branch, and not to this child.
     writers = {task.id: task.name for task in parent.all_tasks if channel in task.writes and task.name != EDIT}
-    if channel in parent.edits:
+    if channel in parent.pending_edits:
         writers[NULL_TASK] = "edit"
     # A cached task, for one, finishes without storing its output.
     silent = {str(task.name) for task in parent.tasks if task.status == "done" and not task.writes}

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from explorer.cli.documents import difference_document
+from explorer.api.documents import difference_document
 from explorer.runner.events import Outcome
 from explorer.runner.rehearsal import PlannedTask, Rehearsal
 from explorer.values.plain import to_json

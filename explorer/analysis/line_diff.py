@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from explorer.history.alignment import runs
+from explorer.analysis.alignment import runs
 
 _CONTEXT = 2
 _MOST_COMPARED = 200_000  # characters

@@ -2,9 +2,9 @@
 
 import json
 
+from explorer.display.text import visible
 from explorer.values.model import Opaque, Scalar, Value
 from explorer.values.plain import to_json
-from explorer.values.text import visible
 
 _LONGEST = 50_000
 

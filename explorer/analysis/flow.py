@@ -28,7 +28,7 @@ def read_flow(timeline: Timeline) -> dict[str, FlowNode]:
             nodes[name].seconds += step.seconds or 0
         for task in step.tasks:
             nodes.setdefault(str(task.name), FlowNode())
-        parent = timeline.get(step.parent_id)
+        parent = timeline.get(step.parent_checkpoint_id)
         for source, target in _edges(timeline, parent, step) if parent and step.source == "loop" else ():
             nodes.setdefault(source, FlowNode()).targets[target] += 1
         if step.source == "update":

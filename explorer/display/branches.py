@@ -7,7 +7,7 @@ MAX_DRAWN = 6
 """Further lanes share the last column."""
 
 
-class LaneRow(NamedTuple):
+class BranchRow(NamedTuple):
     lane: int
     passing: int
     """A bit for each lane that passes this line."""
@@ -16,9 +16,9 @@ class LaneRow(NamedTuple):
     is_tip: bool
 
 
-class Lanes:
+class BranchLayout:
     def __init__(self, present: Container[str]) -> None:
-        self.rows: list[LaneRow] = []
+        self.rows: list[BranchRow] = []
         self.width = 1
         self._present = present
         self._placed: set[str] = set()
@@ -29,7 +29,7 @@ class Lanes:
         arriving = self._awaited.pop(checkpoint_id, 0)
         own = arriving & -arriving or ~self._open & (self._open + 1)  # the lowest that arrives, or the lowest free
         self._open &= ~arriving
-        self.rows.append(LaneRow(own.bit_length() - 1, self._open, arriving & ~own, not arriving))
+        self.rows.append(BranchRow(own.bit_length() - 1, self._open, arriving & ~own, not arriving))
         self.width = min(max(self.width, own.bit_length()), MAX_DRAWN)
         self._placed.add(checkpoint_id)
         if parent_id and parent_id in self._present and parent_id not in self._placed:
@@ -37,7 +37,7 @@ class Lanes:
             self._open |= own
 
 
-def draw(row: LaneRow, width: int, mark: str) -> str:
+def draw(row: BranchRow, width: int, mark: str) -> str:
     last = width - 1
     lane = min(row.lane, last)
     rightmost_join = min(row.joining.bit_length() - 1, last)

@@ -1,0 +1,55 @@
+"""What a user can do about a refusal or a warning. The worker shares this, so it needs only the standard library.
+
+Each value is the wording for the library. The commands and the screen have their own, in their `remedies.py`.
+"""
+
+from collections.abc import Mapping
+from enum import Enum, unique
+from typing import NamedTuple
+
+
+@unique
+class Remedy(Enum):
+    LIST_THREADS = "`Database.threads` lists them."
+    OTHER_NAMESPACE = "Pass ns={subject}."
+    NAME_GRAPH = 'Name the thread\'s graph with graph="module:attr" or graph="file.py:attr".'
+    CHOOSE_GRAPH = "Choose one with graph=."
+    NAME_PYTHON = "Name your project's interpreter with python=, or install it: {subject}"
+    WAIT_OR_OVERRIDE = "Wait, or pass idle=0 if you know that it has stopped."
+    INCLUDE_ACTIVE = "idle=0 includes such threads."
+    INCLUDE_FAILED = "failed=True includes such threads."
+    CHOOSE_CONFIG = 'Choose with config={{"{subject}": …}}.'
+    GIVE_CONTEXT = "Give it with context={{…}}."
+    GIVE_CONTEXT_OR_DEFAULTS = "Give it with context={{…}}, or accept the defaults with context={{}}."
+    NO_CONTEXT = 'If the application passes none, give context="none".'
+    RECURSION_LIMIT = "If the application passes another, give recursion_limit=."
+    MORE_STEPS = "max_steps= raises it."
+    ANSWER = "Give one with answer=."
+    ANSWER_EACH = "Say which question each answer is for, with answers={{ID: …}}."
+    REPLACE_ANSWER = "answer= replaces it."
+    BY_POSITION = "If it words its question anew each time, answer with by_position=True."
+    REPLACE_RESULT = 'Fix it, or replace the result with results={{"{subject}": …}}.'
+    REPLAY_INSIDE = "Replay its own checkpoint, inside the subgraph {subject}."
+    EDIT_STATE = "Correct it with a fork."
+    RERUN = "A fork with rerun=True starts it over."
+    KEEP_SCHEDULE = "keep_schedule=True asks no router."
+    NO_AS_NODE = "Leave out as_node."
+
+
+Wording = Mapping[Remedy, str]
+"""How one face words each remedy. `{subject}` stands for `Advice.subject`."""
+
+FOR_LIBRARY: Wording = {remedy: remedy.value for remedy in Remedy}
+
+
+class Advice(NamedTuple):
+    """A sentence that names no option and no key, and what the user can do about it."""
+
+    text: str
+    remedy: Remedy | None = None
+    subject: str = ""
+    """The name that the remedy needs, such as that of a task or a key."""
+
+    def worded(self, wording: Wording) -> str:
+        remedy = wording[self.remedy].format(subject=self.subject) if self.remedy else ""
+        return f"{self.text} {remedy}".strip()
