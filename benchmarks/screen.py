@@ -20,7 +20,7 @@ from benchmarks.workloads import desk
 from explorer.history.threads import recent_first
 from explorer.history.timeline import Timeline
 from explorer.storage import open_store
-from explorer.tui.views import VIEWS
+from explorer.tui.tabs import VIEWS
 
 EMPTY_APP = """
 from textual.app import App

@@ -8,7 +8,7 @@ import pytest
 
 from explorer.cli import COMMANDS, main
 from explorer.tui import keys
-from explorer.tui.widgets.inspector import TABS
+from explorer.tui.tabs import TABS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

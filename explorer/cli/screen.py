@@ -17,7 +17,7 @@ from explorer.errors import Refusal
 from explorer.history.feed import ThreadFeed
 from explorer.history.timeline import find_thread
 from explorer.runner.settings import Settings
-from explorer.tui.launch import Launch
+from explorer.tui.options import ScreenOptions
 
 
 @click.command("open")
@@ -27,7 +27,7 @@ from explorer.tui.launch import Launch
 @settings_options
 def open_screen(db: str, thread: str | None, read_only: bool, settings: Settings) -> None:
     """Open the screen. This is the default: `forge-explorer DB`."""
-    _run(Launch(db, None if read_only else settings, thread))
+    _run(ScreenOptions(db, None if read_only else settings, thread))
 
 
 @click.command()
@@ -50,7 +50,7 @@ def demo(db: str | None, no_open: bool) -> None:
     if no_open:
         print(path)
     else:
-        _run(Launch(path, Settings(), is_demo=True, greeting="\n".join(reversed(said))))
+        _run(ScreenOptions(path, Settings(), is_demo=True, greeting="\n".join(reversed(said))))
 
 
 def _read_early(feed: ThreadFeed) -> None:
@@ -58,10 +58,10 @@ def _read_early(feed: ThreadFeed) -> None:
         feed.read_index()
 
 
-def _run(launch: Launch) -> None:
-    store = opened(launch.location)
-    if launch.thread_id is not None:
-        find_thread(store, launch.thread_id)
+def _run(options: ScreenOptions) -> None:
+    store = opened(options.location)
+    if options.thread_id is not None:
+        find_thread(store, options.thread_id)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise Refusal("The screen needs a terminal. `threads`, `history` and `show` print to a pipe.")
     feed = ThreadFeed(store)
@@ -72,6 +72,6 @@ def _run(launch: Launch) -> None:
     gc.freeze()
     gc.enable()
     sys.setswitchinterval(0.001)  # a key press should not queue behind a loading thread
-    app = Explorer(feed, launch)
+    app = Explorer(feed, options)
     app.run()
     click.get_current_context().exit(app.return_code or 0)

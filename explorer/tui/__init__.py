@@ -1,1 +1,1 @@
-"""The screen. It holds no meaning of its own: it shows `history` and drives `runner`."""
+"""The screen. It shows what `api` reads, in `display`'s words, and has no rules about threads of its own."""

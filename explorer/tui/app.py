@@ -11,9 +11,9 @@ from textual.screen import Screen
 from explorer.history.feed import ThreadFeed
 from explorer.tui import keys, theme
 from explorer.tui.background import Failed
-from explorer.tui.launch import Launch
-from explorer.tui.screens.browser import Browser
-from explorer.tui.widgets.inspector import TABS
+from explorer.tui.browser import Browser
+from explorer.tui.options import ScreenOptions
+from explorer.tui.tabs import TABS
 
 
 class Explorer(App[None]):
@@ -21,9 +21,9 @@ class Explorer(App[None]):
     CSS_PATH = "explorer.tcss"
     ALLOW_SELECT = False
 
-    def __init__(self, feed: ThreadFeed, launch: Launch) -> None:
+    def __init__(self, feed: ThreadFeed, options: ScreenOptions) -> None:
         super().__init__()
-        self._feed, self._launch = feed, launch
+        self._feed, self._options = feed, options
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_PALETTE, theme.LIGHT_PALETTE
@@ -31,12 +31,12 @@ class Explorer(App[None]):
             self.theme = theme.DARK.name
 
     def get_default_screen(self) -> Screen[None]:
-        self.browser = Browser(self._feed, self._launch)
+        self.browser = Browser(self._feed, self._options)
         return self.browser
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is self.browser:
-            for group in keys.available(can_write=self._launch.can_write).values():
+            for group in keys.available(can_write=self._options.can_write).values():
                 for key in group:
                     yield SystemCommand(
                         f"{key.label.capitalize()} ({key.key})", key.help, partial(self.browser.action_command, key.key)
@@ -48,7 +48,7 @@ class Explorer(App[None]):
         yield SystemCommand("Change the theme", "Or set TEXTUAL_THEME", self.action_change_theme)
 
     def action_command_palette(self) -> None:
-        from explorer.tui.screens.palette import Palette
+        from explorer.tui.palette import Palette
 
         if not isinstance(self.screen, Palette):
             self.push_screen(Palette(id="--command-palette"))
@@ -56,12 +56,12 @@ class Explorer(App[None]):
     def search_themes(self) -> None:
         from textual.theme import ThemeProvider
 
-        from explorer.tui.screens.palette import Palette
+        from explorer.tui.palette import Palette
 
         self.push_screen(Palette([ThemeProvider], placeholder="Search for themes…"))
 
     def on_failed(self, message: Failed) -> None:
-        from explorer.tui.screens.dialogs import ErrorDialog
+        from explorer.tui.dialogs.basic import ErrorDialog
 
         if not (isinstance(self.screen, ErrorDialog) and self.screen.text == message.text):
             self.push_screen(ErrorDialog(message.text))

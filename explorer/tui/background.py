@@ -1,8 +1,9 @@
 """Work that must not make the screen wait."""
 
 import threading
+import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from textual.dom import DOMNode
@@ -12,6 +13,8 @@ from textual.worker import get_current_worker
 from explorer.errors import Refusal
 
 T = TypeVar("T")
+
+_BATCH_SECONDS = 0.05
 
 
 class Failed(Message):
@@ -28,7 +31,7 @@ def describe_failure(error: Exception) -> str:
     return str(error) if isinstance(error, Refusal) else "".join(traceback.format_exception(error))
 
 
-class Lane:
+class Loader:
     """Runs one job at a time in a thread. A newer job stops the older one, whose results are dropped."""
 
     def __init__(self, owner: DOMNode) -> None:
@@ -75,9 +78,22 @@ class Lane:
         self._owner.run_worker(job, thread=True)
 
     def check(self) -> None:
-        """For a job to call between slow parts."""
+        """Ends the job if a newer one has come. A job calls this between its slow parts."""
         if self._running != self._ticket or get_current_worker().is_cancelled:
             raise Superseded
 
     def cancel(self) -> None:
         self._finished = self._ticket = self._ticket + 1
+
+
+def batches(results: Iterable[T | None]) -> Iterator[list[T]]:
+    """Gathers results for a moment at a time. None is a heartbeat, so that slow work still reports and can stop."""
+    batch: list[T] = []
+    due = 0.0
+    for result in results:
+        if result is not None:
+            batch.append(result)
+        if time.monotonic() >= due:
+            yield batch
+            batch, due = [], time.monotonic() + _BATCH_SECONDS
+    yield batch

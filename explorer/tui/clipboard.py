@@ -19,7 +19,7 @@ _PATIENCE_SECONDS = 2
 
 def copy_text(app: App[Any], text: str) -> None:
     async def copy() -> None:
-        # Without a terminal, as in a test, the desktop's clipboard is not the user's aim.
+        # Without a terminal, as in a test, leave the desktop's clipboard alone.
         place = None if app.is_headless else await asyncio.to_thread(hand_over, text)
         what = visible(text, multiline=True) if len(text) <= _LONGEST_QUOTE else counted(len(text), "character")
         unconfirmed = f"Sent {what} to the terminal, which copies it only if it allows OSC 52."

@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 
 from explorer.errors import Refusal
 from explorer.runner.actions import Edit
-from explorer.tui.screens.fork import in_safe_order
+from explorer.tui.features.fork.edit_order import in_safe_order
 from tests.actions import edited_graphs, graphs
 from tests.actions.edited_graphs import Role
 from tests.support import zoo_graphs as zoo

@@ -6,7 +6,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import START, StateGraph
 
 from explorer.tui import keys
-from explorer.tui.place import Destination
+from explorer.tui.selection import Destination
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 from tests.support.screen import Miss, See, Type, drive, explorer_on, screen_text, settle, until
@@ -189,7 +189,7 @@ def test_a_stopped_search_does_not_claim_that_nothing_is_there(sqlite_database, 
             yield 0.5
 
     zoo.linear(sqlite_database.saver).invoke(TOPIC, config())
-    monkeypatch.setattr("explorer.tui.screens.findings.search", endless)
+    monkeypatch.setattr("explorer.tui.features.search.dialog.search", endless)
     script = ["F", Type("x"), lambda app: app.simulate_key("enter"), See("50% searched"), "escape"]
     assert "Stopped before any hit." in drive(explorer_on(sqlite_database.location), *script, See("stopped at 50%"))
 

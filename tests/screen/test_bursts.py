@@ -8,7 +8,7 @@ from textual.events import Key
 
 from explorer.errors import Refusal
 from explorer.housekeeping import prune as pruning
-from explorer.tui.screens.help import HelpDialog
+from explorer.tui.features.help.dialog import HelpDialog
 from tests.support.screen import See, drive, explorer_on
 
 pytestmark = pytest.mark.usefixtures("recorded")

@@ -8,7 +8,7 @@ from explorer.history.feed import ThreadFeed
 from explorer.runner.settings import Settings
 from explorer.storage import open_store
 from explorer.tui.app import Explorer
-from explorer.tui.launch import Launch
+from explorer.tui.options import ScreenOptions
 
 PATIENCE = 30
 
@@ -30,8 +30,8 @@ class Type(NamedTuple):
 
 
 def explorer_on(location, *, thread=None, read_only=False, is_demo=False, **settings):
-    launch = Launch(str(location), None if read_only else Settings(**settings), thread, is_demo)
-    return Explorer(ThreadFeed(open_store(str(location))), launch)
+    options = ScreenOptions(str(location), None if read_only else Settings(**settings), thread, is_demo)
+    return Explorer(ThreadFeed(open_store(str(location))), options)
 
 
 def screen_text(app):

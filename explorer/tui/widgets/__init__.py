@@ -1,1 +1,1 @@
-"""The panes of the main screen, and the lists that they are built from."""
+"""Lists and key hints that the panes and dialogs are built from."""

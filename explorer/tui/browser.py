@@ -1,0 +1,236 @@
+"""The main screen: it lays out the panes, and passes each one's selection on to the next."""
+
+import importlib
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Any, ClassVar, TypeVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.events import DescendantFocus
+from textual.screen import Screen
+from textual.widgets import Static
+
+from explorer.display.text import visible
+from explorer.errors import Refusal
+from explorer.history.feed import ThreadFeed
+from explorer.tui import keys
+from explorer.tui.background import Failed, Loader
+from explorer.tui.options import ScreenOptions
+from explorer.tui.panes.banner import Banner
+from explorer.tui.panes.inspector import Inspector
+from explorer.tui.panes.summary import SummaryBar
+from explorer.tui.panes.threads import ThreadList, ThreadPanel
+from explorer.tui.panes.timeline import StepList, TimelinePanel
+from explorer.tui.panes.watcher import Disconnected, Listed, Watcher
+from explorer.tui.selection import Destination, Selection
+from explorer.tui.tabs import TABS
+from explorer.tui.widgets.key_bar import KeyBar
+from explorer.tui.widgets.line_list import LineList
+
+T = TypeVar("T")
+
+_AGE_SECONDS = 30
+_TOAST_LENGTH = 100
+_GREETING_SECONDS = 15
+_WELCOME = """\
+[b]No threads yet.[/b]
+
+Give your graph a checkpointer on this database, and its runs
+will appear here as they happen:
+
+    [$primary]graph = builder.compile(checkpointer=saver)[/]
+    [$primary]graph.invoke(inputs, {"configurable": {"thread_id": "1"}})[/]
+
+To look around first, run [$primary]forge-explorer demo[/]."""
+
+
+class Browser(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(key, f"command({key!r})") for key in keys.KEYS),
+        *(Binding(str(number), f"view({name!r})") for number, name in enumerate(TABS, 1)),
+        Binding("tab", "next_pane(1)"),
+        Binding("shift+tab", "next_pane(-1)"),
+    ]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    AUTO_FOCUS = ""
+
+    def __init__(self, feed: ThreadFeed, options: ScreenOptions) -> None:
+        super().__init__(classes="-in-threads")
+        self.store, self.options = feed.store, options
+        self.summary = SummaryBar(self.store.name, options.remark)
+        self.threads = ThreadPanel(options.thread_id)
+        self.banner = Banner(can_write=options.can_write)
+        self.timeline = TimelinePanel(self.store)
+        self.inspector = Inspector()
+        self.key_bar = KeyBar()
+        self.loader = Loader(self)
+        """For a command's own short work."""
+        self.stop_run: Callable[[], None] | None = None
+        """Set while a run is going on."""
+        self._feature_states: dict[type[Any], Any] = {}
+        self._watcher = Watcher(feed, self)
+        self._disconnection: str | None = None
+
+    @property
+    def reveals_secrets(self) -> bool:
+        return self.banner.reveals_secrets
+
+    @reveals_secrets.setter
+    def reveals_secrets(self, reveals: bool) -> None:
+        self.banner.reveals_secrets = reveals
+        self.banner.refresh()
+
+    @property
+    def pane(self) -> str:
+        holders = self.focused.ancestors if self.focused else ()
+        return "inspector" if self.inspector in holders else "timeline" if self.timeline in holders else "threads"
+
+    @property
+    def selection(self) -> Selection:
+        """The selected step. A key that needs one is refused until there is one."""
+        steps = self.timeline.list
+        if self.timeline.is_loading:
+            raise Refusal("The thread is still being read.")
+        if steps.place is None or steps.step is None:
+            raise Refusal("No thread is selected.")
+        return Selection(steps.place, steps.step, steps.place.timeline.get(steps.marked_id), self.reveals_secrets)
+
+    def compose(self) -> ComposeResult:
+        yield self.summary
+        with Horizontal(id="panes"):
+            yield self.threads
+            with Vertical(id="thread"):
+                yield self.banner
+                yield self.timeline
+                yield self.inspector
+        yield self.key_bar
+
+    def on_mount(self) -> None:
+        self._watcher.start()
+        self.set_interval(_AGE_SECONDS, lambda: self.threads.show(self.threads.threads))
+        if self.options.greeting:
+            self.notify(self.options.greeting, title="The demo's threads", timeout=_GREETING_SECONDS, markup=False)
+        if self.options.thread_id is None:
+            self.enter("threads")
+        else:
+            self.go(Destination(self.options.thread_id))
+
+    def on_unmount(self) -> None:
+        self._watcher.stop()
+
+    def go(self, destination: Destination) -> None:
+        place = self.timeline.list.place
+        if place and not place.has_root and destination[:2] == (place.thread_id, ""):
+            self.enter("threads")  # this thread has no root namespace to go to
+            return
+        if destination.thread_id != self.threads.list.thread_id:
+            self.threads.select(destination.thread_id)
+        self.timeline.open(destination)
+        self.enter("inspector" if destination.path or destination.task_id else "timeline")
+
+    def enter(self, pane: str) -> None:
+        # A narrow screen shows one side at a time, and a hidden pane cannot take the focus.
+        self.set_class(pane == "threads", "-in-threads")
+        panes = {"threads": self.threads.list, "timeline": self.timeline.list, "inspector": self.inspector.lines}
+        self.set_focus(panes[pane])
+
+    async def ask(self, dialog: Screen[T | None]) -> T | None:
+        """Shows a dialog, and waits until it is closed."""
+        return await self.app.push_screen_wait(dialog)
+
+    def remembered(self, kind: type[T]) -> T:
+        """The screen's one instance of a class in which a feature keeps something between key presses."""
+        if kind not in self._feature_states:
+            self._feature_states[kind] = kind()
+        state: T = self._feature_states[kind]
+        return state
+
+    def require_no_run(self) -> None:
+        if self.stop_run:
+            raise Refusal("A run is going on. Wait for it, or press x to stop it.")
+
+    def tell(self, message: str, *, is_refusal: bool = False) -> None:
+        self.notify(visible(message, multiline=True), severity="warning" if is_refusal else "information", markup=False)
+
+    def action_next_pane(self, by: int) -> None:
+        panes = list(keys.KEY_BAR)
+        self.enter(panes[(panes.index(self.pane) + by) % len(panes)])
+
+    def action_view(self, name: str) -> None:
+        self.inspector.switch(name)
+        if self.pane == "threads" and self.has_class("-narrow"):
+            self.enter("timeline")
+
+    def action_command(self, key: str) -> None:
+        if keys.KEYS[key].writes and not self.options.can_write:
+            self.tell("The explorer was opened with --read-only.", is_refusal=True)
+        else:
+            self.perform(keys.KEYS[key].command)
+
+    def perform(self, command: str) -> None:
+        feature, _, name = command.partition(".")
+        try:
+            result = getattr(importlib.import_module(f"explorer.tui.features.{feature}.commands"), name)(self)
+        except Refusal as refusal:
+            self.tell(str(refusal), is_refusal=True)
+        else:
+            if inspect.isawaitable(result):
+                self.run_worker(self._finish_command(result), group="dialogs")
+
+    async def _finish_command(self, command: Awaitable[None]) -> None:
+        try:
+            await command
+        except Refusal as refusal:
+            # A long refusal has a remedy to read or copy, and must not fade.
+            if len(str(refusal)) > _TOAST_LENGTH:
+                self.post_message(Failed(str(refusal)))
+            else:
+                self.tell(str(refusal), is_refusal=True)
+
+    @on(DescendantFocus)
+    def _show_hints(self) -> None:
+        shown = (keys.KEYS[key] for key in ("q?" if self.has_class("-empty") else keys.KEY_BAR[self.pane]))
+        hints = [(key.key, key.label) for key in shown if self.options.can_write or not key.writes]
+        self.key_bar.show([("/", "filter") if self.pane == "threads" and hint[0] == "/" else hint for hint in hints])
+
+    async def on_listed(self, message: Listed) -> None:
+        listing, self._disconnection = message.listing, None
+        self.summary.show(listing)
+        self.threads.show(listing.threads)
+        requested = self.timeline.requested
+        if requested and (listing.changed is None or requested.thread_id in listing.changed):
+            self.timeline.reload()
+        if self.has_class("-empty") != (listing.total == 0):
+            self.toggle_class("-empty")
+            await self.query("#welcome").remove()
+            if listing.total == 0:
+                await self.mount(Static(_WELCOME, id="welcome"), after=self.summary)
+            else:
+                self.enter("threads")
+            self._show_hints()
+
+    def on_disconnected(self, message: Disconnected) -> None:
+        self.summary.set_state(Text("✗ offline, retrying", "red"))
+        if message.reason != self._disconnection:
+            self._disconnection = message.reason
+            self.post_message(Failed(message.reason))
+
+    def on_thread_list_selected(self, message: ThreadList.Selected) -> None:
+        requested = self.timeline.requested
+        if message.thread_id != (requested and requested.thread_id):
+            self.timeline.open(None if message.thread_id is None else Destination(message.thread_id))
+
+    def on_step_list_selected(self, message: StepList.Selected) -> None:
+        self.banner.show(self.timeline.list.place)
+        if not self.timeline.is_loading:
+            self.inspector.show(self.selection if self.timeline.list.step else None, message.destination)
+        if message.by_user and not self.stop_run:
+            self.inspector.leave_log()
+
+    @on(LineList.Chosen)
+    def _go_in(self) -> None:
+        self.perform("navigation.go_in")

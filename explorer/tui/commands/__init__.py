@@ -1,1 +1,0 @@
-"""What each key does. `keys` names these functions, and each takes the main screen."""

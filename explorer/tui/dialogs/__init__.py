@@ -1,0 +1,1 @@
+"""Dialogs that several features use or extend."""

@@ -1,0 +1,142 @@
+"""The frame of every dialog, and the simple ones."""
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from explorer.display.outline import Node
+from explorer.display.text import safe_text
+from explorer.tui.clipboard import copy_text
+from explorer.tui.widgets.key_bar import Hint, KeyBar
+from explorer.tui.widgets.outline import Outline
+from explorer.values.model import ABSENT
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None]):
+    """Escape closes it with no result."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
+    HINTS: ClassVar[Sequence[Hint]] = (("esc", "close"),)
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.box = Vertical(id="box")
+        self.box.border_title = safe_text(title)
+        self.key_bar = KeyBar(self.HINTS)
+        self._held_results: list[T | None] = []
+
+    def compose(self) -> ComposeResult:
+        with self.box:
+            yield from self.body()
+            yield self.key_bar
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def action_close(self) -> None:
+        self.finish(None)
+
+    def finish(self, result: T | None) -> None:
+        if self.is_active:
+            self.dismiss(result)
+        else:  # a second key press came after the first had closed it, or the palette lies over it
+            self._held_results.append(result)
+
+    def on_screen_resume(self) -> None:
+        if self._held_results:
+            self.finish(self._held_results[0])
+
+
+class ScrollingText(VerticalScroll):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("j", "scroll_down"), Binding("k", "scroll_up")]
+
+    def __init__(self, text: RenderableType) -> None:
+        self.content = Static(text)
+        super().__init__(self.content, classes="text")
+
+
+class ErrorDialog(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "copy"), Binding("enter", "close")]
+    HINTS = (("y", "copy"), ("esc", "close"))
+
+    def __init__(self, text: str, title: str = "That did not work") -> None:
+        super().__init__(title)
+        self.text = text
+
+    def body(self) -> ComposeResult:
+        yield ScrollingText(safe_text(self.text, multiline=True))
+
+    def action_copy(self) -> None:
+        copy_text(self.app, self.text)
+
+
+class ConfirmDialog(Dialog[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y,enter", "confirm"), Binding("n", "close")]
+
+    def __init__(self, title: str, text: Text, verb: str) -> None:
+        super().__init__(title)
+        self._text = text
+        self.key_bar.show((("enter", verb), ("esc", "cancel")))
+
+    def body(self) -> ComposeResult:
+        yield ScrollingText(self._text)
+
+    def action_confirm(self) -> None:
+        self.finish(True)
+
+
+class PromptDialog(Dialog[str]):
+    HINTS = (("enter", "go on"), ("esc", "cancel"))
+    AUTO_FOCUS = "Input"
+
+    def __init__(self, title: str, explanation: str, *, typed: str = "", problem: str = "") -> None:
+        super().__init__(title)
+        self.add_class("small")
+        self._explanation, self._typed, self._problem = explanation, typed, problem
+
+    def body(self) -> ComposeResult:
+        yield ScrollingText(safe_text(self._explanation, multiline=True))
+        yield Input(self._typed, compact=True)
+        if self._problem:
+            yield Static(safe_text(self._problem, multiline=True), classes="problem")
+
+    def on_input_submitted(self, message: Input.Submitted) -> None:
+        if message.value.strip():
+            self.finish(message.value.strip())
+
+
+class ChoiceDialog(Dialog[Node]):
+    """A list of outline nodes. Enter chooses one that has a value, and opens any other."""
+
+    HINTS: ClassVar[Sequence[Hint]] = (("enter", "choose"), ("esc", "close"))
+
+    def __init__(self, title: str, nodes: Sequence[Node] = ()) -> None:
+        super().__init__(title)
+        self.outline = Outline()
+        self._choices = nodes
+        if nodes:
+            self.outline.styles.height = min(len(nodes), 16)
+        else:
+            self.add_class("tall")
+
+    def body(self) -> ComposeResult:
+        yield self.outline
+
+    def on_mount(self) -> None:
+        if self._choices:
+            self.outline.show_nodes(self._choices)
+
+    def on_line_list_chosen(self) -> None:
+        if self.outline.node and self.outline.node.value is not ABSENT:
+            self.finish(self.outline.node)
+        else:
+            self.outline.action_toggle_row()

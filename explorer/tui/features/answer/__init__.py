@@ -1,0 +1,1 @@
+"""Answering the questions that `interrupt` asked."""

@@ -1,0 +1,1 @@
+"""Finding the steps that changed a value."""

@@ -1,0 +1,1 @@
+"""Starting a new branch by replay, and going back to an old one."""

@@ -1,0 +1,1 @@
+"""Copying ids, values and paths."""

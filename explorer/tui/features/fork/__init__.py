@@ -1,0 +1,1 @@
+"""Forking a thread with an edit."""

@@ -1,0 +1,1 @@
+"""Size, export and prune."""

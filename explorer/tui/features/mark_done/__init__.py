@@ -1,0 +1,1 @@
+"""Supplying the result of a stuck task."""

@@ -1,0 +1,42 @@
+"""The key that marks a stuck task done."""
+
+import asyncio
+
+from rich.text import Text
+
+from explorer.display.outline import Node, wrapped
+from explorer.display.tasks import task_title
+from explorer.display.text import safe_text
+from explorer.errors import Refusal
+from explorer.history.tasks import Task
+from explorer.runner.actions import Action, Reply, Resume
+from explorer.tui.browser import Browser
+from explorer.tui.dialogs.replies import Request
+from explorer.tui.running.perform import perform_with_replies, target
+
+
+async def mark_done(browser: Browser) -> None:
+    selection, head_id = target(browser)
+    head, selected = (
+        selection.place.timeline.head,
+        browser.inspector.selected_task if browser.pane == "inspector" else None,
+    )
+    stuck = [task for task in head.tasks if not task.writes or task.status == "failed"]
+    if not stuck:
+        raise Refusal("No task is unfinished at the head of this thread.")
+    state = await asyncio.to_thread(selection.place.reader.read, head)
+
+    def request(task: Task) -> Request:
+        caption = Text.assemble(
+            safe_text(f"What {task.name} would have returned", "bold"), ("  JSON; {} for no update", "dim")
+        )
+        node = Node(
+            task.id, task_title(task, state), lambda width: wrapped(task.error or "", width, "red"), bool(task.error)
+        )
+        return Request(task.id or task.name, node, caption)
+
+    def action(results: tuple[Reply, ...]) -> Action:
+        return Resume(selection.place.thread_id, head_id=head_id, results=results)
+
+    requests = list(map(request, [selected] if selected in stuck else stuck))
+    await perform_with_replies(browser, "Mark done without running", requests, action)

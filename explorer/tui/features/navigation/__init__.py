@@ -1,0 +1,1 @@
+"""Moving between panes, steps and subgraphs."""

@@ -1,0 +1,1 @@
+"""Resuming one thread."""

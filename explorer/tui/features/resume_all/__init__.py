@@ -1,0 +1,1 @@
+"""Resuming every pending thread."""

@@ -1,0 +1,76 @@
+"""The key that resumes every pending thread."""
+
+import asyncio
+from dataclasses import replace
+from datetime import timedelta
+from itertools import count
+
+from rich.text import Text
+
+from explorer.display.actions import plan_lines, result_text
+from explorer.errors import Refusal
+from explorer.runner.candidates import GraphNeeded
+from explorer.runner.events import Outcome
+from explorer.runner.resume_all import Plan, ResumeAll, Skipped
+from explorer.runner.settings import IDLE
+from explorer.tui.browser import Browser
+from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
+from explorer.tui.running.run import Run
+from explorer.tui.running.settings import SettingsPrompt, choose_graph, settings_for
+
+
+async def resume_all(browser: Browser) -> None:
+    browser.require_no_run()
+    failed, settings = False, settings_for(browser, None)
+    usual_idle, prompt = settings.idle or IDLE, SettingsPrompt(browser)
+    while True:
+        batch = ResumeAll(browser.options.location, settings, failed=failed)
+        try:
+            decision = await browser.ask(_batch_dialog(batch, failed=failed, idle=settings.idle))
+            if isinstance(decision, GraphNeeded):
+                if await choose_graph(browser, decision, None):
+                    settings = replace(settings, graph=settings_for(browser, None).graph)
+                    continue
+                return None
+            if isinstance(decision, Refusal):
+                if not (chosen := await prompt.settle(decision, settings)):
+                    return None
+                settings = chosen
+                continue
+            if decision is None:
+                return None
+            if decision.key == "enter":
+                return await _run_batch(browser, batch, decision.plan)
+        finally:
+            await asyncio.to_thread(batch.close)
+        if decision.key == "f":
+            failed = not failed
+        else:
+            settings = replace(settings, idle=usual_idle - settings.idle)
+
+
+def _batch_dialog(batch: ResumeAll, *, failed: bool, idle: timedelta) -> ProposalDialog[Plan]:
+    def propose(plan: Plan) -> Proposal:
+        choices = [
+            ("f", f"{'skip' if failed else 'include'} failed"),
+            ("i", f"{'include' if idle else 'skip'} recently active"),
+        ]
+        go = [("enter", f"resume {len(plan.to_run):,}")] if plan.to_run else []
+        return Proposal("Resume all", Text("\n").join(plan_lines(plan)), go + choices)
+
+    return ProposalDialog(
+        "Rehearsing each unfinished thread…",
+        lambda report: batch.plan(lambda done, total: report(f"{done:,} of {total:,}")),
+        propose,
+    )
+
+
+async def _run_batch(browser: Browser, batch: ResumeAll, plan: Plan) -> None:
+    run, ended = Run[Outcome | Skipped](browser, "Resume all", batch.cancel), count(1)
+
+    def show(result: Outcome | Skipped) -> None:
+        browser.inspector.run_log.add_line(result_text(result))
+        run.report(f"{next(ended):,} of {len(plan.to_run):,} have ended")
+
+    browser.enter("inspector")
+    await run.follow(batch.run(plan), show)

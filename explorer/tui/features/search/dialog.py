@@ -1,0 +1,98 @@
+"""A search field and its hits. The list fills while the threads are read."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, Static
+
+from explorer.analysis.search import Hit, Unread, describe_unread, search, threads_to_search
+from explorer.display import cells
+from explorer.display.outline import Node
+from explorer.display.text import safe_text
+from explorer.storage.store import Store
+from explorer.tui.background import Loader, batches
+from explorer.tui.dialogs.basic import ChoiceDialog
+from explorer.tui.selection import Destination
+from explorer.tui.widgets.line_list import fit
+from explorer.values.paths import format_path
+from explorer.values.preview import counted
+
+_MOST_HITS = 10_000
+
+
+class SearchDialog(ChoiceDialog):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("down", "app.focus_next")]
+    HINTS = (("enter", "search, then go to a hit"), ("tab", "text or hits"), ("esc", "stop, then close"))
+
+    def __init__(self, store: Store, thread_id: str | None, text: str) -> None:
+        super().__init__("Search every thread" if thread_id is None else f"Search {thread_id}")
+        self._store, self._scope = store, thread_id
+        self.input = Input(text, placeholder="Text in values, errors and questions", compact=True)
+        self._loader = Loader(self)
+        self._progress = ""
+        self._unread: list[Unread] = []
+        self._caveat = Static()
+        self._caveat.display = False
+
+    def body(self) -> ComposeResult:
+        yield self.input
+        yield self._caveat
+        yield self.outline
+
+    def on_input_submitted(self, message: Input.Submitted) -> None:
+        if message.value:
+            self.outline.empty_text = "Searching…"
+            self.outline.show_rows([], 0)
+            self.outline.focus()
+            self._caveat.display = False
+            self._unread = []
+            unread = self._unread  # a search that is replaced must not add to the next one's list
+            self._loader.stream(lambda: batches(self._hits(message.value, unread)), self._add, lambda: self._report(""))
+
+    def action_close(self) -> None:
+        if self._loader.is_busy:
+            self._loader.cancel()
+            self._report(f", stopped at {self._progress}")
+        else:
+            self.finish(None)
+
+    def _hits(self, text: str, unread: list[Unread]) -> Iterator[Node | None]:
+        found = 0
+        for event in search(self._store, threads_to_search(self._store, self._scope), text):
+            if isinstance(event, Hit):
+                yield self._node(event, text)
+                if (found := found + 1) == _MOST_HITS:
+                    return
+            elif isinstance(event, Unread):
+                unread.append(event)
+            else:
+                self._progress = f"{event:.0%}"
+                yield None
+
+    def _add(self, nodes: list[Node]) -> None:
+        self.outline.add_leaves(nodes)
+        self.box.border_subtitle = f"{counted(self.outline.count, 'hit')}, {self._progress} searched"
+
+    def _report(self, ending: str) -> None:
+        count = self.outline.count
+        self.box.border_subtitle = ("the first " if count == _MOST_HITS else "") + counted(count, "hit") + ending
+        self._caveat.update(safe_text(describe_unread(self._unread), "yellow"))
+        self._caveat.display = bool(self._unread)
+        if not count:
+            verdict = "No hit in what could be read." if self._unread else "Nothing found."
+            self.outline.empty_text = "Stopped before any hit." if ending else verdict
+            self.input.focus()
+
+    def _node(self, hit: Hit, text: str) -> Node:
+        def label() -> Text:
+            excerpt = safe_text(hit.excerpt)
+            excerpt.highlight_words([text], "bold reverse yellow", case_sensitive=False)
+            width = self.outline.line_width
+            thread = fit(safe_text(hit.thread_id), width // 5) + " " if self._scope is None else ""
+            step = fit(Text(f"{'↳' if hit.ns else ''}{cells.step_number(hit.step)} ", "dim"), 6, right=True)
+            return Text.assemble(thread, step, fit(safe_text(format_path(hit.path), "blue"), width // 4), " ", excerpt)
+
+        return Node(id(hit), label, value=Destination(hit.thread_id, hit.ns, hit.checkpoint_id, hit.path, hit.task_id))

@@ -1,0 +1,1 @@
+"""What a step stored: its tasks, state, diff, messages, writes, graph and metadata."""

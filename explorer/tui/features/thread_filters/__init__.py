@@ -1,0 +1,1 @@
+"""Narrowing the thread list."""

@@ -1,0 +1,1 @@
+"""What every action shares: rehearse, show, ask, run."""
