@@ -11,11 +11,13 @@ from pathlib import Path
 
 import click
 
+from explorer import system
 from explorer.cli.output import opened
 from explorer.cli.run_options import settings_options
-from explorer.errors import Refusal
+from explorer.errors import Refusal, SetupProblem
 from explorer.history.feed import ThreadFeed
 from explorer.history.timeline import find_thread
+from explorer.runner.registered import demo_module
 from explorer.runner.settings import Settings
 from explorer.tui.options import ScreenOptions
 
@@ -34,12 +36,15 @@ def open_screen(db: str, thread: str | None, read_only: bool, settings: Settings
 @click.option("--db", metavar="PATH", help="The new file. By default forge-demo.db, or the next free number.")
 @click.option("--no-open", is_flag=True, help="Only write the file, and print its name.")
 def demo(db: str | None, no_open: bool) -> None:
-    """Run Forge, with a scripted model, into a new file, and open it."""
+    """Run a small agent, with a scripted model, into a new file, and open it."""
+    system.require_posix("The demo")
+    if (module := demo_module()) is None:
+        raise SetupProblem("No installed package has a demo. Install forge-explorer again.")
     names = (f"forge-demo{f'-{number}' if number > 1 else ''}.db" for number in itertools.count(1))
     path = db or next(name for name in names if not os.path.lexists(name))
-    print(f"Running Forge on its sample repository with a scripted chat model, into {path}", file=sys.stderr)
-    # -P: a `forge` package in the current folder is the user's, and not the one to demonstrate.
-    command = [sys.executable, "-P", "-m", "forge.demo", str(Path(path).absolute())]
+    print(f"Running the demo agent on its sample repository with a scripted chat model, into {path}", file=sys.stderr)
+    # -P: a package of that name in the current folder is the user's, and not the one to demonstrate.
+    command = [sys.executable, "-P", "-m", module, str(Path(path).absolute())]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         said = []
         for line in process.stdout or ():

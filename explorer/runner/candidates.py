@@ -1,55 +1,59 @@
-"""Which graphs may be the thread's, and in which interpreter each is tried. No name here comes from the database."""
+"""Which graphs may be the thread's, and in which interpreter each is tried.
+
+The names come from the user, the project or an installed package. A name in the database is never imported.
+"""
 
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from explorer.errors import Refusal
+from explorer.errors import Remedy, SetupProblem
 from explorer.runner.project import MANIFEST, Project, find_python
+from explorer.runner.registered import registered_graphs
 from explorer.runner.settings import Settings
 
-FORGE = "forge.graph:build_graph"
 _IF_THERE = "?"
-_OUR_FORGE = Path(__file__).resolve().parents[2] / "forge"
 
 
 class Candidates(NamedTuple):
     python: str
     graphs: dict[str, str]
     """`module:attr` or `file.py:attr`, by the name that the user knows. With `?` after it, only if it is there."""
-    barred: str | None
-    """The folder of the bundled Forge, unless it wrote the thread."""
+    excluded: dict[str, str]
+    """The agents that are registered but did not write the thread, by their package's folder. None is loaded."""
 
 
-class GraphNeeded(Refusal):
+class GraphNeeded(SetupProblem):
     """No graph fits the thread, or several do. Ask the user, and try again with `Settings.graph`."""
 
     def __init__(self, fitting: Sequence[str], failures: Mapping[str, str]) -> None:
         self.fitting, self.failures = tuple(fitting), dict(failures)
         if fitting:
-            message = f"Several graphs fit this thread: {', '.join(fitting)}. Choose one with --graph."
+            super().__init__(f"Several graphs fit this thread: {', '.join(fitting)}.", Remedy.CHOOSE_GRAPH)
         else:
             reasons = [f"{name} does not fit: {reason.removesuffix('.')}." for name, reason in failures.items()]
             reasons = reasons or [f"An action needs your graph, and no {MANIFEST} here or above lists one."]
-            message = " ".join((*reasons, "Name the thread's graph with --graph module:attr or --graph file.py:attr."))
-        super().__init__(message)
+            super().__init__(" ".join(reasons), Remedy.NAME_GRAPH)
 
 
-def candidates_for(project: Project, settings: Settings, *, is_forges: bool) -> list[Candidates]:
-    """Groups to try in turn, until one has a graph that fits."""
+def candidates_for(project: Project, settings: Settings, *, agent: object) -> list[Candidates]:
+    """Groups to try in turn, until one has a graph that fits. `agent` is from the thread's metadata."""
     python = find_python(settings.python, project.homes)
+    registered = registered_graphs()
+    author = next((each for each in registered if each.agent == agent), None)
+    allowed = (None, author and author.folder)
+    excluded = {str(each.folder): each.agent for each in registered if each.folder not in allowed}
     graphs = {settings.graph: _spec(project, settings.graph)} if settings.graph else {**project.graphs}
-    if not settings.graph and FORGE not in graphs.values():
-        graphs[FORGE] = FORGE if is_forges else FORGE + _IF_THERE
-    if not is_forges:
-        return [Candidates(python, graphs, str(_OUR_FORGE))]
-    local = Path("forge").resolve()
-    if settings.python or ((local / "graph.py").exists() and local != _OUR_FORGE):
-        return [Candidates(python, graphs, None)]
-    ours = {name: spec for name, spec in graphs.items() if spec == FORGE}
-    theirs = {name: spec for name, spec in graphs.items() if spec != FORGE}
-    return [Candidates(*group, None) for group in ((python, theirs), (sys.executable, ours)) if group[1]]
+    for each in registered:
+        if not settings.graph and each.spec not in graphs.values():
+            # Where it did not write the thread, the user may still have a package of the same name.
+            graphs[each.spec] = each.spec if each is author else each.spec + _IF_THERE
+    if author is None or settings.python or author.is_shadowed:
+        return [Candidates(python, graphs, excluded)]
+    # A registered graph is installed beside the explorer, and perhaps not in the project's environment.
+    ours = {name: spec for name, spec in graphs.items() if spec == author.spec}
+    theirs = {name: spec for name, spec in graphs.items() if spec != author.spec}
+    return [Candidates(*group, excluded) for group in ((python, theirs), (sys.executable, ours)) if group[1]]
 
 
 def _spec(project: Project, given: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from xxhash import xxh3_64_hexdigest
 
-from explorer.errors import Refusal
+from explorer.errors import CannotWrite, ThreadBusy
 
 
 @contextmanager
@@ -21,9 +21,9 @@ def claim(location: str, thread_id: str) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise Refusal(f"Another explorer is running the thread {thread_id}.") from None
+        raise ThreadBusy(f"Another explorer is running the thread {thread_id}.") from None
     except OSError as error:
-        raise Refusal(f"The folder of {database.name} cannot be written: {error.strerror}.") from None
+        raise CannotWrite(f"The folder of {database.name} cannot be written: {error.strerror}.") from None
     try:
         yield
     finally:

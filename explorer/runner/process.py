@@ -4,8 +4,6 @@ import contextlib
 import json
 import os
 import queue
-import signal
-import subprocess
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,7 +11,8 @@ from typing import IO, Any
 
 import psutil
 
-from explorer.errors import Refusal
+from explorer import system
+from explorer.errors import SetupProblem
 
 Message = dict[str, Any]
 
@@ -27,19 +26,9 @@ _LAST_WORDS = 0.02  # seconds for what a subprocess printed to catch up with the
 class Worker:
     def __init__(self, python: str, variables: Mapping[str, str]) -> None:
         try:
-            # Its own session keeps the terminal's Ctrl-C away from it, and makes it a group that can be killed.
-            self._process = subprocess.Popen(
-                [python, "-u", _LAUNCH],
-                env={**variables, **os.environ},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
-                start_new_session=True,
-            )
+            self._process = system.start_group([python, "-u", _LAUNCH], {**variables, **os.environ})
         except OSError as error:
-            raise Refusal(f"{python} cannot be started: {error.strerror}.") from None
+            raise SetupProblem(f"{python} cannot be started: {error.strerror}.") from None
         self.pid = self._process.pid
         self.has_run = False
         self._messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
@@ -61,8 +50,7 @@ class Worker:
 
     def _watch(self) -> None:
         status = self._process.wait()
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
+        system.kill_group(self.pid)
         with self._sending, contextlib.suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()

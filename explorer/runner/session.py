@@ -113,7 +113,7 @@ class Session:
             "context": self.settings.context,
         }
         failures: dict[str, str] = {}
-        for group in candidates_for(project, self.settings, is_forges=stored.get("agent") == "forge"):
+        for group in candidates_for(project, self.settings, agent=stored.get("agent")):
             reply = self._ask(group, project, request)
             if reply["kind"] == "rehearsed":
                 return reply
@@ -132,7 +132,7 @@ class Session:
         self._busy = True
         if self._cancelled:
             worker.kill()
-        worker.send("rehearse", **request, candidates=group.graphs, barred=group.barred)
+        worker.send("rehearse", **request, candidates=group.graphs, excluded=group.excluded)
         printed = ""
         while (reply := self._masked(worker.receive()))["kind"] == "printed":
             printed = reply["text"].strip() or printed

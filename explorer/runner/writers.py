@@ -1,17 +1,12 @@
 """Tells whether any process that could be the application has a SQLite file open for writing."""
 
-import fcntl
-import functools
 import os
-import struct
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-# `struct flock`, with the position of its type and of its pid.
-_FLOCK, _TYPE, _PID = ("hhqqi", 0, 4) if sys.platform == "linux" else ("qqihh", 3, 2)
+from explorer import system
 
 
 def has_other_writer(location: str) -> bool:
@@ -26,23 +21,9 @@ def has_other_writer(location: str) -> bool:
                     return True
                 readers.add(process.pid)
     # Another user's process, or one in another container, shows only by the lock that SQLite holds for it.
-    return _lock_holder(path) not in (None, *readers)
+    return system.lock_holder(path) not in (None, *readers)
 
 
 def _is_worker(process: psutil.Process) -> bool:
     """Explorers keep off each other's threads by a lock of their own."""
     return any(Path(word).parts[-3:] == ("explorer", "worker", "launch.py") for word in process.cmdline())
-
-
-def _lock_holder(path: str) -> int | None:
-    asked = [0] * 5
-    asked[_TYPE] = fcntl.F_WRLCK
-    descriptor = _kept_open(path, Path(path).stat().st_ino)
-    lock = struct.unpack(_FLOCK, fcntl.fcntl(descriptor, fcntl.F_GETLK, struct.pack(_FLOCK, *asked)))
-    return None if lock[_TYPE] == fcntl.F_UNLCK else int(lock[_PID])
-
-
-@functools.cache
-def _kept_open(path: str, inode: int) -> int:
-    """Closing any descriptor of a file would release the locks that SQLite holds on it for this process."""
-    return os.open(path, os.O_RDONLY)

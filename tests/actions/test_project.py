@@ -89,7 +89,7 @@ def test_every_way_to_name_a_graph(project):
             "quitter:graph": "SystemExit",
             "nope.py:graph": "there is no file",
             "shop": "not module:attr",
-            "forge.graph:build_graph": "the bundled Forge did not write this thread",
+            "forge.graph:build_graph": "the installed agent 'forge' did not write this thread",
             None: "^An action needs your graph, and no langgraph.json here or above lists one. Name the",
         }
         for graph, cause in causes.items():

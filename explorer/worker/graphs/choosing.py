@@ -54,8 +54,8 @@ def choose_graph(loader: Loader, database: Database, request: Message) -> Point:
 
 
 def _present(request: Message) -> dict[str, str]:
-    """The candidates, less those marked `?` whose package is absent or barred: the user never asked for them."""
-    absent = (None, Path(request["barred"] or ""))
+    """The candidates, less those marked `?` whose package is absent or excluded: the user never asked for them."""
+    absent = (None, *map(Path, request["excluded"]))
     return {
         name: spec.removesuffix("?")
         for name, spec in request["candidates"].items()
@@ -73,7 +73,7 @@ def _bench(
     is_served = "graph_id" in request["metadata"] or project["manifest"] == "aegra.json"
     context = request["context"] if isinstance(request["context"], dict) else None
     offer = Offer({**configurable, "thread_id": thread_id}, context, lambda: stores.offered, is_listed, is_served)
-    loaded = loader.load(spec, offer, request["barred"])
+    loaded = loader.load(spec, offer, request["excluded"])
     graph = loaded.graph
     if graph.store is None and stores.offered is not None:
         graph = altered(graph, store=stores.offered)

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -64,15 +63,15 @@ class Loader:
         sys.path[:0] = [folder for folder in project["folders"] if folder not in sys.path]
         self._attributes |= {spec.rpartition(":")[2].removesuffix("?") for spec in specs}
 
-    def load(self, spec: str, offer: Offer, barred: str | None = None) -> Loaded:
-        """A package in the folder `barred` is not taken."""
+    def load(self, spec: str, offer: Offer, excluded: dict[str, str] | None = None) -> Loaded:
+        """`excluded` names, by folder, the registered agents that are refused."""
         if spec in self._graphs:
             return self._graphs[spec]
         source, _, attribute = spec.rpartition(":")
         loop_runs, phase.notes = self._loop_runs, []
         with self.loading("it cannot be loaded"):
-            if barred and not source.endswith(".py") and folder_of(source) == Path(barred):
-                raise Refused("the bundled Forge did not write this thread")
+            if excluded and not source.endswith(".py") and (agent := excluded.get(str(folder_of(source)))):
+                raise Refused(f"the installed agent {agent!r} did not write this thread")
             module = import_source(source)
             phase.notes = [*self._notes.setdefault(module, phase.notes)]
             graph, depends_on_thread = self._build(attribute_of(module, attribute, source), offer)

@@ -1,0 +1,89 @@
+"""Every call that only POSIX systems have. Browsing needs none of them, and an action is refused where they lack."""
+
+import functools
+import os
+import signal
+import struct
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from explorer.errors import Unsupported
+
+ENDING_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+"""The signals that ask a process to end, other than Ctrl-C."""
+
+# `struct flock`, with the position of its type and of its pid.
+_FLOCK, _TYPE, _PID = ("hhqqi", 0, 4) if sys.platform == "linux" else ("qqihh", 3, 2)
+
+
+def is_posix() -> bool:
+    return hasattr(os, "killpg") and hasattr(signal, "SIGKILL")
+
+
+def require_posix(what: str) -> None:
+    """Raises `Unsupported` on Windows. `what` begins the sentence, as in "A fork"."""
+    if not is_posix():
+        system = "Windows" if sys.platform == "win32" else sys.platform
+        raise Unsupported(f"{what} is not supported on {system}: it needs Linux, macOS or WSL. Browsing works here.")
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def can_fork() -> bool:
+    """Whether `os.fork` is safe now. A child inherits the locks of other threads, with nobody to release them."""
+    if sys.platform != "linux" or not hasattr(os, "fork"):
+        return False
+    try:
+        return len(list(Path("/proc/self/task").iterdir())) == 1  # also counts threads that C libraries started
+    except OSError:
+        return False
+
+
+def interpreter_in(environment: Path) -> Path:
+    """The Python of a virtual environment."""
+    return environment / "Scripts" / "python.exe" if sys.platform == "win32" else environment / "bin" / "python"
+
+
+def start_group(command: Sequence[str | Path], variables: Mapping[str, str]) -> subprocess.Popen[str]:
+    """Starts a piped process in its own session, which the terminal's Ctrl-C does not reach and `kill_group` ends."""
+    require_posix("Running a graph")
+    return subprocess.Popen(
+        command,
+        env=variables,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        start_new_session=True,
+    )
+
+
+def kill_group(pid: int) -> None:
+    """Kills whatever is left of a group that `start_group` started."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
+
+
+def lock_holder(path: str) -> int | None:
+    """The pid of another process that has a lock on the file, as SQLite takes them."""
+    require_posix("Finding a file's other writers")
+    import fcntl
+
+    asked = [0] * 5
+    asked[_TYPE] = fcntl.F_WRLCK
+    descriptor = _kept_open(path, Path(path).stat().st_ino)
+    lock = struct.unpack(_FLOCK, fcntl.fcntl(descriptor, fcntl.F_GETLK, struct.pack(_FLOCK, *asked)))
+    return None if lock[_TYPE] == fcntl.F_UNLCK else int(lock[_PID])
+
+
+@functools.cache
+def _kept_open(path: str, inode: int) -> int:
+    """Closing any descriptor of a file would release the locks that SQLite holds on it for this process."""
+    return os.open(path, os.O_RDONLY)
