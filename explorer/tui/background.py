@@ -11,6 +11,7 @@ from textual.message import Message
 from textual.worker import get_current_worker
 
 from explorer.errors import Refusal
+from explorer.tui.remedies import ON_SCREEN
 
 T = TypeVar("T")
 
@@ -28,7 +29,7 @@ class Superseded(Exception):
 
 
 def describe_failure(error: Exception) -> str:
-    return str(error) if isinstance(error, Refusal) else "".join(traceback.format_exception(error))
+    return error.worded(ON_SCREEN) if isinstance(error, Refusal) else "".join(traceback.format_exception(error))
 
 
 class Loader:

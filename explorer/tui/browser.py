@@ -15,7 +15,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from explorer.display.text import visible
-from explorer.errors import Refusal
+from explorer.errors import NotFound, Refusal, ThreadBusy
 from explorer.history.feed import ThreadFeed
 from explorer.tui import keys
 from explorer.tui.background import Failed, Loader
@@ -26,6 +26,7 @@ from explorer.tui.panes.summary import SummaryBar
 from explorer.tui.panes.threads import ThreadList, ThreadPanel
 from explorer.tui.panes.timeline import StepList, TimelinePanel
 from explorer.tui.panes.watcher import Disconnected, Listed, Watcher
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.selection import Destination, Selection
 from explorer.tui.tabs import TABS
 from explorer.tui.widgets.key_bar import KeyBar
@@ -94,9 +95,9 @@ class Browser(Screen[None]):
         """The selected step. A key that needs one is refused until there is one."""
         steps = self.timeline.list
         if self.timeline.is_loading:
-            raise Refusal("The thread is still being read.")
+            raise NotFound("The thread is still being read.")
         if steps.place is None or steps.step is None:
-            raise Refusal("No thread is selected.")
+            raise NotFound("No thread is selected.")
         return Selection(steps.place, steps.step, steps.place.timeline.get(steps.marked_id), self.reveals_secrets)
 
     def compose(self) -> ComposeResult:
@@ -151,7 +152,7 @@ class Browser(Screen[None]):
 
     def require_no_run(self) -> None:
         if self.stop_run:
-            raise Refusal("A run is going on. Wait for it, or press x to stop it.")
+            raise ThreadBusy("A run is going on. Wait for it, or press x to stop it.")
 
     def tell(self, message: str, *, is_refusal: bool = False) -> None:
         self.notify(visible(message, multiline=True), severity="warning" if is_refusal else "information", markup=False)
@@ -176,7 +177,7 @@ class Browser(Screen[None]):
         try:
             result = getattr(importlib.import_module(f"explorer.tui.features.{feature}.commands"), name)(self)
         except Refusal as refusal:
-            self.tell(str(refusal), is_refusal=True)
+            self.tell(refusal.worded(ON_SCREEN), is_refusal=True)
         else:
             if inspect.isawaitable(result):
                 self.run_worker(self._finish_command(result), group="dialogs")
@@ -186,10 +187,10 @@ class Browser(Screen[None]):
             await command
         except Refusal as refusal:
             # A long refusal has a remedy to read or copy, and must not fade.
-            if len(str(refusal)) > _TOAST_LENGTH:
-                self.post_message(Failed(str(refusal)))
+            if len(refusal.worded(ON_SCREEN)) > _TOAST_LENGTH:
+                self.post_message(Failed(refusal.worded(ON_SCREEN)))
             else:
-                self.tell(str(refusal), is_refusal=True)
+                self.tell(refusal.worded(ON_SCREEN), is_refusal=True)
 
     @on(DescendantFocus)
     def _show_hints(self) -> None:

@@ -13,8 +13,9 @@ from textual.message import Message
 from textual.widgets import Static, TextArea
 
 from explorer.display.text import safe_text
-from explorer.errors import Refusal
+from explorer.errors import Refusal, SetupProblem, Unsupported
 from explorer.tui.dialogs.basic import Dialog
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.widgets.outline import Outline
 
 T = TypeVar("T")
@@ -129,7 +130,7 @@ class EditingDialog(Dialog[T]):
         try:
             self.finish(self.result())
         except Refusal as refusal:
-            self.show_problem(str(refusal))
+            self.show_problem(refusal.worded(ON_SCREEN))
 
     def action_open_editor(self) -> None:
         if self.editor.read_only:
@@ -139,9 +140,9 @@ class EditingDialog(Dialog[T]):
             with self.app.suspend():
                 edited = _edit(text)
         except SuspendNotSupported:
-            edited = Refusal("This terminal cannot be handed to an editor.")
+            edited = Unsupported("This terminal cannot be handed to an editor.")
         if isinstance(edited, Refusal):
-            self.show_problem(str(edited))
+            self.show_problem(edited.worded(ON_SCREEN))
         elif edited is not None:
             self.editor.load_text(edited if text.endswith("\n") else edited.removesuffix("\n"))
             self.editor.focus()
@@ -152,4 +153,4 @@ def _edit(text: str) -> str | Refusal | None:
     try:
         return click.edit(text, extension=".json" if text.startswith(("{", "[")) else ".txt")
     except (click.ClickException, UnicodeError) as error:
-        return Refusal(f"$EDITOR did not work: {error}")
+        return SetupProblem(f"$EDITOR did not work: {error}")

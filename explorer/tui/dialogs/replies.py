@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from explorer.display.outline import Node
-from explorer.errors import Refusal
+from explorer.errors import BadInput
 from explorer.runner.actions import Reply
 from explorer.tui.dialogs.editing import EditingDialog, Slot
 
@@ -40,5 +40,5 @@ class RepliesDialog(EditingDialog[tuple[Reply, ...]]):
 
     def result(self) -> tuple[Reply, ...]:
         if not self.typed:
-            raise Refusal("Type something first: any JSON value, such as true or null, or plain text.")
+            raise BadInput("Type something first: any JSON value, such as true or null, or plain text.")
         return tuple(Reply.typed(text, self._requests[key].target) for key, text in self.typed.items())

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from explorer.display.outline import Node
 from explorer.display.text import safe_text
-from explorer.errors import Refusal
+from explorer.errors import BadInput
 from explorer.runner.choices import ChoicesNeeded, typed_value
 from explorer.runner.settings import Settings
 from explorer.tui.dialogs.editing import EditingDialog, Slot
@@ -46,13 +46,13 @@ class ChoicesDialog(EditingDialog[Settings]):
         choices: dict[str, Any] = dict(self._settings.config_choices)
         for conflict in self._needed.conflicts:
             if not (side := _SIDES.get(self.typed.get(("config", conflict.key), "").strip().lower())):
-                raise Refusal(f"For {conflict.key}, type t for the thread's value, or c for the code's.")
+                raise BadInput(f"For {conflict.key}, type t for the thread's value, or c for the code's.")
             choices[conflict.key] = side
         if not self._needed.fields:
             return replace(self._settings, config_choices=choices)
         texts = {field.name: self.typed.get(("context", field.name), "") for field in self._needed.fields}
         if lacking := [field.name for field in self._needed.fields if field.required and not texts[field.name]]:
-            raise Refusal(f"The context needs {', '.join(lacking)}.")
+            raise BadInput(f"The context needs {', '.join(lacking)}.")
         given = self._settings.context if isinstance(self._settings.context, dict) else {}
         context = {**given, **{name: typed_value(text) for name, text in texts.items() if text}}
         return replace(self._settings, config_choices=choices, context=context)

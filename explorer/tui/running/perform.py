@@ -8,7 +8,7 @@ from functools import partial
 from rich.table import Column, Table
 
 from explorer.display.actions import LABEL_WIDTH, outcome_text, rehearsal_lines
-from explorer.errors import Refusal
+from explorer.errors import Refusal, Unsupported
 from explorer.runner.actions import Action, Reply
 from explorer.runner.candidates import GraphNeeded
 from explorer.runner.events import Event, Outcome
@@ -19,6 +19,7 @@ from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ErrorDialog
 from explorer.tui.dialogs.proposal import Decision, Proposal, ProposalDialog
 from explorer.tui.dialogs.replies import RepliesDialog, Request
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.run import Run
 from explorer.tui.running.settings import RunChoices, SettingsPrompt, choose_graph, settings_for
 from explorer.tui.selection import Destination, Selection
@@ -29,7 +30,7 @@ def target(browser: Browser) -> tuple[Selection, str | None]:
     browser.require_no_run()
     selection, listed = browser.selection, browser.threads.list.thread
     if selection.step.is_javascript:
-        raise Refusal("LangGraph.js wrote this thread. It can be browsed, but not run.")
+        raise Unsupported("LangGraph.js wrote this thread. It can be browsed, but not run.")
     if not selection.place.ns:
         return selection, selection.place.timeline.head.checkpoint_id
     return selection, listed.checkpoint_id if listed and listed.thread_id == selection.place.thread_id else None
@@ -71,7 +72,7 @@ async def _attempt(browser: Browser, action: Action) -> str | None:
             if not await choose_graph(browser, needed, action.thread_id):
                 return ""
         except Refusal as refusal:
-            return str(refusal)
+            return refusal.worded(ON_SCREEN)
 
 
 async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:

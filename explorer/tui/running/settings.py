@@ -13,6 +13,7 @@ from explorer.runner.settings import Settings
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import PromptDialog
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.choices_dialog import ChoicesDialog
 
 
@@ -68,5 +69,5 @@ class SettingsPrompt:
         elif not (self._needed and "--context" in str(refusal)):
             raise refusal
         assert self._needed
-        problem = "" if refusal is self._needed else str(refusal)
+        problem = "" if refusal is self._needed else refusal.worded(ON_SCREEN)
         return await self._browser.ask(ChoicesDialog(self._needed, settings, self._typed, problem))

@@ -8,7 +8,7 @@ from rich.text import Text
 from explorer.display.outline import Node
 from explorer.display.text import safe_text
 from explorer.display.values import contents
-from explorer.errors import Refusal
+from explorer.errors import NotFound
 from explorer.history.step import Step
 from explorer.history.tasks import Interrupt, Task
 from explorer.runner.actions import Action, Replay, Reply, Resume
@@ -33,7 +33,7 @@ async def answer_at(browser: Browser, selection: Selection, at: Step, head_id: s
         waiting_questions(at) if is_head else [(task, asked) for task in at.all_tasks for asked in task.interrupts]
     )
     if not questions:
-        raise Refusal("No question waits. To change an old answer, select the step that asked.")
+        raise NotFound("No question waits. To change an old answer, select the step that asked.")
 
     def request(number: int, task: Task, asked: Interrupt) -> Request:
         name = task.name or "A task"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from explorer.analysis.blame import next_change, previous_change
-from explorer.errors import Refusal
+from explorer.errors import BadInput
 from explorer.history.state import StateReader
 from explorer.history.step import Step
 from explorer.tui.browser import Browser
@@ -42,5 +42,5 @@ def _go_to_change(
 def _selected_value(browser: Browser) -> tuple[Selection, Path]:
     selection, path = browser.selection, browser.inspector.path
     if path is None:
-        raise Refusal("Select a value first: press 2 for the state, then Tab to move into it.")
+        raise BadInput("Select a value first: press 2 for the state, then Tab to move into it.")
     return selection, path

@@ -1,6 +1,6 @@
 """The keys that copy."""
 
-from explorer.errors import Refusal
+from explorer.errors import BadInput, NotFound
 from explorer.tui.browser import Browser
 from explorer.tui.clipboard import copy_text
 from explorer.tui.tabs import LOG
@@ -19,13 +19,13 @@ def copy(browser: Browser) -> None:
     else:
         value = browser.inspector.run_log.text if browser.inspector.tab == LOG else browser.inspector.value
     if value is ABSENT:
-        raise Refusal("This line has no value to copy.")
+        raise NotFound("This line has no value to copy.")
     browser.loader.run(lambda: to_text(value), lambda text: _copy(browser, text))
 
 
 def copy_path(browser: Browser) -> None:
     if (path := browser.inspector.path) is None:
-        raise Refusal("Select a value in the State, Diff or Messages view first.")
+        raise BadInput("Select a value in the State, Diff or Messages view first.")
     _copy(browser, format_path(path))
 
 

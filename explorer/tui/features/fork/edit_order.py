@@ -1,6 +1,6 @@
 """Orders a fork's edits, so that each applies to the value that the user saw."""
 
-from explorer.errors import Refusal
+from explorer.errors import BadInput
 from explorer.runner.actions import Edit
 from explorer.values.paths import format_path, parse_path
 
@@ -10,7 +10,9 @@ def in_safe_order(edits: list[Edit]) -> tuple[Edit, ...]:
     replaced = {parse_path(edit.path) for edit in edits if edit.operation == "set"}
     for path in (parse_path(edit.path) for edit in edits):
         if outer := next((path[:depth] for depth in range(1, len(path)) if path[:depth] in replaced), None):
-            raise Refusal(f"Setting {format_path(outer)} would undo the edit of {format_path(path)}. Keep one of them.")
+            raise BadInput(
+                f"Setting {format_path(outer)} would undo the edit of {format_path(path)}. Keep one of them."
+            )
     return tuple(sorted(edits, key=_order))
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 from rich.text import Text
 
 from explorer.display import sizes
-from explorer.errors import Refusal
+from explorer.errors import Cancelled, Refusal
 from explorer.history.times import parse_duration
 from explorer.housekeeping import export as exporting
 from explorer.housekeeping import prune as pruning
@@ -18,6 +18,7 @@ from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import PromptDialog
 from explorer.tui.dialogs.proposal import Decision, Proposal, ProposalDialog, Report
 from explorer.tui.features.housekeeping.size_dialog import SizeDialog, percent
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.run import Run
 from explorer.tui.selection import Destination
 
@@ -80,7 +81,7 @@ async def _agreed_plan(
         decision: Decision[T] | Refusal | None = await browser.ask(ProposalDialog("Planning…", prepare, propose))
         if not isinstance(decision, Refusal):
             return decision.plan if decision else None
-        problem = str(decision)
+        problem = decision.worded(ON_SCREEN)
     return None
 
 
@@ -90,7 +91,7 @@ async def _carry_out(browser: Browser, title: str, work: Callable[[Progress], Te
 
     def progress(done: int, total: int) -> None:
         if cancelled.is_set():
-            raise Refusal(f"{title} was stopped.")
+            raise Cancelled(f"{title} was stopped.")
         browser.call_later(run.report, percent(done, total))
 
     def outcome() -> Iterator[Text]:

@@ -7,7 +7,7 @@ from rich.text import Text
 from explorer.display.outline import Node, wrapped
 from explorer.display.tasks import task_title
 from explorer.display.text import safe_text
-from explorer.errors import Refusal
+from explorer.errors import NotFound
 from explorer.history.tasks import Task
 from explorer.runner.actions import Action, Reply, Resume
 from explorer.tui.browser import Browser
@@ -23,7 +23,7 @@ async def mark_done(browser: Browser) -> None:
     )
     stuck = [task for task in head.tasks if not task.writes or task.status == "failed"]
     if not stuck:
-        raise Refusal("No task is unfinished at the head of this thread.")
+        raise NotFound("No task is unfinished at the head of this thread.")
     state = await asyncio.to_thread(selection.place.reader.read, head)
 
     def request(task: Task) -> Request:

@@ -4,10 +4,11 @@ from collections.abc import Awaitable
 
 from explorer.display.outline import Node
 from explorer.display.text import safe_text
-from explorer.errors import Refusal
+from explorer.errors import NotFound, Refusal
 from explorer.history.tasks import Task
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ChoiceDialog, PromptDialog
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.selection import Destination, Selection
 
 
@@ -68,7 +69,7 @@ async def go_to_checkpoint(browser: Browser) -> None:
         try:
             return browser.go(Destination(place.thread_id, place.ns, place.timeline.full_id(typed)))
         except Refusal as refusal:
-            problem = str(refusal)
+            problem = refusal.worded(ON_SCREEN)
 
 
 def go_to_origin(browser: Browser) -> None:
@@ -76,7 +77,7 @@ def go_to_origin(browser: Browser) -> None:
     selected = browser.inspector.selected_task if browser.pane == "inspector" else None
     task = selected or selection.step.culprit or selection.place.timeline.head.culprit
     if task is None or task.status not in ("failed", "interrupted"):
-        raise Refusal("No task has failed or waits here.")
+        raise NotFound("No task has failed or waits here.")
     _go_to_origin(browser, selection, task)
 
 

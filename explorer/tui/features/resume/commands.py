@@ -1,6 +1,6 @@
 """The keys that resume a thread: to its end, for one step, or up to a node."""
 
-from explorer.errors import Refusal
+from explorer.errors import Rejected
 from explorer.runner.actions import Action, Resume
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import PromptDialog
@@ -12,7 +12,7 @@ async def resume(browser: Browser) -> None:
     selection, head_id = target(browser)
     head = selection.place.timeline.head
     if head.status == "done" and not selection.place.ns:
-        raise Refusal("This thread is done. p replays it from the selected step, and f forks it.")
+        raise Rejected("This thread is done. p replays it from the selected step, and f forks it.")
     if waiting_questions(head) and all(task.status in ("done", "interrupted") for task in head.tasks):
         await answer_at(browser, selection, head, head_id)
     else:

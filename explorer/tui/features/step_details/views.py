@@ -9,6 +9,7 @@ from explorer.display.values import state_nodes
 from explorer.errors import Refusal
 from explorer.history.state import State
 from explorer.history.step import Step
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.selection import Selection
 from explorer.values.secrets import masked
 
@@ -33,7 +34,7 @@ def diff(selection: Selection) -> list[Node]:
     try:
         comparison = compare(selection.place.reader, earlier, selection.step)
     except Refusal as refusal:
-        return [note(str(refusal))]
+        return [note(refusal.worded(ON_SCREEN))]
     if selection.marked:
         against = f"the marked step {selection.marked.step} ({timeline.short_id(selection.marked.checkpoint_id)})"
         return comparison_nodes(comparison, empty=f"No value differs from {against}.", heading=f"Against {against}:")

@@ -2,14 +2,14 @@
 
 from rich.text import Text
 
-from explorer.errors import Refusal
+from explorer.errors import NotFound
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ConfirmDialog
 
 
 def stop_run(browser: Browser) -> None:
     if browser.stop_run is None:
-        raise Refusal("Nothing is running.")
+        raise NotFound("Nothing is running.")
     browser.stop_run()
 
 
