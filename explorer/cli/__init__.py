@@ -10,7 +10,8 @@ from typing import Any
 import click
 
 from explorer.errors import Refusal
-from explorer.storage.locations import tidied, without_passwords
+from explorer.storage.backends import tidied
+from explorer.storage.locations import without_passwords
 
 # Each command is imported only when it is called, since start-up is most of a small file's time.
 COMMANDS = {

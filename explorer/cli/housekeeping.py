@@ -108,7 +108,7 @@ def export(db: str, thread: str, out: str, keep_secrets: bool, as_json: bool) ->
 
 
 def _plan_document(plan: pruning.PrunePlan) -> dict[str, object]:
-    threads = [{"thread_id": c.standing.thread_id, "checkpoints": c.checkpoints, "bytes": c.bytes} for c in plan.cuts]
+    threads = [{"thread_id": c.version.thread_id, "checkpoints": c.checkpoints, "bytes": c.bytes} for c in plan.cuts]
     totals = {"checkpoints": plan.checkpoints, "bytes": plan.bytes, "deferred_bytes": plan.deferred_bytes}
     return {**totals, "threads": threads, "kept": plan.kept}
 

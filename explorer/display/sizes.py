@@ -110,11 +110,11 @@ def prune_lines(plan: PrunePlan) -> list[Text]:
         going = (f"{counted(plan.checkpoints, 'checkpoint')}, {byte_size(plan.bytes)}", "bold")
         lines = [Text.assemble("Deletes ", going, f", from {threads} done for {age} or longer:")]
         listed = plan.cuts[:_LISTED]
-        width = _width([cut.standing.thread_id for cut in listed])
+        width = _width([cut.version.thread_id for cut in listed])
         for cut in listed:
-            detail = f"{cut.checkpoints:,} of {counted(cut.standing.checkpoints, 'checkpoint')}"
+            detail = f"{cut.checkpoints:,} of {counted(cut.version.checkpoints, 'checkpoint')}"
             detail = detail if cut.checkpoints else "rows that no checkpoint uses"
-            lines.append(_row(cut.bytes, listed[0].bytes, safe_text(cut.standing.thread_id), width, detail, "red"))
+            lines.append(_row(cut.bytes, listed[0].bytes, safe_text(cut.version.thread_id), width, detail, "red"))
         if len(plan.cuts) > _LISTED:
             lines.append(Text(f"  and {len(plan.cuts) - _LISTED:,} more", "dim"))
         lines.append(Text("Each keeps its final state and takes new input. Its history is gone for good.", "yellow"))
@@ -122,7 +122,7 @@ def prune_lines(plan: PrunePlan) -> list[Text]:
         deferred = f"Their old values, {byte_size(plan.deferred_bytes)}, go with the next prune"
         lines.append(Text(f"{deferred}: a replay that is running now may still need them."))
     if kept := ", ".join(f"{plan.kept[cause]:,} {words}" for cause, words in _KEPT.items() if cause in plan.kept):
-        lines.append(Text(f"Left as they are: {kept}."))
+        lines.append(Text(f"Skipped as they are: {kept}."))
     return lines
 
 
@@ -174,5 +174,5 @@ def export_lines(plan: ExportPlan) -> list[Text]:
 
 def exported_text(exported: Exported) -> Text:
     amount = f"{counted(exported.checkpoints, 'checkpoint')} of {exported.thread_id}, {byte_size(exported.bytes)}"
-    left_out = f" Left out of the metadata: {', '.join(exported.left_out)}." if exported.left_out else ""
+    left_out = f" Skipped out of the metadata: {', '.join(exported.left_out)}." if exported.left_out else ""
     return safe_text(f"Wrote {amount}, to {exported.path}.{left_out}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from explorer.storage.metadata import run_metadata
 from explorer.storage.store import Store
 from explorer.values.decode import decode
 
@@ -11,7 +10,7 @@ def secrets_by_thread(store: Store, thread_ids: Sequence[str], *, thorough: bool
     """From the whole thread: an edit's checkpoint has no config, and a run may resume with another one."""
     found: dict[str, set[str]] = {thread_id: set() for thread_id in thread_ids}
     known: dict[bytes, set[str]] = {}
-    for thread_id, metadata in run_metadata(store, thread_ids, thorough=thorough):
+    for thread_id, metadata in store.run_metadata(thread_ids, thorough=thorough):
         if metadata not in known:
             known[metadata] = secrets_of_row(metadata)
         found.setdefault(thread_id, set()).update(known[metadata])

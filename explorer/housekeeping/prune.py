@@ -18,15 +18,14 @@ from explorer.housekeeping.surplus import (
     is_older,
 )
 from explorer.storage.batches import weighed_batches
-from explorer.storage.parts import Eraser, Part, Standing, Unconfirmed
-from explorer.storage.store import Store, ThreadKey
-from explorer.storage.upkeep import open_eraser, open_scales
+from explorer.storage.maintenance import CommitUnconfirmed, Deleter, RowGroup, ThreadVersion
+from explorer.storage.store import Capability, Store, ThreadKey, require
 
 BYTES_AT_ONCE = 2**22
 
 
 class Cut(msgspec.Struct, gc=False):
-    standing: Standing
+    version: ThreadVersion
     checkpoints: int
     bytes: int
     deferred_bytes: int
@@ -70,8 +69,7 @@ class Pruned(msgspec.Struct):
 
 def plan_prune(store: Store, older_than: timedelta, progress: Progress = unwatched) -> PrunePlan:
     """Only reads. Progress counts threads."""
-    if not open_scales(store).keeps_history:
-        raise Refusal(f"{store.name} is written by the shallow saver, which keeps no history to prune.")
+    require(store, Capability.PRUNE)
     keys, done = sorted(store.thread_keys()), 0
     cuts: list[Cut] = []
     kept: Counter[str] = Counter()
@@ -85,7 +83,7 @@ def plan_prune(store: Store, older_than: timedelta, progress: Progress = unwatch
                 kept["recent" if thread.status == "done" else thread.status] += 1
         found = _surplus(store, old)
         cuts += [
-            Cut(one.standing, count_checkpoints(one.parts), one.size, one.deferred_bytes) for one in found if one.parts
+            Cut(one.version, count_checkpoints(one.parts), one.size, one.deferred_bytes) for one in found if one.parts
         ]
         kept.update(minimal=sum(not one.parts for one in found), unreadable=len(old) - len(found))
         done += len(group)
@@ -94,21 +92,21 @@ def plan_prune(store: Store, older_than: timedelta, progress: Progress = unwatch
 
 def prune(store: Store, plan: PrunePlan, progress: Progress = unwatched) -> Pruned:
     """Deletes in small transactions, so it can stop at any point and be run again. Progress counts bytes."""
-    planned = {cut.standing.thread_id: cut.standing for cut in plan.cuts}
-    keys = sorted(ThreadKey(*standing[:4]) for standing in planned.values())
+    planned = {cut.version.thread_id: cut.version for cut in plan.cuts}
+    keys = sorted(ThreadKey(*version[:4]) for version in planned.values())
     total = plan.bytes
-    with contextlib.closing(open_eraser(store)) as eraser:
-        deleting = _Deleting(eraser)
+    with contextlib.closing(store.deleter()) as deleter:
+        deleting = _Deleting(deleter)
         try:
             for group in in_groups(keys):
-                unmoved = [one for one in _surplus(store, group) if one.standing == planned[one.standing.thread_id]]
-                deleting.standings = {one.standing.thread_id: one.standing for one in unmoved}
-                deleting.moved += [key.thread_id for key in group if key.thread_id not in deleting.standings]
+                unmoved = [one for one in _surplus(store, group) if one.version == planned[one.version.thread_id]]
+                deleting.versions = {one.version.thread_id: one.version for one in unmoved}
+                deleting.moved += [key.thread_id for key in group if key.thread_id not in deleting.versions]
                 parts = (part for one in unmoved for part in one.parts)
                 for batch in weighed_batches(parts, lambda part: part.size, BYTES_AT_ONCE):
                     progress(deleting.bytes, total)
-                    deleting.erase(batch)
-        except Unconfirmed as refusal:
+                    deleting.delete(batch)
+        except CommitUnconfirmed as refusal:
             return deleting.outcome(f"{refusal} The last transaction is not counted, but may have deleted more.")
         except Refusal as refusal:
             if not deleting.reduced:  # a refusal tells the caller that nothing has changed
@@ -118,31 +116,31 @@ def prune(store: Store, plan: PrunePlan, progress: Progress = unwatched) -> Prun
 
 
 class _Deleting:
-    def __init__(self, eraser: Eraser) -> None:
-        self._eraser = eraser
-        self.standings: dict[str, Standing] = {}
+    def __init__(self, deleter: Deleter) -> None:
+        self._deleter = deleter
+        self.versions: dict[str, ThreadVersion] = {}
         """How each thread must stand for its next parts to go."""
         self.moved: list[str] = []
         self.protected: list[str] = []
         self.reduced: set[str] = set()
         self.checkpoints = self.bytes = 0
 
-    def erase(self, batch: list[Part]) -> None:
-        parts = [part for part in batch if part.thread_id in self.standings]
+    def delete(self, batch: list[RowGroup]) -> None:
+        parts = [part for part in batch if part.thread_id in self.versions]
         if not parts:
             return
-        left = self._eraser.erase([self.standings[thread_id] for thread_id in {p.thread_id for p in parts}], parts)
+        left = self._deleter.delete([self.versions[thread_id] for thread_id in {p.thread_id for p in parts}], parts)
         self.moved += sorted(left.moved)
         self.protected += sorted(left.protected)
         for thread_id in left.moved | left.protected:
-            del self.standings[thread_id]
+            del self.versions[thread_id]
         for part in parts:
-            if standing := self.standings.get(part.thread_id):
+            if version := self.versions.get(part.thread_id):
                 self.reduced.add(part.thread_id)
                 self.bytes += part.size
                 if part.kind == "checkpoint":
                     self.checkpoints += 1
-                    self.standings[part.thread_id] = standing._replace(checkpoints=standing.checkpoints - 1)
+                    self.versions[part.thread_id] = version._replace(checkpoints=version.checkpoints - 1)
 
     def outcome(self, error: str | None = None) -> Pruned:
         threads = len(self.reduced.difference(self.moved, self.protected))
@@ -152,6 +150,6 @@ class _Deleting:
 def _surplus(store: Store, keys: list[ThreadKey]) -> list[Surplus]:
     if not keys:
         return []
-    scales, thread_ids = open_scales(store), [key.thread_id for key in keys]
-    unnamed = scales.unnamed_blobs(thread_ids)
-    return [deferring_named_blobs(one, unnamed) for one in find_surplus(store, keys, scales.parts(thread_ids))]
+    sizes, thread_ids = store.sizes(), [key.thread_id for key in keys]
+    unnamed = sizes.unnamed_blobs(thread_ids)
+    return [deferring_named_blobs(one, unnamed) for one in find_surplus(store, keys, sizes.row_groups(thread_ids))]

@@ -13,9 +13,8 @@ from explorer.history.threads import describe_threads
 from explorer.housekeeping.progress import Progress, unwatched
 from explorer.housekeeping.surplus import find_surplus, in_groups, is_older
 from explorer.housekeeping.units import span
-from explorer.storage.parts import ChannelBytes
-from explorer.storage.store import Store, ThreadKey
-from explorer.storage.upkeep import open_scales
+from explorer.storage.maintenance import ChannelBytes
+from explorer.storage.store import Capability, Store, ThreadKey, require
 
 AGES = tuple(timedelta(days) for days in (30, 7, 1, 0))
 
@@ -58,6 +57,7 @@ class SizeReport(msgspec.Struct):
 
 def measure_size(store: Store, progress: Progress = unwatched) -> SizeReport:
     """Keys and threads come largest first. Progress counts checkpoints."""
+    require(store, Capability.SIZE)
     keys = sorted(store.thread_keys())
     weighing = _Weighing(store, lambda done: progress(min(done, total), total))
     total = sum(key.checkpoints for key in keys)
@@ -67,7 +67,7 @@ def measure_size(store: Store, progress: Progress = unwatched) -> SizeReport:
     by_key = [KeySize(key, size, values[key], writes[key]) for key, size in (values + writes).most_common()]
     stored = sum(thread.bytes for thread in threads)
     other = stored - sum(key.bytes for key in by_key)
-    return SizeReport(weighing.scales.on_disk(), stored, other, by_key, threads, [_saving(threads, a) for a in AGES])
+    return SizeReport(weighing.sizes.on_disk(), stored, other, by_key, threads, [_saving(threads, a) for a in AGES])
 
 
 def _saving(threads: Sequence[ThreadSize], age: timedelta) -> Saving:
@@ -78,7 +78,7 @@ def _saving(threads: Sequence[ThreadSize], age: timedelta) -> Saving:
 class _Weighing:
     def __init__(self, store: Store, report: Callable[[int], object]) -> None:
         self._store, self._report = store, report
-        self.scales = open_scales(store)
+        self.sizes = store.sizes()
         self.in_checkpoints: Counter[str] = Counter()
         self.in_writes: Counter[str] = Counter()
         self._done = 0
@@ -86,19 +86,19 @@ class _Weighing:
     def threads(self, keys: list[ThreadKey]) -> Iterator[ThreadSize]:
         self._report(self._done)
         ids = [key.thread_id for key in keys]
-        parts = self.scales.parts(ids)
+        parts = self.sizes.row_groups(ids)
         totals: Counter[str] = Counter()
         for part in parts:
             totals[part.thread_id] += part.size
         by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        values = self._packed_values(ids) if self.scales.packs_values else self.scales.values(ids)
-        for found, overall in ((values, self.in_checkpoints), (self.scales.writes(ids), self.in_writes)):
+        values = self._packed_values(ids) if self.sizes.packs_values else self.sizes.values(ids)
+        for found, overall in ((values, self.in_checkpoints), (self.sizes.writes(ids), self.in_writes)):
             for thread_id, channel, size in found:
                 if size and is_state(channel):
                     by_key[thread_id][channel] += size
                     overall[channel] += size
-        surplus = find_surplus(self._store, keys, parts) if self.scales.keeps_history else ()
-        spare = {found.standing.thread_id: found.size for found in surplus}
+        surplus = find_surplus(self._store, keys, parts) if Capability.PRUNE in self._store.capabilities else ()
+        spare = {found.version.thread_id: found.size for found in surplus}
         for thread in describe_threads(self._store, keys):
             name = thread.thread_id
             own = dict(by_key[name].most_common())

@@ -9,15 +9,15 @@ from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import read_step
 from explorer.housekeeping.needs import Undecidable, needed
 from explorer.storage.batches import weighed_batches
-from explorer.storage.parts import BlobKey, Part, Standing
+from explorer.storage.maintenance import BlobKey, RowGroup, ThreadVersion
 from explorer.storage.store import Store, ThreadKey
 
 _CHECKPOINTS_AT_ONCE = 4000
 
 
 class Surplus(NamedTuple):
-    standing: Standing
-    parts: list[Part]
+    version: ThreadVersion
+    parts: list[RowGroup]
     """In the order of deleting. Newest first and values last, so that whatever is left at any point still reads."""
     deferred_bytes: int = 0
     """In spare values that are left for the next prune."""
@@ -33,7 +33,7 @@ def is_older(time: str | None, age: timedelta) -> bool:
     return moment is not None and times.now() - moment >= age
 
 
-def count_checkpoints(parts: Iterable[Part]) -> int:
+def count_checkpoints(parts: Iterable[RowGroup]) -> int:
     return sum(part.kind == "checkpoint" for part in parts)
 
 
@@ -42,9 +42,9 @@ def in_groups(keys: Iterable[ThreadKey]) -> Iterator[list[ThreadKey]]:
     return weighed_batches(keys, lambda key: key.checkpoints, _CHECKPOINTS_AT_ONCE)
 
 
-def find_surplus(store: Store, keys: Sequence[ThreadKey], parts: Iterable[Part]) -> Iterator[Surplus]:
+def find_surplus(store: Store, keys: Sequence[ThreadKey], parts: Iterable[RowGroup]) -> Iterator[Surplus]:
     """Passes over a thread that is not done, or whose needs cannot be told."""
-    by_thread: dict[str, list[Part]] = {}
+    by_thread: dict[str, list[RowGroup]] = {}
     for part in parts:
         by_thread.setdefault(part.thread_id, []).append(part)
     key_of = {key.thread_id: key for key in keys}
@@ -58,7 +58,7 @@ def find_surplus(store: Store, keys: Sequence[ThreadKey], parts: Iterable[Part])
         except Undecidable:
             continue
         yield Surplus(
-            Standing(key.thread_id, row.checkpoint_id, key.latest_id, key.checkpoints, len(row.writes)), spare
+            ThreadVersion(key.thread_id, row.checkpoint_id, key.latest_id, key.checkpoints, len(row.writes)), spare
         )
 
 
@@ -69,10 +69,10 @@ def deferring_named_blobs(surplus: Surplus, unnamed: Container[BlobKey]) -> Surp
     that it stores later names the values that it did not change, and does not store them again.
     """
     due = [p for p in surplus.parts if p.kind != "blob" or (p.thread_id, p.ns, p.name, p.version) in unnamed]
-    return Surplus(surplus.standing, due, surplus.size - sum(part.size for part in due))
+    return Surplus(surplus.version, due, surplus.size - sum(part.size for part in due))
 
 
-def _spare(store: Store, head: Checkpoint, parts: list[Part], latest_id: str) -> list[Part]:
+def _spare(store: Store, head: Checkpoint, parts: list[RowGroup], latest_id: str) -> list[RowGroup]:
     namespaces: dict[str, set[str]] = {"": set()}
     for part in parts:
         if part.kind == "checkpoint":

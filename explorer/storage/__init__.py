@@ -1,15 +1,5 @@
-"""Rows from a checkpoint database, behind one protocol. All the SQL is here; what rows mean is in `history`."""
+"""Rows from a checkpoint database, behind one interface. All the SQL is here; what rows mean is in `history`."""
 
-from explorer.storage.locations import is_postgres, tidied
-from explorer.storage.sqlite.store import SqliteStore
-from explorer.storage.store import Store
+from explorer.storage.backends import open_store
 
-
-def open_store(location: str) -> Store:
-    """Opens a SQLite path or a Postgres URL for reading, or refuses it with the cause."""
-    location = tidied(location)
-    if is_postgres(location):
-        from explorer.storage.postgres.store import PostgresStore
-
-        return PostgresStore(location)
-    return SqliteStore(location)
+__all__ = ["open_store"]

@@ -1,9 +1,15 @@
-"""What a store must provide, and the rows that it hands over."""
+"""What a store can do, and the rows that it hands over."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from enum import Enum
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import msgspec
+
+from explorer.errors import Advice, Unsupported
+
+if TYPE_CHECKING:
+    from explorer.storage.maintenance import Deleter, Sizes, Vacuum
 
 MAX_ROW_BYTES = 256 * 2**20
 """A larger blob is not read at all: its `data` is None."""
@@ -18,6 +24,9 @@ SCHEDULING_CHANNELS = (*TRIGGER_PREFIXES, SENDS_CHANNEL)
 STATUS_CHANNELS = ("__error__", "__interrupt__")
 """The writes whose values a timeline shows."""
 
+STEP_METADATA = ("step", "source", "parents", "writes", "counters_since_delta_snapshot")
+"""The metadata keys that change from step to step."""
+
 Key = tuple[str, str, str]
 """A thread id, a namespace and a checkpoint id."""
 
@@ -26,7 +35,7 @@ Blob = tuple[str, bytes | msgspec.Raw | None]
 
 
 class ThreadKey(NamedTuple):
-    """What an index can tell about a thread."""
+    """What is known about a thread without reading a checkpoint."""
 
     thread_id: str
     head_id: str | None  # the highest checkpoint id of the root graph; None if only subgraph rows are left
@@ -71,42 +80,112 @@ class Changes(Protocol):
         """The ids of the threads written to since the last poll, or None if anything may have changed."""
 
 
-class Store(Protocol):
-    """Read-only, safe to share between threads, and never holding a transaction while the caller works."""
+class Capability(Enum):
+    """Each value completes the sentence "This store does not support …"."""
 
+    ROWS = "reading checkpoint rows"
+    """Browsing, search and export. A server that offers only finished steps lacks it."""
+    SIZE = "measuring its size"
+    PRUNE = "pruning"
+    VACUUM = "a vacuum"
+    RUN = "resume, replay, fork or restore"
+    """Through the explorer's worker, which opens `location`. A server that runs its own graphs lacks it."""
+
+
+class Store:
+    """A checkpoint database. A backend declares its `capabilities`, and overrides the methods that belong to them.
+
+    It is safe to share between threads, and never holds a transaction while the caller works. Only a `deleter` and
+    a `vacuum` write.
+    """
+
+    kind: str
+    """The name of its backend, such as `sqlite` or `postgres`."""
     name: str
     """Safe to display: it holds no password."""
+    location: str | None
+    """What another process would open, or None if none can. It may hold a password."""
+    capabilities: frozenset[Capability]
+    vacuum_command: str | None = None
+    """What an administrator can run, where the explorer does not vacuum."""
+
+    def way_forward(self, capability: Capability) -> Advice:
+        """Why the store lacks a capability, and what to do instead."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Releases the connections. The store reconnects if it is used again."""
+
+    # Capability.ROWS
 
     def spans(self, most: int) -> list[Span]:
         """The threads in parts of about equal size, if several processes would list them sooner than one."""
+        return [Span()]
 
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
         """Every thread, or those among some ids or in one of `spans`, in no particular order."""
+        raise unsupported(self, Capability.ROWS)
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
         """The row of each `head_id`, in no particular order. Its `channels` may lack those of the state."""
+        raise unsupported(self, Capability.ROWS)
 
     def namespaces(self, thread_id: str) -> dict[str, int]:
         """The number of checkpoints in each of a thread's namespaces."""
+        raise unsupported(self, Capability.ROWS)
 
     def checkpoint_ids(self, thread_id: str, ns: str) -> list[str]:
         """Highest first."""
+        raise unsupported(self, Capability.ROWS)
 
     def checkpoints(
         self, thread_id: str, ns: str, ids: Sequence[str], channel: str | None = None
     ) -> Iterator[CheckpointRow]:
         """The rows that still exist, in the order of `ids` and in bounded memory. `channel` is read as well."""
+        raise unsupported(self, Capability.ROWS)
 
     def whole_checkpoint(self, thread_id: str, ns: str, checkpoint_id: str) -> CheckpointRow | None:
         """One row with the bytes of every channel and every write."""
+        raise unsupported(self, Capability.ROWS)
 
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         """Thread by thread and oldest first, in all namespaces, with every value but only STATUS_CHANNELS' writes."""
+        raise unsupported(self, Capability.ROWS)
 
     def channel_writes(self, thread_id: str, ns: str, ids: Sequence[str], channel: str) -> dict[str, list[WriteRow]]:
         """One channel's writes, with their data, by checkpoint id."""
+        raise unsupported(self, Capability.ROWS)
+
+    def run_metadata(self, thread_ids: Sequence[str], *, thorough: bool = False) -> Iterator[tuple[str, bytes]]:
+        """Each thread's distinct metadata as JSON, in all namespaces, without the STEP_METADATA keys.
+
+        Unless `thorough`, a store may skip older rows that are costly to read.
+        """
+        raise unsupported(self, Capability.ROWS)
 
     def watch(self) -> Changes:
         """Starts to follow what other processes write."""
+        raise unsupported(self, Capability.ROWS)
 
-    def close(self) -> None: ...
+    # Capability.SIZE, PRUNE and VACUUM
+
+    def sizes(self) -> "Sizes":
+        raise unsupported(self, Capability.SIZE)
+
+    def deleter(self) -> "Deleter":
+        """Opens the database a second time, for writing."""
+        raise unsupported(self, Capability.PRUNE)
+
+    def vacuum(self) -> "Vacuum":
+        raise unsupported(self, Capability.VACUUM)
+
+
+def unsupported(store: Store, capability: Capability) -> Unsupported:
+    advice = store.way_forward(capability)
+    return Unsupported(f"{store.name} does not support {capability.value}. {advice.text}", *advice[1:])
+
+
+def require(store: Store, capability: Capability) -> None:
+    """Raises `Unsupported`, with the way forward, unless the store has the capability."""
+    if capability not in store.capabilities:
+        raise unsupported(store, capability)

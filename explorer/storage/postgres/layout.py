@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from explorer.errors import Refusal
+from explorer.errors import CannotRead
 from explorer.storage.postgres.server import Server
 
 _NEEDED = {
@@ -36,11 +36,11 @@ class Layout(NamedTuple):
 def read_layout(server: Server) -> Layout:
     columns = dict(server.query(_COLUMNS, {"tables": list(_NEEDED)}))
     if not columns["checkpoint_blobs"]:
-        raise Refusal(f"{server.name} has no LangGraph checkpoint tables. {_where_else(server)}")
+        raise CannotRead(f"{server.name} has no LangGraph checkpoint tables. {_where_else(server)}")
     for table, needed in _NEEDED.items():
         if missing := needed - set(columns[table]):
             cause = f"{table} has no column {min(missing)}" if columns[table] else f"it has no table {table}"
-            raise Refusal(f"{server.name} does not hold the tables of langgraph-checkpoint-postgres: {cause}.")
+            raise CannotRead(f"{server.name} does not hold the tables of langgraph-checkpoint-postgres: {cause}.")
     has_path = "task_path" in columns["checkpoint_writes"]
     return Layout("checkpoint_id" not in columns["checkpoints"], "w.task_path" if has_path else "''::text")
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import psycopg
 
-from explorer.errors import Refusal
-from explorer.storage.parts import Unconfirmed
+from explorer.errors import CannotRead, CannotWrite, Refusal
+from explorer.storage.maintenance import CommitUnconfirmed
 from explorer.storage.postgres.url import display_name, parse_url
 
 T = TypeVar("T")
@@ -23,6 +23,7 @@ _NOTICE_A_DEAD_LINK = {"keepalives_idle": "10", "keepalives_interval": "3", "tcp
 class Server:
     def __init__(self, url: str, *, may_write: bool = False) -> None:
         self.url, self._may_write = url, may_write
+        self._refusal = CannotWrite if may_write else CannotRead
         self._settings = parse_url(url)
         self.name = display_name(self._settings)
         self._idle: list[psycopg.Connection[Any]] = []
@@ -39,7 +40,7 @@ class Server:
             connection.close()
             if isinstance(error, psycopg.Error):
                 if dropped and is_committing and self._may_write:
-                    raise Unconfirmed(str(self._failure(error, dropped=True))) from None
+                    raise CommitUnconfirmed(self._failure(error, dropped=True).cause) from None
                 raise self._failure(error, dropped=dropped) from None
             raise
         self._idle.append(connection)
@@ -86,16 +87,16 @@ class Server:
                 if "password" in cause
                 else "Check the URL, and that the server is running."
             )
-            raise Refusal(f"Cannot connect to {self.name}: {cause}. {remedy}") from None
+            raise self._refusal(f"Cannot connect to {self.name}: {cause}. {remedy}") from None
 
     def _failure(self, error: psycopg.Error, *, dropped: bool) -> Refusal:
         if dropped:
-            return Refusal(f"The connection to {self.name} was lost: {_first_line(error)}. Try again.")
+            return self._refusal(f"The connection to {self.name} was lost: {_first_line(error)}. Try again.")
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
             rights = "SELECT and DELETE" if self._may_write else "SELECT"
             tables = "checkpoints, checkpoint_blobs and checkpoint_writes"
-            return Refusal(f"{self.name}: {_first_line(error)}. The role needs {rights} on {tables}.")
-        return Refusal(f"{self.name}: {_first_line(error)}.")
+            return self._refusal(f"{self.name}: {_first_line(error)}. The role needs {rights} on {tables}.")
+        return self._refusal(f"{self.name}: {_first_line(error)}.")
 
 
 def _first_line(error: Exception) -> str:

@@ -1,33 +1,54 @@
-"""The queries."""
+"""A Postgres database as a store."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from explorer.errors import Advice
 from explorer.storage.batches import batches
 from explorer.storage.postgres.changes import PostgresChanges
+from explorer.storage.postgres.deleter import PostgresDeleter
 from explorer.storage.postgres.layout import read_layout
 from explorer.storage.postgres.rows import ID_AS_BYTES, WRITE_ORDER, RowReader, Wanted, write_columns
 from explorer.storage.postgres.server import Server
-from explorer.storage.store import CheckpointRow, Key, Span, ThreadKey, WriteRow
+from explorer.storage.postgres.sizes import PostgresSizes
+from explorer.storage.store import (
+    STEP_METADATA,
+    Capability,
+    CheckpointRow,
+    Key,
+    Span,
+    Store,
+    ThreadKey,
+    WriteRow,
+    require,
+)
 
 _NOT_STORABLE = re.compile("[\0\ud800-\udfff]")  # an argument with one of these can match nothing
 
 
-class PostgresStore:
+class PostgresStore(Store):
+    kind = "postgres"
+    vacuum_command = "VACUUM (FULL, ANALYZE) checkpoints, checkpoint_blobs, checkpoint_writes;"
+
     def __init__(self, url: str) -> None:
         self.server = Server(url)
-        self.name = self.server.name
+        self.name, self.location = self.server.name, url
         try:
             self.layout = read_layout(self.server)
         except BaseException:
             self.server.close()
             raise
+        self.capabilities = frozenset({Capability.ROWS, Capability.SIZE, Capability.RUN})
+        if not self.layout.is_shallow:
+            self.capabilities |= {Capability.PRUNE}
         self._reader = RowReader(self.server, self.layout)
         self._last_opened: str | None = None
 
-    def spans(self, most: int) -> list[Span]:
-        return [Span()]  # the server already works beside this process
+    def way_forward(self, capability: Capability) -> Advice:
+        if capability is Capability.VACUUM:
+            return Advice(f"It would lock the tables, so run it yourself: {self.vacuum_command}")
+        return Advice("It is written by the shallow saver, which keeps no history to prune.")
 
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
         thread_ids = None if isinstance(among, Span) else among
@@ -86,8 +107,23 @@ class PostgresStore:
                 found.setdefault(checkpoint_id, []).append(WriteRow(*write))
         return found
 
+    def run_metadata(self, thread_ids: Sequence[str], *, thorough: bool = False) -> Iterator[tuple[str, bytes]]:
+        sql = (
+            "SELECT DISTINCT thread_id, convert_to((metadata - %(keys)s::text[])::text, 'UTF8')"
+            f" FROM {self.layout.checkpoints} c WHERE thread_id = ANY(%(ids)s) AND jsonb_typeof(metadata) = 'object'"
+        )
+        for batch in batches(_storable(thread_ids)):
+            yield from self.server.look_up(sql, {"ids": list(batch), "keys": list(STEP_METADATA)})
+
     def watch(self) -> PostgresChanges:
         return PostgresChanges(self.server, self.layout, lambda: self._last_opened)
+
+    def sizes(self) -> PostgresSizes:
+        return PostgresSizes(self.server, self.layout)
+
+    def deleter(self) -> PostgresDeleter:
+        require(self, Capability.PRUNE)
+        return PostgresDeleter(self.server.url)
 
     def close(self) -> None:
         self.server.close()

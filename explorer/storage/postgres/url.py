@@ -5,7 +5,7 @@ import re
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from explorer.errors import Refusal
+from explorer.errors import BadInput
 
 # libpq's own message would quote the part that it could not read, which is often the password.
 _UNREADABLE = (
@@ -20,14 +20,14 @@ def parse_url(url: str) -> dict[str, str]:
     try:
         settings = {key: str(value) for key, value in conninfo_to_dict(url).items()}
     except (psycopg.Error, UnicodeError):
-        raise Refusal(_UNREADABLE) from None
+        raise BadInput(_UNREADABLE) from None
     # An unescaped @ or / makes libpq take a piece of the password for the host, the port or the database.
     misread = "@" in settings.get("host", "") or _AT_SIGN_IN_PATH.match(url)
     if misread or _AT_SIGN_IN_QUERY.match(url) or not re.fullmatch(r"[\d,]*", settings.get("port", "")):
-        raise Refusal(_UNREADABLE)
+        raise BadInput(_UNREADABLE)
     # After a wrong separator, the password is part of another setting, which an error would quote.
     if any("password=" in value.lower() for key, value in settings.items() if "password" not in key):
-        raise Refusal("The Postgres URL cannot be read. Its first parameter follows a ?, and each further one an &.")
+        raise BadInput("The Postgres URL cannot be read. Its first parameter follows a ?, and each further one an &.")
     return settings
 
 

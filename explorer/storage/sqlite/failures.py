@@ -3,7 +3,7 @@
 import sqlite3
 from typing import Literal
 
-from explorer.errors import Refusal
+from explorer.errors import CannotRead, CannotWrite, Refusal
 
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "another connection has locked it. Try again once its transaction has ended, or stop it",
@@ -19,7 +19,8 @@ def is_locked(error: sqlite3.Error) -> bool:
 
 
 def refusal_for(name: str, verb: Literal["read", "written"], error: sqlite3.Error) -> Refusal:
-    return Refusal(f"{name} cannot be {verb}: {_CAUSES.get(_code(error), error)}.")
+    kind = CannotRead if verb == "read" else CannotWrite
+    return kind(f"{name} cannot be {verb}: {_CAUSES.get(_code(error), error)}.")
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from explorer.errors import Refusal
+from explorer.errors import CannotRead
 
 T = TypeVar("T")
 Stamp = tuple[int, ...]
@@ -61,11 +61,11 @@ class ReadOnlyFile:
         try:
             main = self.path.stat()
         except FileNotFoundError:
-            raise Refusal(f"{self.name} does not exist.") from None
+            raise CannotRead(f"{self.name} does not exist.") from None
         except OSError as error:
-            raise Refusal(f"{self.name} cannot be read: {error.strerror}.") from None
+            raise CannotRead(f"{self.name} cannot be read: {error.strerror}.") from None
         if not stat.S_ISREG(main.st_mode):
-            raise Refusal(
+            raise CannotRead(
                 f"{self.name} is a {'folder' if stat.S_ISDIR(main.st_mode) else 'stream'}, not a checkpoint file."
             )
         has_wal = self._beside("-wal")

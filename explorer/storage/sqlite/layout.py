@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from explorer.errors import Refusal
+from explorer.errors import CannotRead
 from explorer.storage.sqlite.failures import refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 
@@ -39,7 +39,7 @@ def read_layout(file: ReadOnlyFile) -> Layout:
         tables = [name for (name,) in file.query("SELECT name FROM sqlite_master WHERE type = 'table' LIMIT 6")]
     except sqlite3.Error as error:
         if error.sqlite_errorname == "SQLITE_NOTADB":
-            raise Refusal(f"{file.name} is not a SQLite database.") from None
+            raise CannotRead(f"{file.name} is not a SQLite database.") from None
         raise refusal_for(file.name, "read", error) from None
     checkpoints_view = _view("checkpoints", checkpoints, _CHECKPOINTS)
     if tables and not checkpoints_view:
@@ -48,7 +48,7 @@ def read_layout(file: ReadOnlyFile) -> Layout:
             if checkpoints
             else f"it has no checkpoints table, only {', '.join(tables)}"
         )
-        raise Refusal(f"{file.name} is not a LangGraph checkpoint file: {cause}.")
+        raise CannotRead(f"{file.name} is not a LangGraph checkpoint file: {cause}.")
     # A saver creates its tables on first use, and the oldest had no writes table.
     return Layout(checkpoints_view or _no_rows(_CHECKPOINTS), _view("writes", writes, _WRITES) or _no_rows(_WRITES))
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from explorer.errors import Refusal
+from explorer.errors import CannotWrite
 from explorer.storage.sqlite.writing import refusing_errors
 from explorer.storage.store import CheckpointRow
 
@@ -32,7 +32,7 @@ def refuse_if_taken(path: str) -> None:
     # SQLite would apply another file's journal to the new one.
     for name in (path, f"{path}-wal", f"{path}-journal"):
         if os.path.lexists(name):
-            raise Refusal(f"{name} already exists, and is never overwritten. Choose another name.")
+            raise CannotWrite(f"{name} already exists, and is never overwritten. Choose another name.")
 
 
 @contextlib.contextmanager
@@ -71,4 +71,4 @@ def _refusing_os_errors(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Refusal(f"{path} cannot be created: {error.strerror}.") from None
+        raise CannotWrite(f"{path} cannot be created: {error.strerror}.") from None

@@ -1,10 +1,10 @@
-"""The queries."""
+"""A SQLite checkpoint file as a store."""
 
 import functools
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +14,21 @@ from explorer.storage.sqlite.changes import SqliteChanges
 from explorer.storage.sqlite.failures import is_locked, refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.layout import Layout, read_layout
-from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, Span, ThreadKey, WriteRow
+from explorer.storage.sqlite.metadata import read_metadata
+from explorer.storage.store import (
+    MAX_ROW_BYTES,
+    STATUS_CHANNELS,
+    Capability,
+    CheckpointRow,
+    Key,
+    Span,
+    Store,
+    ThreadKey,
+    WriteRow,
+)
+
+if TYPE_CHECKING:
+    from explorer.storage.maintenance import Deleter, Sizes, Vacuum
 
 SPAN_ROWS = 4000
 # A larger checkpoint is read by itself when its turn comes, which bounds a batch's memory. So is its metadata,
@@ -25,10 +39,14 @@ _STATUS_ONLY = f"t.channel IN {STATUS_CHANNELS}"
 _decode_keys = msgspec.json.Decoder(list[ThreadKey]).decode
 
 
-class SqliteStore:
+class SqliteStore(Store):
+    kind = "sqlite"
+    capabilities = frozenset({Capability.ROWS, Capability.SIZE, Capability.PRUNE, Capability.VACUUM, Capability.RUN})
+
     def __init__(self, location: str) -> None:
         self.name = location
         self.file = ReadOnlyFile(location)
+        self.location = str(self.file.path)  # absolute, since the program may change its folder
         self.layout = read_layout(self.file)
 
     def spans(self, most: int) -> list[Span]:
@@ -103,8 +121,27 @@ class SqliteStore:
             found.update((batch[position], rows) for position, rows in writes.items())
         return found
 
+    def run_metadata(self, thread_ids: Sequence[str], *, thorough: bool = False) -> Iterator[tuple[str, bytes]]:
+        for batch in batches(thread_ids):
+            yield from read_metadata(self.file, self.layout, batch, thorough)
+
     def watch(self) -> SqliteChanges:
         return SqliteChanges(self.file, self._refresh_layout)
+
+    def sizes(self) -> "Sizes":
+        from explorer.storage.sqlite.sizes import SqliteSizes
+
+        return SqliteSizes(self.file, self.layout)
+
+    def deleter(self) -> "Deleter":
+        from explorer.storage.sqlite.deleter import SqliteDeleter
+
+        return SqliteDeleter(self.file, self.layout)
+
+    def vacuum(self) -> "Vacuum":
+        from explorer.storage.sqlite.vacuum import SqliteVacuum
+
+        return SqliteVacuum(self.file)
 
     def close(self) -> None:
         self.file.close()

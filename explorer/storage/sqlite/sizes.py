@@ -1,28 +1,28 @@
-"""Weighs rows by their lengths, which SQLite knows without reading a blob."""
+"""Measures rows by their lengths, which SQLite knows without reading a blob."""
 
 import sqlite3
 from collections.abc import Sequence
 from typing import Any
 
-from explorer.storage.parts import BlobKey, ChannelBytes, Part
+from explorer.storage.maintenance import BlobKey, ChannelBytes, RowGroup
 from explorer.storage.sqlite.failures import refusal_for
-from explorer.storage.sqlite.store import SqliteStore
+from explorer.storage.sqlite.file import ReadOnlyFile
+from explorer.storage.sqlite.layout import Layout
 
 _WRITE_BYTES = "ifnull(length(value), 0)"
 
 
-class SqliteScales:
-    keeps_history = True
+class SqliteSizes:
     packs_values = True
 
-    def __init__(self, store: SqliteStore) -> None:
-        self._file, self._layout = store.file, store.layout
+    def __init__(self, file: ReadOnlyFile, layout: Layout) -> None:
+        self._file, self._layout = file, layout
 
     def on_disk(self) -> int:
         main = self._file.path
         return sum(path.stat().st_size for path in (main, main.with_name(f"{main.name}-wal")) if path.exists())
 
-    def parts(self, thread_ids: Sequence[str]) -> list[Part]:
+    def row_groups(self, thread_ids: Sequence[str]) -> list[RowGroup]:
         sql = f"""
         SELECT thread_id, checkpoint_ns, min(kind), checkpoint_id, '', sum(size) FROM (
             SELECT thread_id, checkpoint_ns, checkpoint_id, 'checkpoint' AS kind,
@@ -33,7 +33,7 @@ class SqliteScales:
             FROM {self._layout.writes} WHERE thread_id IN chosen
         ) GROUP BY thread_id, checkpoint_ns, checkpoint_id
         """
-        return list(map(Part._make, self._query(sql, thread_ids)))
+        return list(map(RowGroup._make, self._query(sql, thread_ids)))
 
     def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
         return set()

@@ -1,16 +1,17 @@
-"""What weighing and deleting need from a database. A `Store` can do neither, and only an `Eraser` can write."""
+"""What size, prune and vacuum need from a backend that supports them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from explorer.errors import Refusal
+from explorer.errors import CannotWrite
 
 BlobKey = tuple[str, str, str, str]
 """A thread id, a namespace, a channel and a version."""
 
 
-class Part(NamedTuple):
-    """What is deleted as one: a checkpoint with its writes, writes that have no checkpoint, or a shared value."""
+class RowGroup(NamedTuple):
+    """Rows that are deleted together: a checkpoint with its writes, writes without a checkpoint, or a blob."""
 
     thread_id: str
     ns: str
@@ -26,8 +27,8 @@ class ChannelBytes(NamedTuple):
     size: int
 
 
-class Standing(NamedTuple):
-    """Differs once anything has been added to a thread."""
+class ThreadVersion(NamedTuple):
+    """Changes whenever a checkpoint or a write is added to the thread."""
 
     thread_id: str
     head_id: str
@@ -36,15 +37,16 @@ class Standing(NamedTuple):
     head_writes: int
 
 
-class Scales(Protocol):
-    keeps_history: bool
+class Sizes(Protocol):
+    """How many bytes the rows take."""
+
     packs_values: bool
     """Whether a checkpoint's values are inside its row, where `values` cannot tell them apart."""
 
     def on_disk(self) -> int:
         """With indexes and free pages."""
 
-    def parts(self, thread_ids: Sequence[str]) -> list[Part]: ...
+    def row_groups(self, thread_ids: Sequence[str]) -> list[RowGroup]: ...
 
     def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
         """The shared values that no checkpoint names."""
@@ -54,21 +56,33 @@ class Scales(Protocol):
     def writes(self, thread_ids: Sequence[str]) -> list[ChannelBytes]: ...
 
 
-class Left(NamedTuple):
+class Skipped(NamedTuple):
     """The threads of which a transaction deleted nothing."""
 
     moved: set[str]
-    """They no longer stand as expected."""
+    """They were written to after their version was taken."""
     protected: set[str]
     """The database passes over some of their rows without an error, as row-level security does."""
 
 
-class Unconfirmed(Refusal):
+class CommitUnconfirmed(CannotWrite):
     """The connection was lost during a commit, which may or may not have taken effect."""
 
 
-class Eraser(Protocol):
-    def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> Left:
-        """One transaction, in which all of a thread's parts go or none."""
+class Deleter(Protocol):
+    def delete(self, expected: Sequence[ThreadVersion], groups: Sequence[RowGroup]) -> Skipped:
+        """One transaction, in which all of a thread's groups go or none."""
 
     def close(self) -> None: ...
+
+
+class Vacuum(Protocol):
+    """Rewrites a local database, to give its free pages back to the disk."""
+
+    def used_bytes(self) -> int: ...
+
+    def scratch_folders(self) -> Sequence[Path]:
+        """Each needs room for a copy of the used bytes meanwhile."""
+
+    def run(self, tick: Callable[[], object]) -> None:
+        """`tick` may raise to cancel, which leaves the database as it was."""

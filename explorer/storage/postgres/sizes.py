@@ -1,22 +1,22 @@
-"""Weighs rows as they are stored, after compression. No blob leaves the server."""
+"""Measures rows as they are stored, after compression. No blob leaves the server."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from explorer.storage.parts import BlobKey, ChannelBytes, Part
+from explorer.storage.maintenance import BlobKey, ChannelBytes, RowGroup
+from explorer.storage.postgres.layout import Layout
 from explorer.storage.postgres.rows import versions_of
-from explorer.storage.postgres.store import PostgresStore
+from explorer.storage.postgres.server import Server
 
 _CHOSEN = "thread_id = ANY(%(ids)s)"
 _BLOB_BYTES = "coalesce(pg_column_size(blob), 0)"
 
 
-class PostgresScales:
+class PostgresSizes:
     packs_values = False
 
-    def __init__(self, store: PostgresStore) -> None:
-        self._server, self._layout = store.server, store.layout
-        self.keeps_history = not store.layout.is_shallow
+    def __init__(self, server: Server, layout: Layout) -> None:
+        self._server, self._layout = server, layout
 
     def on_disk(self) -> int:
         tables = "ARRAY['checkpoints', 'checkpoint_blobs', 'checkpoint_writes']::regclass[]"
@@ -25,7 +25,8 @@ class PostgresScales:
         sql = f"SELECT sum(pg_total_relation_size(m)) FROM unnest({tables}) t, LATERAL ({members}) found(m)"
         return int(self._server.query(sql)[0][0])
 
-    def parts(self, thread_ids: Sequence[str]) -> list[Part]:
+    def row_groups(self, thread_ids: Sequence[str]) -> list[RowGroup]:
+        version = "''" if self._layout.is_shallow else "version"
         sql = f"""
         SELECT thread_id, checkpoint_ns, min(kind), checkpoint_id, '', sum(size) FROM (
             SELECT thread_id, checkpoint_ns, checkpoint_id, 'checkpoint' AS kind,
@@ -36,10 +37,10 @@ class PostgresScales:
             FROM checkpoint_writes WHERE {_CHOSEN}
         ) found GROUP BY thread_id, checkpoint_ns, checkpoint_id
         UNION ALL
-        SELECT thread_id, checkpoint_ns, 'blob', channel, {"version" if self.keeps_history else "''"}, {_BLOB_BYTES}
+        SELECT thread_id, checkpoint_ns, 'blob', channel, {version}, {_BLOB_BYTES}
         FROM checkpoint_blobs WHERE {_CHOSEN}
         """
-        return list(map(Part._make, self._query(sql, thread_ids)))
+        return list(map(RowGroup._make, self._query(sql, thread_ids)))
 
     def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
         sql = f"""

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from explorer.storage.parts import Left, Part, Standing
+from explorer.storage.maintenance import RowGroup, Skipped, ThreadVersion
 from explorer.storage.postgres.rows import ID_AS_BYTES, versions_of
 from explorer.storage.postgres.server import BY_INDEX, Cursor, Server
-from explorer.storage.postgres.store import PostgresStore
 
-_STANDINGS = f"""
+_VERSIONS = f"""
 SELECT k ->> 0, c.*, (
     SELECT count(*) FROM checkpoint_writes WHERE thread_id = k ->> 0 AND checkpoint_ns = '' AND checkpoint_id = k ->> 1
 )
@@ -30,23 +29,23 @@ _UNNAMED = f"""(
 _SAME_BLOB = "thread_id = d.t AND checkpoint_ns = d.ns AND channel = d.c AND version = d.v"
 
 
-class PostgresEraser:
-    def __init__(self, store: PostgresStore) -> None:
-        self._server = Server(store.server.url, may_write=True)
+class PostgresDeleter:
+    def __init__(self, url: str) -> None:
+        self._server = Server(url, may_write=True)
 
-    def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> Left:
-        def work(cursor: Cursor) -> Left:
+    def delete(self, expected: Sequence[ThreadVersion], groups: Sequence[RowGroup]) -> Skipped:
+        def work(cursor: Cursor) -> Skipped:
             cursor.execute(BY_INDEX)
-            now = set(cursor.execute(_STANDINGS, [_json(expected)]))
-            moved = {standing.thread_id for standing in expected if standing not in now}
+            now = set(cursor.execute(_VERSIONS, [_json(expected)]))
+            moved = {version.thread_id for version in expected if version not in now}
             protected: set[str] = set()
             cursor.execute("SAVEPOINT whole")
-            going = [part for part in parts if part.thread_id not in moved]
-            while survivors := _delete(cursor, [part for part in going if part.thread_id not in protected]):
+            going = [group for group in groups if group.thread_id not in moved]
+            while survivors := _delete(cursor, [group for group in going if group.thread_id not in protected]):
                 # A checkpoint that stays must keep its writes, so nothing of such a thread goes.
                 cursor.execute("ROLLBACK TO whole")
                 protected |= survivors
-            return Left(moved, protected)
+            return Skipped(moved, protected)
 
         return self._server.transact(work)
 
@@ -54,9 +53,9 @@ class PostgresEraser:
         self._server.close()
 
 
-def _delete(cursor: Cursor, parts: Sequence[Part]) -> set[str]:
+def _delete(cursor: Cursor, groups: Sequence[RowGroup]) -> set[str]:
     """Returns the threads of the rows that are still there."""
-    checkpoints, blobs = [p for p in parts if p.kind != "blob"], [p for p in parts if p.kind == "blob"]
+    checkpoints, blobs = [p for p in groups if p.kind != "blob"], [p for p in groups if p.kind == "blob"]
     survivors: set[str] = set()
     for table, keys, match, going in (
         ("checkpoints", _KEYS, _SAME_CHECKPOINT, checkpoints),

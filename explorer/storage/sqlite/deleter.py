@@ -3,25 +3,26 @@
 import time
 from collections.abc import Sequence
 
-from explorer.storage.parts import Left, Part, Standing
-from explorer.storage.sqlite.store import SqliteStore
+from explorer.storage.maintenance import RowGroup, Skipped, ThreadVersion
+from explorer.storage.sqlite.file import ReadOnlyFile
+from explorer.storage.sqlite.layout import Layout
 from explorer.storage.sqlite.writing import close_last, connect_for_writing, refusing_errors
 
 
-class SqliteEraser:
-    def __init__(self, store: SqliteStore) -> None:
-        self._file, self._layout = store.file, store.layout
-        self._connection = connect_for_writing(store.file)
+class SqliteDeleter:
+    def __init__(self, file: ReadOnlyFile, layout: Layout) -> None:
+        self._file, self._layout = file, layout
+        self._connection = connect_for_writing(file)
         self._rested_at = 0.0
 
-    def erase(self, expected: Sequence[Standing], parts: Sequence[Part]) -> Left:
+    def delete(self, expected: Sequence[ThreadVersion], groups: Sequence[RowGroup]) -> Skipped:
         # SQLite has no queue for its one lock: a waiting writer only retries. So it is left free half of the time.
         time.sleep(max(self._rested_at - time.monotonic(), 0))
         with refusing_errors(self._file.name), self._connection as connection:
             connection.execute("BEGIN IMMEDIATE")
             began = time.monotonic()
-            moved = {standing.thread_id for standing in expected if self._now(standing) != standing}
-            keys = [(part.thread_id, part.ns, part.name) for part in parts if part.thread_id not in moved]
+            moved = {version.thread_id for version in expected if self._now(version) != version}
+            keys = [(group.thread_id, group.ns, group.name) for group in groups if group.thread_id not in moved]
             tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
             for table in tables.intersection(self._layout._fields):
                 connection.executemany(
@@ -30,16 +31,16 @@ class SqliteEraser:
                     keys,
                 )
         self._rested_at = 2 * time.monotonic() - began
-        return Left(moved, set())
+        return Skipped(moved, set())
 
     def close(self) -> None:
         close_last(self._connection, self._file)
 
-    def _now(self, earlier: Standing) -> Standing:
+    def _now(self, earlier: ThreadVersion) -> ThreadVersion:
         sql = f"""
         SELECT max(CASE checkpoint_ns WHEN '' THEN checkpoint_id END), max(checkpoint_id), count(*), (
             SELECT count(*) FROM {self._layout.writes}
             WHERE thread_id = :thread_id AND checkpoint_ns = '' AND checkpoint_id = :head_id
         ) FROM {self._layout.checkpoints} WHERE thread_id = :thread_id
         """
-        return Standing(earlier.thread_id, *self._connection.execute(sql, earlier._asdict()).fetchall()[0])
+        return ThreadVersion(earlier.thread_id, *self._connection.execute(sql, earlier._asdict()).fetchall()[0])

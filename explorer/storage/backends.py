@@ -1,0 +1,88 @@
+"""The kinds of store, and which of them opens a location or a live checkpointer."""
+
+import importlib
+import os
+import re
+from typing import Any, NamedTuple
+
+from explorer.errors import BadInput
+from explorer.storage.store import Store
+
+
+class Backend(NamedTuple):
+    """`kind` is also its folder, whose `opening.py` is imported only when it is needed."""
+
+    kind: str
+    described: str = ""
+    """Its locations, for a message."""
+    schemes: tuple[str, ...] = ()
+    """The URLs that its `open_location` takes."""
+    takes_paths: bool = False
+    """Whether its `open_location` is offered paths. It returns None to leave one to the next backend."""
+    saver_package: str | None = None
+    """The package of the savers that its `open_saver` is offered. It returns None to leave one to the next backend."""
+
+
+BACKENDS = (
+    Backend("sqlite", "a SQLite file's path", takes_paths=True, saver_package="langgraph.checkpoint.sqlite"),
+    Backend(
+        "postgres",
+        "a URL that begins with postgresql://",
+        schemes=("postgresql", "postgres"),
+        saver_package="langgraph.checkpoint.postgres",
+    ),
+)
+"""In the order in which they are tried."""
+
+_URL = re.compile(r"\s*((?:jdbc:)?[A-Za-z][\w+.-]*)://")
+_PASSWORD_KEYWORD = re.compile(r"(?:password|passwd|\bpwd)\s*=", re.IGNORECASE)
+_LOGIN = re.compile(r":.*@", re.DOTALL)
+
+
+def open_store(location: str | os.PathLike[str] | object) -> Store:
+    """Opens a path, a URL or a live checkpointer for reading, or refuses it with the cause."""
+    if isinstance(location, str | os.PathLike):
+        text = tidied(os.fsdecode(location))
+        attempts = (_opening(backend).open_location(text) for backend in _backends_for_location(text))
+    else:
+        attempts = (_opening(backend).open_saver(location) for backend in _backends_for_saver(location))
+    store: Store | None = next(filter(None, attempts), None)
+    if store is None:
+        raise BadInput(f"A {type(location).__name__} cannot be opened. Give a path, a URL or a LangGraph checkpointer.")
+    return store
+
+
+def tidied(location: str) -> str:
+    """A known URL without the spaces that came with pasting it. A file's name stays as it is."""
+    scheme, separator, rest = location.strip().partition("://")
+    return f"{scheme.lower()}://{rest}" if separator and _backends_for_scheme(scheme.lower()) else location
+
+
+def _backends_for_scheme(scheme: str) -> list[Backend]:
+    return [backend for backend in BACKENDS if scheme in backend.schemes]
+
+
+def _backends_for_location(location: str) -> list[Backend]:
+    url = _URL.match(location)
+    if url and (found := _backends_for_scheme(url[1])):
+        return found
+    if not os.path.lexists(location):
+        # "… does not exist" would repeat the text, so anything that could hold a password is refused here.
+        remedy = f"Give {', or '.join(backend.described for backend in BACKENDS if backend.described)}."
+        if url:
+            raise BadInput(f"A {url[1]}:// URL cannot be opened. {remedy}")
+        if _LOGIN.search(location):
+            raise BadInput(f"That is no file, and looks like a mistyped URL with a password. {remedy}")
+        if _PASSWORD_KEYWORD.search(location):
+            raise BadInput(f"A list of connection keywords cannot be opened. {remedy}")
+    return [backend for backend in BACKENDS if backend.takes_paths]
+
+
+def _backends_for_saver(saver: object) -> list[Backend]:
+    """Goes by the modules of its classes, so that LangGraph is not imported."""
+    modules = [f"{base.__module__}." for base in type(saver).__mro__]
+    return [b for b in BACKENDS if b.saver_package and any(m.startswith(f"{b.saver_package}.") for m in modules)]
+
+
+def _opening(backend: Backend) -> Any:
+    return importlib.import_module(f"explorer.storage.{backend.kind}.opening")
