@@ -12,10 +12,11 @@ from langgraph.types import Command, StateSnapshot
 from forge.checkpoint import Saver
 from forge.errors import RefusedError
 from forge.graph import AGENT, build_graph
-from forge.models import DEFAULT_MODEL
+from forge.models import DEFAULT_MODEL, ollama_name
 from forge.models.asking import STAND_IN_KEY
 from forge.nodes.intake import DEFAULT_ATTEMPTS
 from forge.repo.repository import Repository
+from forge.requirements import require_ollama, require_posix
 from forge.sandbox import DEFAULT_TIMEOUT
 from forge.state import ForgeState
 
@@ -40,6 +41,9 @@ def run_forge(
     callbacks: Sequence[BaseCallbackHandler] = (),
 ) -> ForgeState:
     """Work on an issue in a new thread, until the run ends or waits for approval."""
+    require_posix()
+    if ollama_name(model):
+        require_ollama(model)
     if not issue.strip():
         raise RefusedError("The issue has no text.")
     if _exists(thread_id, checkpointer):
@@ -57,7 +61,7 @@ def run_forge(
         request["allow_network"] = True
     if allow_read:
         request["allow_read"] = [str(Path(path).expanduser().absolute()) for path in allow_read]
-    config: RunnableConfig = {**thread_config(thread_id), "metadata": {"model": model}, "callbacks": list(callbacks)}
+    config: RunnableConfig = {**thread_config(thread_id), "metadata": metadata_for(model), "callbacks": list(callbacks)}
     return _run(request, config, checkpointer, on_update)
 
 
@@ -70,6 +74,7 @@ def resume(
     on_update: OnUpdate | None = None,
 ) -> ForgeState:
     """Go on from the thread's head. `approved` answers its question; `model` stands in for its own, this once."""
+    require_posix()
     head = get_state(thread_id, checkpointer)
     answer: Command[Any] | None = None
     if approved is not None:
@@ -78,7 +83,7 @@ def resume(
         answer = Command(resume={question.id: approved for question in head.interrupts})
     config = thread_config(thread_id)
     config["configurable"][STAND_IN_KEY] = model
-    config["metadata"] = {"model": model or model_of(head)}
+    config["metadata"] = metadata_for(model or model_of(head))
     return _run(answer, config, checkpointer, on_update)
 
 
@@ -94,6 +99,11 @@ def get_state(thread_id: str, checkpointer: Saver) -> StateSnapshot:
 def model_of(head: StateSnapshot) -> str:
     # A thread that was killed at its first checkpoint has no values yet.
     return str(head.values.get("model") or (head.metadata or {}).get("model"))
+
+
+def metadata_for(model: str) -> dict[str, str]:
+    """It repeats the graph's own `agent`, which earlier releases of LangGraph drop when a run brings metadata."""
+    return {"agent": AGENT, "model": model}
 
 
 def thread_name(number: int) -> str:

@@ -16,6 +16,7 @@ from forge.cli.output import Exit, command_line, conclude, say, show_patch, show
 from forge.errors import ForgeError, RefusedError
 from forge.models import DEFAULT_MODEL
 from forge.nodes.intake import DEFAULT_ATTEMPTS
+from forge.requirements import require_posix
 from forge.run import get_state, model_of, resume, run_forge, unused_thread_id
 from forge.sandbox import DEFAULT_TIMEOUT
 
@@ -130,6 +131,7 @@ def _issue_text(issue: str | None, issue_file: TextIO | None) -> str:
 @contextmanager
 def _opened(db: Path) -> Iterator[Saver]:
     try:
+        require_posix()
         saver = checkpoint.sqlite(db)
         with closing(saver.conn):
             yield saver

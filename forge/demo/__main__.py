@@ -10,6 +10,9 @@ from pathlib import Path
 
 import click
 
+from forge.errors import RefusedError
+from forge.requirements import require_posix
+
 
 @click.command()
 @click.argument("path", type=click.Path(path_type=Path))
@@ -19,12 +22,16 @@ def main(path: Path) -> None:
         raise click.UsageError(f"{path} already exists.")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Lets the scratch folder be removed.
     try:
+        require_posix()
         with tempfile.TemporaryDirectory(prefix=".forge-demo-", dir=path.parent) as scratch:
             unfinished = Path(scratch, "demo.db")
             _run_threads(unfinished)
             _publish(unfinished, path)
     except OSError as error:
         raise click.UsageError(f"Cannot create {path}: {error.strerror}.") from error
+    except RefusedError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)
 
 
 def _run_threads(database: Path) -> None:

@@ -17,7 +17,7 @@ from forge.errors import ModelError
 from forge.graph import build_graph
 from forge.models import SCRIPTED
 from forge.models.scripted import DELAY_VARIABLE
-from forge.run import resume, run_forge, thread_config, thread_name
+from forge.run import metadata_for, resume, run_forge, thread_config, thread_name
 from forge.state import ForgeState
 
 DONE, REPAIRED, GAVE_UP, FAILED, WAITING, FORKED, KILLED = range(41, 48)
@@ -75,7 +75,7 @@ def fork_with_first_file(number: int, saver: Saver, path: str) -> ForgeState:
     plan = planned.values["plan"]
     plan.files[0] = path
     graph.update_state(
-        merge_configs(planned.config, {"metadata": {"model": SCRIPTED}}), {"plan": plan}, as_node="planner"
+        merge_configs(planned.config, {"metadata": metadata_for(SCRIPTED)}), {"plan": plan}, as_node="planner"
     )
     return resume(thread_name(number), saver)
 

@@ -3,6 +3,7 @@
 from langchain_core.language_models import BaseChatModel
 
 from forge.errors import ModelError
+from forge.requirements import require_ollama
 
 DEFAULT_MODEL = "qwen2.5-coder:7b"
 SCRIPTED = "scripted"
@@ -22,6 +23,7 @@ OLLAMA_ANSWER_TOKENS = 4096
 
 def get_model(name: str = DEFAULT_MODEL) -> BaseChatModel:
     if local_name := ollama_name(name):
+        require_ollama(name)
         from langchain_ollama import ChatOllama
 
         return ChatOllama(

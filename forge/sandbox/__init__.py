@@ -7,6 +7,7 @@ from pathlib import Path
 
 from forge.errors import ConfinementError
 from forge.repo.repository import Repository
+from forge.requirements import require_posix
 from forge.sandbox.access import access_for
 from forge.sandbox.confinement import confining_command
 from forge.sandbox.copying import copy_with_edits
@@ -32,6 +33,7 @@ def run_tests(
     allow_read: Iterable[str | Path] = (),
 ) -> TestResult:
     """Where nothing can confine the tests, they run only if there are no edits. Else it raises ConfinementError."""
+    require_posix()
     repository, edits = Repository(repo_path), list(edits)
     with tempfile.TemporaryDirectory(prefix="forge-", ignore_cleanup_errors=True) as scratch:
         home = Path(scratch).resolve()

@@ -1,7 +1,6 @@
 """What confined tests may reach, whichever tool confines them."""
 
 import os
-import pwd
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -51,6 +50,8 @@ def real(path: Path) -> Path:
 
 
 def _homes() -> frozenset[Path]:
+    import pwd  # Windows lacks it, and must get as far as the refusal
+
     names = [os.environ.get("HOME", "")]
     with suppress(KeyError):  # A container's user may have no entry.
         names.append(pwd.getpwuid(os.getuid()).pw_dir)
