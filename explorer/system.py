@@ -6,14 +6,18 @@ import signal
 import struct
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePath
+from typing import IO
 
 from explorer.errors import Unsupported
 
 ENDING_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 """The signals that ask a process to end, other than Ctrl-C."""
+
+VFS_WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
+"""SQLite's name for file access that takes no locks."""
 
 # `struct flock`, with the position of its type and of its pid.
 _FLOCK, _TYPE, _PID = ("hhqqi", 0, 4) if sys.platform == "linux" else ("qqihh", 3, 2)
@@ -43,6 +47,33 @@ def can_fork() -> bool:
         return len(list(Path("/proc/self/task").iterdir())) == 1  # also counts threads that C libraries started
     except OSError:
         return False
+
+
+@contextmanager
+def forked(work: Callable[[IO[bytes]], object]) -> Iterator[IO[bytes]]:
+    """Runs `work` in a fork, and yields what it writes. The child is killed at the end. Ask `can_fork` first."""
+    reading, writing = os.pipe()
+    if (pid := os.fork()) == 0:
+        try:
+            os.close(reading)
+            with os.fdopen(writing, "wb") as pipe:
+                work(pipe)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    try:
+        with os.fdopen(reading, "rb") as output:
+            yield output
+    finally:
+        with suppress(ProcessLookupError, ChildProcessError):  # a program that ignores SIGCHLD has no child to wait for
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so the server of a Windows share moves into the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 def interpreter_in(environment: Path) -> Path:
