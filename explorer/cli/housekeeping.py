@@ -11,17 +11,12 @@ from rich.progress import BarColumn, TaskProgressColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 from rich.text import Text
 
+from explorer.api import housekeeping
+from explorer.api.housekeeping import ProgressCallback, Pruned, prune_document
 from explorer.cli.durations import Duration
 from explorer.cli.output import console, json_option, opened, print_json
 from explorer.display import sizes
 from explorer.display.outline import printed
-from explorer.display.text import safe_text
-from explorer.errors import Refusal
-from explorer.housekeeping import export as exporting
-from explorer.housekeeping import prune as pruning
-from explorer.housekeeping.progress import Progress
-from explorer.housekeeping.size import measure_size
-from explorer.housekeeping.vacuum import plan_vacuum, vacuum
 
 
 @click.command()
@@ -31,11 +26,11 @@ from explorer.housekeeping.vacuum import plan_vacuum, vacuum
 def size(db: str, top: int, as_json: bool) -> None:
     """Show where the bytes are, and what a prune would free."""
     with _progress("Weighing") as progress:
-        report = measure_size(opened(db), progress)
+        report = housekeeping.size(opened(db), progress)
     if as_json:
         print_json(report)
     else:
-        _print(*printed(sizes.size_nodes(report, top), console().width, 0))
+        _print(*printed(sizes.size_nodes(report, top, "--older-than"), console().width, 0))
 
 
 @click.command()
@@ -51,42 +46,42 @@ def prune(db: str, older_than: timedelta, wants_vacuum: bool, yes: bool, dry_run
 
     store, manner = opened(db), Manner(yes, dry_run, as_json)
     with _progress("Planning") as progress:
-        plan = pruning.plan_prune(store, older_than, progress)
-    vacuuming = plan_vacuum(store, plan.bytes) if wants_vacuum else None
-    rewrites_file = vacuuming is not None and not vacuuming.command
-    advice = sizes.vacuum_lines(vacuuming) if vacuuming else []
-    manner.show(sizes.prune_lines(plan) + (advice if rewrites_file or dry_run else []))
-    document: dict[str, object] = {
-        "plan": _plan_document(plan),
-        "vacuum": vacuuming,
-        "pruned": None,
-        "disk_bytes": None,
-        "vacuum_error": None,
-    }
-    said, has_failed = [], False
-    if not dry_run and (plan.cuts or rewrites_file):
+        plan = housekeeping.plan_prune(store, older_than, wants_vacuum, progress)
+    advice = sizes.vacuum_lines(plan.vacuum) if plan.vacuum else []
+    manner.show(sizes.prune_lines(plan) + (advice if plan.will_vacuum or dry_run else []))
+    pruned = None
+    if not (dry_run or plan.is_empty):
         manner.confirm()
-        with _progress("Deleting") as progress:
-            document["pruned"] = pruned = pruning.prune(store, plan, progress)
-        if plan.cuts and not as_json:
-            _print(sizes.pruned_text(pruned))
-        has_failed = not pruned.is_complete
-        if rewrites_file and not has_failed:
-            try:
-                with _progress("Vacuuming") as progress:
-                    document["disk_bytes"] = disk_bytes = vacuum(store, progress)
-                said.append(sizes.vacuumed_text(disk_bytes))
-            except Refusal as refusal:
-                if not pruned.bytes:  # status 2 says that nothing has changed
-                    raise
-                document["vacuum_error"], has_failed = str(refusal), True
-                said.append(safe_text(f"The vacuum failed. {refusal}", "red"))
+        pruned = _run_prune(plan, is_quiet=as_json)
     if as_json:
-        print_json(document)
+        print_json(prune_document(plan, pruned))
     elif not dry_run:
-        _print(*(said if rewrites_file else advice))
-    if has_failed:
+        _print(*(sizes.vacuumed_lines(pruned) if pruned and plan.will_vacuum else advice))
+    if pruned and not pruned.is_complete:
         sys.exit(1)
+
+
+def _run_prune(plan: housekeeping.PrunePlan, *, is_quiet: bool) -> Pruned:
+    """Says what was deleted before a vacuum begins, since that is long and may be interrupted."""
+    is_reported = is_quiet or not plan.threads
+    with contextlib.ExitStack() as bar:
+        progress = bar.enter_context(_progress("Deleting"))
+
+        def report(pruned: Pruned) -> None:
+            nonlocal is_reported
+            bar.close()
+            if not is_reported:
+                _print(sizes.pruned_text(pruned))
+            is_reported = True
+
+        def before_vacuum(pruned: Pruned) -> None:
+            nonlocal progress
+            report(pruned)
+            progress = bar.enter_context(_progress("Vacuuming"))
+
+        pruned = plan.run(lambda done, total: progress(done, total), before_vacuum=before_vacuum)
+        report(pruned)
+    return pruned
 
 
 @click.command()
@@ -98,19 +93,13 @@ def prune(db: str, older_than: timedelta, wants_vacuum: bool, yes: bool, dry_run
 def export(db: str, thread: str, out: str, keep_secrets: bool, as_json: bool) -> None:
     """Copy one thread into a new SQLite file, where it can be resumed and forked."""
     store = opened(db)
-    plan = exporting.plan_export(store, thread, out, keep_secrets=keep_secrets)
+    plan = housekeeping.plan_export(store, thread, out, keep_secrets=keep_secrets)
     with _progress("Copying") as progress:
-        exported = exporting.export(store, plan, progress)
+        exported = plan.run(progress)
     if as_json:
         print_json(exported)
     else:
         _print(sizes.exported_text(exported))
-
-
-def _plan_document(plan: pruning.PrunePlan) -> dict[str, object]:
-    threads = [{"thread_id": c.version.thread_id, "checkpoints": c.checkpoints, "bytes": c.bytes} for c in plan.cuts]
-    totals = {"checkpoints": plan.checkpoints, "bytes": plan.bytes, "deferred_bytes": plan.deferred_bytes}
-    return {**totals, "threads": threads, "kept": plan.kept}
 
 
 def _print(*lines: Text) -> None:
@@ -120,7 +109,7 @@ def _print(*lines: Text) -> None:
 
 
 @contextlib.contextmanager
-def _progress(title: str) -> Iterator[Progress]:
+def _progress(title: str) -> Iterator[ProgressCallback]:
     """A bar on a terminal. Meanwhile `kill` unwinds as Ctrl-C does, so that a draft file is removed."""
     log = console(stderr=True)
     columns = (title, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())

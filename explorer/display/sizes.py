@@ -9,10 +9,11 @@ from explorer.display.cells import status_mark
 from explorer.display.outline import Node, note, paged
 from explorer.display.text import safe_text, visible
 from explorer.housekeeping.export import Exported, ExportPlan
-from explorer.housekeeping.prune import Pruned, PrunePlan
+from explorer.housekeeping.prune.delete import Pruned
+from explorer.housekeeping.prune.plan import PrunePlan
+from explorer.housekeeping.prune.vacuum import VacuumPlan
 from explorer.housekeeping.size import KeySize, SizeReport, ThreadSize
 from explorer.housekeeping.units import byte_size, spelled_span
-from explorer.housekeeping.vacuum import VacuumPlan
 from explorer.values.preview import counted
 
 _BAR, _NAME, _LISTED = 16, 36, 10
@@ -28,7 +29,7 @@ _KEPT = {
 }
 
 
-def size_nodes(report: SizeReport, top: int | None = None) -> list[Node]:
+def size_nodes(report: SizeReport, top: int | None = None, age_label: str = "--older-than") -> list[Node]:
     """A thread's node has its id as `value`. `top` limits how many threads are listed."""
     checkpoints = sum(thread.checkpoints for thread in report.threads)
     summary = Text.assemble(
@@ -38,7 +39,7 @@ def size_nodes(report: SizeReport, top: int | None = None) -> list[Node]:
     )
     sections = {
         "By state key": lambda _: _key_nodes(report),
-        "A prune would free": lambda _: _saving_nodes(report),
+        "A prune would free": lambda _: _estimate_nodes(report, age_label),
         "By thread": lambda _: _thread_nodes(report.threads, top),
     }
     shown = sections.items() if report.threads else ()
@@ -57,9 +58,9 @@ def _key_nodes(report: SizeReport) -> list[Node]:
     return [*paged(range(len(report.keys)), node), Node(None, other)]
 
 
-def _saving_nodes(report: SizeReport) -> list[Node]:
+def _estimate_nodes(report: SizeReport, age_label: str) -> list[Node]:
     def label(older_than: str) -> Text:
-        return Text(f"--older-than {older_than}")
+        return Text(f"{age_label} {older_than}")
 
     return [
         Node(s.older_than, _row(s.bytes, report.bytes, label(s.older_than), 16, counted(s.threads, "thread"), "green"))
@@ -104,19 +105,19 @@ def _row(size: int, whole: int, name: Text, width: int = 0, detail: str = "", co
 
 
 def prune_lines(plan: PrunePlan) -> list[Text]:
-    threads, age = counted(len(plan.cuts), "thread"), spelled_span(plan.older_than)
+    threads, age = counted(len(plan.threads), "thread"), spelled_span(plan.older_than)
     lines = [Text(f"Nothing to prune: no thread that has been done for {age} holds more than its final state.")]
-    if plan.cuts:
+    if plan.threads:
         going = (f"{counted(plan.checkpoints, 'checkpoint')}, {byte_size(plan.bytes)}", "bold")
         lines = [Text.assemble("Deletes ", going, f", from {threads} done for {age} or longer:")]
-        listed = plan.cuts[:_LISTED]
-        width = _width([cut.version.thread_id for cut in listed])
-        for cut in listed:
-            detail = f"{cut.checkpoints:,} of {counted(cut.version.checkpoints, 'checkpoint')}"
-            detail = detail if cut.checkpoints else "rows that no checkpoint uses"
-            lines.append(_row(cut.bytes, listed[0].bytes, safe_text(cut.version.thread_id), width, detail, "red"))
-        if len(plan.cuts) > _LISTED:
-            lines.append(Text(f"  and {len(plan.cuts) - _LISTED:,} more", "dim"))
+        listed = plan.threads[:_LISTED]
+        width = _width([thread.thread_id for thread in listed])
+        for thread in listed:
+            detail = f"{thread.checkpoints:,} of {counted(thread.version.checkpoints, 'checkpoint')}"
+            detail = detail if thread.checkpoints else "rows that no checkpoint uses"
+            lines.append(_row(thread.bytes, listed[0].bytes, safe_text(thread.thread_id), width, detail, "red"))
+        if len(plan.threads) > _LISTED:
+            lines.append(Text(f"  and {len(plan.threads) - _LISTED:,} more", "dim"))
         lines.append(Text("Each keeps its final state and takes new input. Its history is gone for good.", "yellow"))
     if plan.deferred_bytes:
         deferred = f"Their old values, {byte_size(plan.deferred_bytes)}, go with the next prune"
@@ -160,14 +161,16 @@ def vacuum_lines(plan: VacuumPlan) -> list[Text]:
     ]
 
 
-def vacuumed_text(disk_bytes: int) -> Text:
-    return Text(f"The file now takes {byte_size(disk_bytes)}.")
+def vacuumed_lines(pruned: Pruned) -> list[Text]:
+    if pruned.vacuum_error:
+        return [safe_text(f"The vacuum failed. {pruned.vacuum_error}", "red")]
+    return [] if pruned.disk_bytes is None else [Text(f"The file now takes {byte_size(pruned.disk_bytes)}.")]
 
 
 def export_lines(plan: ExportPlan) -> list[Text]:
     secrets = "kept" if plan.keep_secrets else "left out"
     return [
-        safe_text(f"Copies {counted(len(plan.checkpoints), 'checkpoint')} of {plan.thread_id} into {plan.path}."),
+        safe_text(f"Copies {counted(plan.checkpoints, 'checkpoint')} of {plan.thread_id} into {plan.path}."),
         Text(f"Metadata that looks like a secret is {secrets}. The state is copied as it is."),
     ]
 

@@ -2,29 +2,23 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from explorer.errors import Refusal
+from explorer.errors import CannotRead, Refusal, Unsupported
 from explorer.history.secrets import secrets_by_thread, secrets_of_row
 from explorer.history.timeline import missing_thread
 from explorer.housekeeping.metadata import without_secrets
 from explorer.housekeeping.packing import Unpackable, pack
-from explorer.housekeeping.progress import Progress, unwatched
+from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
 from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, Store
 from explorer.values.masking import blob_without
 
 _UNREADABLE = "(metadata that cannot be read)"
-
-
-class ExportPlan(msgspec.Struct):
-    thread_id: str
-    path: str
-    checkpoints: list[Key]
-    keep_secrets: bool
 
 
 class Exported(msgspec.Struct):
@@ -36,7 +30,40 @@ class Exported(msgspec.Struct):
     """The metadata keys that looked like secrets."""
 
 
-def plan_export(store: Store, thread_id: str, path: str, *, keep_secrets: bool = False) -> ExportPlan:
+@dataclass(frozen=True)
+class ExportPlan:
+    """What an export would copy. `run` writes the file."""
+
+    thread_id: str
+    path: str
+    keep_secrets: bool
+    _keys: list[Key] = field(repr=False)
+    _store: Store = field(repr=False)
+
+    @property
+    def checkpoints(self) -> int:
+        return len(self._keys)
+
+    def run(self, progress: ProgressCallback = no_progress) -> Exported:
+        """The file appears whole or not at all. Progress counts checkpoints."""
+        left_out: set[str] = set()
+        secrets = (
+            set()
+            if self.keep_secrets
+            else secrets_by_thread(self._store, [self.thread_id], thorough=True)[self.thread_id]
+        )
+
+        def rows() -> Iterator[CheckpointRow]:
+            for done, key in enumerate(self._keys):
+                progress(done, len(self._keys))
+                row = _whole(self._store, key)
+                yield row if self.keep_secrets else _without_secrets(row, secrets, left_out)
+
+        write_rows(self.path, rows())
+        return Exported(self.thread_id, self.path, len(self._keys), Path(self.path).stat().st_size, sorted(left_out))
+
+
+def make_export_plan(store: Store, thread_id: str, path: str, keep_secrets: bool) -> ExportPlan:
     refuse_if_taken(path)
     # The root comes first, so that a running thread's copy has every subgraph that its checkpoints have begun.
     keys = [(thread_id, "", found) for found in store.checkpoint_ids(thread_id, "")]
@@ -44,27 +71,12 @@ def plan_export(store: Store, thread_id: str, path: str, *, keep_secrets: bool =
         keys += [(thread_id, ns, found) for found in store.checkpoint_ids(thread_id, ns)]
     if not keys:
         raise missing_thread(store, thread_id)
-    return ExportPlan(thread_id, path, sorted(keys, key=lambda key: key[2]), keep_secrets)
-
-
-def export(store: Store, plan: ExportPlan, progress: Progress = unwatched) -> Exported:
-    """The file appears whole or not at all. Progress counts checkpoints."""
-    left_out: set[str] = set()
-    secrets = set() if plan.keep_secrets else secrets_by_thread(store, [plan.thread_id], thorough=True)[plan.thread_id]
-
-    def rows() -> Iterator[CheckpointRow]:
-        for done, key in enumerate(plan.checkpoints):
-            progress(done, len(plan.checkpoints))
-            row = _whole(store, key)
-            yield row if plan.keep_secrets else _without_secrets(row, secrets, left_out)
-
-    write_rows(plan.path, rows())
-    return Exported(plan.thread_id, plan.path, len(plan.checkpoints), Path(plan.path).stat().st_size, sorted(left_out))
+    return ExportPlan(thread_id, path, keep_secrets, sorted(keys, key=lambda key: key[2]), store)
 
 
 def _whole(store: Store, key: Key) -> CheckpointRow:
-    def refusal(cause: str) -> Refusal:
-        return Refusal(f"Checkpoint {key[2]} cannot be exported: {cause}. No file was written.")
+    def refusal(cause: str, kind: type[Refusal] = CannotRead) -> Refusal:
+        return kind(f"Checkpoint {key[2]} cannot be exported: {cause}. No file was written.")
 
     row = store.whole_checkpoint(*key)
     if row is None or row.fault:
@@ -78,7 +90,7 @@ def _whole(store: Store, key: Key) -> CheckpointRow:
         wire, data = pack(row.data, row.channels)
     except (Unpackable, ValueError) as cause:
         remedy = "explorer.housekeeping.savers.copy_to_sqlite copies through the application's own saver"
-        raise refusal(f"{cause}. {remedy}") from None
+        raise refusal(f"{cause}. {remedy}", Unsupported) from None
     return replace(row, type=wire, data=data, channels=None)
 
 

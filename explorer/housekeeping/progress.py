@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-Progress = Callable[[int, int], object]
+ProgressCallback = Callable[[int, int], object]
 """Takes how much is done, and of how much; 0 of 0 where that is unknown. It may raise to cancel."""
 
 
-def unwatched(done: int, total: int) -> None:
+def no_progress(done: int, total: int) -> None:
     pass

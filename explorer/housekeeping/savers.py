@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from explorer.errors import Refusal
+from explorer.errors import NotFound
 from explorer.housekeeping.metadata import without_secrets
 from explorer.storage.sqlite.new_file import draft_of
 from explorer.storage.store import STATUS_CHANNELS
@@ -71,7 +71,7 @@ def _survey(source: Saver, thread_ids: Iterable[str] | None) -> dict[str, _Threa
             thread.namespaces.add(namespace_in(saved.config))
             thread.secrets.update(secrets_of_metadata(saved.metadata))
         if wanted is not None and wanted not in found:
-            raise Refusal(f"The saver has no thread {wanted!r}. No file was written.")
+            raise NotFound(f"The saver has no thread {wanted!r}. No file was written.")
     return found
 
 

@@ -10,8 +10,8 @@ from explorer.history.channels import is_state
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import Status
 from explorer.history.threads import describe_threads
-from explorer.housekeeping.progress import Progress, unwatched
-from explorer.housekeeping.surplus import find_surplus, in_groups, is_older
+from explorer.housekeeping.progress import ProgressCallback, no_progress
+from explorer.housekeeping.prune.prunable import find_prunable, is_older, thread_batches
 from explorer.housekeeping.units import span
 from explorer.storage.maintenance import ChannelBytes
 from explorer.storage.store import Capability, Store, ThreadKey, require
@@ -37,7 +37,7 @@ class KeySize(msgspec.Struct):
     in_writes: int
 
 
-class Saving(msgspec.Struct):
+class PruneEstimate(msgspec.Struct):
     older_than: str
     threads: int
     bytes: int
@@ -52,30 +52,30 @@ class SizeReport(msgspec.Struct):
     """Those of no state key: versions, metadata, inputs, Sends, errors, and checkpoints that cannot be read."""
     keys: list[KeySize]
     threads: list[ThreadSize]
-    prune: list[Saving]
+    prune: list[PruneEstimate]
 
 
-def measure_size(store: Store, progress: Progress = unwatched) -> SizeReport:
+def measure_size(store: Store, progress: ProgressCallback = no_progress) -> SizeReport:
     """Keys and threads come largest first. Progress counts checkpoints."""
     require(store, Capability.SIZE)
     keys = sorted(store.thread_keys())
-    weighing = _Weighing(store, lambda done: progress(min(done, total), total))
+    measurer = _Measurer(store, lambda done: progress(min(done, total), total))
     total = sum(key.checkpoints for key in keys)
-    threads = [thread for group in in_groups(keys) for thread in weighing.threads(group)]
+    threads = [thread for batch in thread_batches(keys) for thread in measurer.threads(batch)]
     threads.sort(key=lambda thread: -thread.bytes)
-    values, writes = weighing.in_checkpoints, weighing.in_writes
+    values, writes = measurer.in_checkpoints, measurer.in_writes
     by_key = [KeySize(key, size, values[key], writes[key]) for key, size in (values + writes).most_common()]
     stored = sum(thread.bytes for thread in threads)
     other = stored - sum(key.bytes for key in by_key)
-    return SizeReport(weighing.sizes.on_disk(), stored, other, by_key, threads, [_saving(threads, a) for a in AGES])
+    return SizeReport(measurer.sizes.on_disk(), stored, other, by_key, threads, [_estimate(threads, a) for a in AGES])
 
 
-def _saving(threads: Sequence[ThreadSize], age: timedelta) -> Saving:
+def _estimate(threads: Sequence[ThreadSize], age: timedelta) -> PruneEstimate:
     sizes = [t.prunable_bytes for t in threads if t.prunable_bytes and is_older(t.updated_at, age)]
-    return Saving(span(age), len(sizes), sum(sizes))
+    return PruneEstimate(span(age), len(sizes), sum(sizes))
 
 
-class _Weighing:
+class _Measurer:
     def __init__(self, store: Store, report: Callable[[int], object]) -> None:
         self._store, self._report = store, report
         self.sizes = store.sizes()
@@ -86,10 +86,10 @@ class _Weighing:
     def threads(self, keys: list[ThreadKey]) -> Iterator[ThreadSize]:
         self._report(self._done)
         ids = [key.thread_id for key in keys]
-        parts = self.sizes.row_groups(ids)
+        rows = self.sizes.row_groups(ids)
         totals: Counter[str] = Counter()
-        for part in parts:
-            totals[part.thread_id] += part.size
+        for group in rows:
+            totals[group.thread_id] += group.size
         by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
         values = self._packed_values(ids) if self.sizes.packs_values else self.sizes.values(ids)
         for found, overall in ((values, self.in_checkpoints), (self.sizes.writes(ids), self.in_writes)):
@@ -97,8 +97,8 @@ class _Weighing:
                 if size and is_state(channel):
                     by_key[thread_id][channel] += size
                     overall[channel] += size
-        surplus = find_surplus(self._store, keys, parts) if Capability.PRUNE in self._store.capabilities else ()
-        spare = {found.version.thread_id: found.size for found in surplus}
+        prunable = find_prunable(self._store, keys, rows) if Capability.PRUNE in self._store.capabilities else ()
+        spare = {found.version.thread_id: found.size for found in prunable}
         for thread in describe_threads(self._store, keys):
             name = thread.thread_id
             own = dict(by_key[name].most_common())

@@ -10,8 +10,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
+from explorer.api.housekeeping import plan_export
 from explorer.errors import Refusal
-from explorer.housekeeping.export import export, plan_export
 from explorer.housekeeping.packing import Unpackable, pack
 from tests.housekeeping.graphs import Work, delta, run, worker
 from tests.support import zoo_graphs as zoo
@@ -104,7 +104,7 @@ def test_nothing_is_overwritten(cli, sqlite_database, out, taken):
 def test_a_name_taken_meanwhile_is_not_overwritten(database, store, out):
     run(worker(database.saver))
     with pytest.raises(Refusal, match="exists"):
-        export(store, plan_export(store, "t", str(out)), lambda *_: out.write_text("mine"))
+        plan_export(store, "t", out).run(lambda *_: out.write_text("mine"))
     assert [path.read_text() for path in out.parent.iterdir()] == ["mine"]
 
 

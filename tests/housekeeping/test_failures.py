@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from explorer.housekeeping import prune as pruning
+from explorer.housekeeping.prune import delete, plan
 from explorer.storage.sqlite import writing
 from tests.housekeeping.graphs import run, worker
 
@@ -67,7 +67,7 @@ def test_a_lost_connection_is_a_refusal_only_if_nothing_went(
     postgres_database.execute(f"""
         CREATE CONSTRAINT TRIGGER hang_up AFTER DELETE ON checkpoints DEFERRABLE INITIALLY {timing}
         FOR EACH ROW EXECUTE FUNCTION hang_up()""")
-    monkeypatch.setattr(pruning, "BYTES_AT_ONCE", 1)
+    monkeypatch.setattr(delete, "BYTES_AT_ONCE", 1)
     result = cli("prune", postgres_database.location, *NOW)
     assert result.exit_code == status and said in result.output and "was lost" in result.output
     assert rows(postgres_database, "t")[0] == left + 1
@@ -92,14 +92,14 @@ def test_an_export_from_a_locked_file_names_the_cause(cli, sqlite_database, tmp_
 def test_a_vacuum_that_fails_after_the_deleting_is_no_refusal(cli, sqlite_database, monkeypatch):
     run(worker(sqlite_database.saver))
     monkeypatch.setattr(writing, "_WAIT_SECONDS", 0.05)
-    prune = pruning.prune
+    prune = plan.delete_rows
 
     def prune_and_lock(*arguments):
         pruned = prune(*arguments)
         sqlite_database.connection.execute("BEGIN IMMEDIATE")
         return pruned
 
-    monkeypatch.setattr(pruning, "prune", prune_and_lock)
+    monkeypatch.setattr(plan, "delete_rows", prune_and_lock)
     result = cli("prune", sqlite_database.location, *NOW, "--vacuum", "--json")
     document = json.loads(result.stdout)
     assert (result.exit_code, document["pruned"]["checkpoints"]) == (1, 4)

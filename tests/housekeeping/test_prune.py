@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from langgraph.graph import START, StateGraph
 
+from explorer.api.housekeeping import plan_prune
 from explorer.history import times
-from explorer.housekeeping import prune as pruning
-from explorer.housekeeping.prune import plan_prune, prune
+from explorer.housekeeping.prune import delete
 from tests.housekeeping.graphs import Work, delta, run, with_subgraphs, worker
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
@@ -138,27 +138,28 @@ def test_a_thread_that_moved_is_skipped(database, store, monkeypatch):
         run(graph, name)
     plan = plan_prune(store, ANY_AGE)
     run(graph, "before")
-    monkeypatch.setattr(pruning, "BYTES_AT_ONCE", 1)
+    monkeypatch.setattr(delete, "BYTES_AT_ONCE", 1)
 
     def move(done, _total):
         if not done and counts(database)["meanwhile"] == 5:
             run(graph, "meanwhile")
             database.saver.put_writes(graph.get_state(config("written")).config, [("log", ["edit"])], "a task")
 
-    assert sorted(prune(store, plan, move).moved) == ["before", "meanwhile", "written"]
+    assert sorted(plan.run(move).moved) == ["before", "meanwhile", "written"]
     assert counts(database) == {"before": 10, "meanwhile": 10, "written": 5, "z": 1}
 
 
 KILLED = """
 import datetime, os, signal, sys
-from explorer.housekeeping import prune
+from explorer.api.housekeeping import plan_prune
+from explorer.housekeeping.prune import delete
 from explorer.storage import open_store
 
 calls = iter(range(int(sys.argv[2])))
-prune.BYTES_AT_ONCE = 1
+delete.BYTES_AT_ONCE = 1
 store = open_store(sys.argv[1])
-plan = prune.plan_prune(store, datetime.timedelta())
-prune.prune(store, plan, lambda *_: next(calls, None) is None and os.kill(os.getpid(), signal.SIGKILL))
+plan = plan_prune(store, datetime.timedelta())
+plan.run(lambda *_: next(calls, None) is None and os.kill(os.getpid(), signal.SIGKILL))
 """
 
 
@@ -194,9 +195,9 @@ def test_the_deleting_never_fails_a_concurrent_writer(database, store, monkeypat
     graph = worker(database.saver)
     for number in range(12):
         run(graph, f"old-{number}")
-    monkeypatch.setattr(pruning, "BYTES_AT_ONCE", 1)
+    monkeypatch.setattr(delete, "BYTES_AT_ONCE", 1)
     with ThreadPoolExecutor(1) as pool:
-        pruned, runs = pool.submit(prune, store, plan_prune(store, ANY_AGE)), 0
+        pruned, runs = pool.submit(plan_prune(store, ANY_AGE).run), 0
         while not pruned.done():
             runs += 1
             assert graph.invoke({"log": []}, config("live"))["log"] == ["x"] * 3 * runs

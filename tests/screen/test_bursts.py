@@ -6,8 +6,8 @@ import random
 import pytest
 from textual.events import Key
 
+from explorer.api import housekeeping
 from explorer.errors import Refusal
-from explorer.housekeeping import prune as pruning
 from explorer.tui.features.help.dialog import HelpDialog
 from tests.support.screen import See, drive, explorer_on
 
@@ -56,11 +56,11 @@ def test_a_command_runs_once_however_often_enter_came():
 def test_a_dialog_that_ends_under_the_palette_still_ends(monkeypatch):
     app = explorer_on("demo.db")
 
-    def refuse_under_the_palette(*_):
+    def refuse_under_the_palette(*_, **__):
         app.call_from_thread(app.action_command_palette)
         raise Refusal("No plan today.")
 
-    monkeypatch.setattr(pruning, "plan_prune", refuse_under_the_palette)
+    monkeypatch.setattr(housekeeping, "plan_prune", refuse_under_the_palette)
     drive(app, "P enter", See("Search for commands"), "escape", See("No plan today."))
 
 

@@ -8,12 +8,10 @@ from typing import TypeVar
 
 from rich.text import Text
 
+from explorer.api import housekeeping
+from explorer.api.housekeeping import ProgressCallback
 from explorer.display import sizes
 from explorer.errors import Cancelled, Refusal
-from explorer.history.times import parse_duration
-from explorer.housekeeping import export as exporting
-from explorer.housekeeping import prune as pruning
-from explorer.housekeeping.progress import Progress
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import PromptDialog
 from explorer.tui.dialogs.proposal import Decision, Proposal, ProposalDialog, Report
@@ -37,13 +35,11 @@ async def export(browser: Browser) -> None:
         browser,
         "Export",
         ("The new SQLite file:", re.sub(r"[^\w.-]+", "-", thread_id)[:80] + ".db"),
-        lambda typed, _: exporting.plan_export(browser.store, thread_id, os.path.expanduser(typed)),  # noqa: PTH111
+        lambda typed, _: housekeeping.plan_export(browser.store, thread_id, os.path.expanduser(typed)),  # noqa: PTH111
         sizes.export_lines,
     )
     if plan:
-        await _carry_out(
-            browser, "Export", lambda progress: sizes.exported_text(exporting.export(browser.store, plan, progress))
-        )
+        await _carry_out(browser, "Export", lambda progress: sizes.exported_text(plan.run(progress)))
 
 
 async def prune(browser: Browser) -> None:
@@ -52,20 +48,18 @@ async def prune(browser: Browser) -> None:
         browser,
         "Prune",
         ("Reduce threads to their final checkpoint if they have been done for:", "30d"),
-        lambda typed, progress: pruning.plan_prune(browser.store, parse_duration(typed), progress),
+        lambda typed, progress: housekeeping.plan_prune(browser.store, typed, progress=progress),
         sizes.prune_lines,
     )
-    if plan and plan.cuts:
-        await _carry_out(
-            browser, "Prune", lambda progress: sizes.pruned_text(pruning.prune(browser.store, plan, progress))
-        )
+    if plan and plan.threads:
+        await _carry_out(browser, "Prune", lambda progress: sizes.pruned_text(plan.run(progress)))
 
 
 async def _agreed_plan(
     browser: Browser,
     title: str,
     prompt: tuple[str, str],
-    make_plan: Callable[[str, Progress], T],
+    make_plan: Callable[[str, ProgressCallback], T],
     describe: Callable[[T], list[Text]],
 ) -> T | None:
     (question, typed), problem = prompt, ""
@@ -85,7 +79,7 @@ async def _agreed_plan(
     return None
 
 
-async def _carry_out(browser: Browser, title: str, work: Callable[[Progress], Text]) -> None:
+async def _carry_out(browser: Browser, title: str, work: Callable[[ProgressCallback], Text]) -> None:
     cancelled = threading.Event()
     run = Run[Text](browser, title, cancelled.set)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from explorer.history import times
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import read_step
-from explorer.housekeeping.needs import Undecidable, needed
+from explorer.housekeeping.prune.needed import UnreadableCheckpoint, needed_checkpoints
 from explorer.storage.batches import weighed_batches
 from explorer.storage.maintenance import BlobKey, RowGroup, ThreadVersion
 from explorer.storage.store import Store, ThreadKey
@@ -15,16 +15,16 @@ from explorer.storage.store import Store, ThreadKey
 _CHECKPOINTS_AT_ONCE = 4000
 
 
-class Surplus(NamedTuple):
+class Prunable(NamedTuple):
     version: ThreadVersion
-    parts: list[RowGroup]
+    rows: list[RowGroup]
     """In the order of deleting. Newest first and values last, so that whatever is left at any point still reads."""
     deferred_bytes: int = 0
-    """In spare values that are left for the next prune."""
+    """In values that are no longer needed, but are left for the next prune."""
 
     @property
     def size(self) -> int:
-        return sum(part.size for part in self.parts)
+        return sum(group.size for group in self.rows)
 
 
 def is_older(time: str | None, age: timedelta) -> bool:
@@ -33,20 +33,20 @@ def is_older(time: str | None, age: timedelta) -> bool:
     return moment is not None and times.now() - moment >= age
 
 
-def count_checkpoints(parts: Iterable[RowGroup]) -> int:
-    return sum(part.kind == "checkpoint" for part in parts)
+def count_checkpoints(rows: Iterable[RowGroup]) -> int:
+    return sum(group.kind == "checkpoint" for group in rows)
 
 
-def in_groups(keys: Iterable[ThreadKey]) -> Iterator[list[ThreadKey]]:
-    """As many threads as can be weighed at once."""
+def thread_batches(keys: Iterable[ThreadKey]) -> Iterator[list[ThreadKey]]:
+    """As many threads as can be measured at once."""
     return weighed_batches(keys, lambda key: key.checkpoints, _CHECKPOINTS_AT_ONCE)
 
 
-def find_surplus(store: Store, keys: Sequence[ThreadKey], parts: Iterable[RowGroup]) -> Iterator[Surplus]:
-    """Passes over a thread that is not done, or whose needs cannot be told."""
+def find_prunable(store: Store, keys: Sequence[ThreadKey], rows: Iterable[RowGroup]) -> Iterator[Prunable]:
+    """Skips a thread that is not done, that is changing, or that has an unreadable checkpoint."""
     by_thread: dict[str, list[RowGroup]] = {}
-    for part in parts:
-        by_thread.setdefault(part.thread_id, []).append(part)
+    for group in rows:
+        by_thread.setdefault(group.thread_id, []).append(group)
     key_of = {key.thread_id: key for key in keys}
     for row in store.heads(keys):
         head, key = Checkpoint(row), key_of[row.thread_id]
@@ -54,38 +54,47 @@ def find_surplus(store: Store, keys: Sequence[ThreadKey], parts: Iterable[RowGro
         if head.problem or read_step(head).status != "done" or count_checkpoints(own) != key.checkpoints:
             continue
         try:
-            spare = _spare(store, head, own, key.latest_id)
-        except Undecidable:
+            spare = _unneeded(store, head, own, key.latest_id)
+        except UnreadableCheckpoint:
             continue
-        yield Surplus(
+        yield Prunable(
             ThreadVersion(key.thread_id, row.checkpoint_id, key.latest_id, key.checkpoints, len(row.writes)), spare
         )
 
 
-def deferring_named_blobs(surplus: Surplus, unnamed: Container[BlobKey]) -> Surplus:
+def _deferring_named_blobs(prunable: Prunable, unnamed: Container[BlobKey]) -> Prunable:
     """Keeps a value for one prune longer than the checkpoints that name it.
 
     An application that is replaying one of them may have stored nothing yet, so no row tells of it. The checkpoint
     that it stores later names the values that it did not change, and does not store them again.
     """
-    due = [p for p in surplus.parts if p.kind != "blob" or (p.thread_id, p.ns, p.name, p.version) in unnamed]
-    return Surplus(surplus.version, due, surplus.size - sum(part.size for part in due))
+    due = [p for p in prunable.rows if p.kind != "blob" or (p.thread_id, p.ns, p.name, p.version) in unnamed]
+    return Prunable(prunable.version, due, prunable.size - sum(group.size for group in due))
 
 
-def _spare(store: Store, head: Checkpoint, parts: list[RowGroup], latest_id: str) -> list[RowGroup]:
+def _unneeded(store: Store, head: Checkpoint, rows: list[RowGroup], latest_id: str) -> list[RowGroup]:
     namespaces: dict[str, set[str]] = {"": set()}
-    for part in parts:
-        if part.kind == "checkpoint":
-            namespaces.setdefault(part.ns, set()).add(part.name)
+    for group in rows:
+        if group.kind == "checkpoint":
+            namespaces.setdefault(group.ns, set()).add(group.name)
     kept: set[tuple[str, str, str]] = set()
-    for checkpoint in needed(store, head, namespaces):
+    for checkpoint in needed_checkpoints(store, head, namespaces):
         ns = checkpoint.row.ns
         kept.add((ns, checkpoint.row.checkpoint_id, ""))
         kept.update((ns, channel, str(version)) for channel, version in checkpoint.versions.items())
     spare = [
-        part
-        for part in parts
+        group
+        for group in rows
         # A running application's writes can arrive before their checkpoint.
-        if (part.ns, part.name, part.version) not in kept and (part.kind == "blob" or part.name <= latest_id)
+        if (group.ns, group.name, group.version) not in kept and (group.kind == "blob" or group.name <= latest_id)
     ]
-    return sorted(spare, key=lambda part: (part.kind != "blob", part.name), reverse=True)
+    return sorted(spare, key=lambda group: (group.kind != "blob", group.name), reverse=True)
+
+
+def prunable_now(store: Store, keys: list[ThreadKey]) -> list[Prunable]:
+    """What this prune may delete: all that is prunable, except the deferred values."""
+    if not keys:
+        return []
+    sizes, thread_ids = store.sizes(), [key.thread_id for key in keys]
+    unnamed = sizes.unnamed_blobs(thread_ids)
+    return [_deferring_named_blobs(one, unnamed) for one in find_prunable(store, keys, sizes.row_groups(thread_ids))]

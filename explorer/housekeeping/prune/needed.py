@@ -8,11 +8,13 @@ from explorer.history.step import read_step
 from explorer.storage.store import CheckpointRow, Store
 
 
-class Undecidable(Exception):
+class UnreadableCheckpoint(Exception):
     """A checkpoint that matters cannot be read."""
 
 
-def needed(store: Store, head: Checkpoint, namespaces: Mapping[str, Collection[str]]) -> Iterator[Checkpoint]:
+def needed_checkpoints(
+    store: Store, head: Checkpoint, namespaces: Mapping[str, Collection[str]]
+) -> Iterator[Checkpoint]:
     """`namespaces` holds the ids of each namespace's checkpoints."""
     thread_id = head.row.thread_id
     yield from _with_delta_ancestors(store, head, namespaces[""])
@@ -71,5 +73,5 @@ def _read(store: Store, thread_id: str, ns: str, checkpoint_id: str) -> Checkpoi
 
 def _readable(row: CheckpointRow | None) -> Checkpoint:
     if row is None or (checkpoint := Checkpoint(row)).problem:
-        raise Undecidable
+        raise UnreadableCheckpoint
     return checkpoint

@@ -6,7 +6,7 @@ from collections import Counter
 import msgspec
 
 from explorer.errors import CannotWrite
-from explorer.housekeeping.progress import Progress, unwatched
+from explorer.housekeeping.progress import ProgressCallback
 from explorer.housekeeping.units import byte_size
 from explorer.storage.store import Store
 
@@ -45,7 +45,7 @@ def plan_vacuum(store: Store, pruned_bytes: int = 0) -> VacuumPlan:
     return VacuumPlan(rooms)
 
 
-def vacuum(store: Store, progress: Progress = unwatched) -> int:
+def run_vacuum(store: Store, progress: ProgressCallback) -> int:
     """Rewrites a SQLite file, during which no one can write to it. Returns its new size."""
     plan_vacuum(store)
     store.vacuum().run(lambda: progress(0, 0))

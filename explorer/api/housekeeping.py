@@ -1,0 +1,66 @@
+"""Size, prune and export, and their JSON documents."""
+
+import os
+from datetime import timedelta
+
+from explorer.errors import BadInput
+from explorer.history.times import parse_duration
+from explorer.housekeeping.export import Exported, ExportPlan, make_export_plan
+from explorer.housekeeping.progress import ProgressCallback, no_progress
+from explorer.housekeeping.prune.delete import Pruned
+from explorer.housekeeping.prune.plan import PrunePlan, make_prune_plan
+from explorer.housekeeping.size import SizeReport, measure_size
+from explorer.storage.store import Store
+
+__all__ = [
+    "ExportPlan",
+    "Exported",
+    "ProgressCallback",
+    "PrunePlan",
+    "Pruned",
+    "SizeReport",
+    "no_progress",
+    "plan_export",
+    "plan_prune",
+    "prune_document",
+    "size",
+]
+
+
+def size(store: Store, progress: ProgressCallback | None = None) -> SizeReport:
+    """Where the bytes are, and what a prune would free. The report is also the JSON document."""
+    return measure_size(store, progress or no_progress)
+
+
+def plan_prune(
+    store: Store, older_than: timedelta | str, vacuum: bool = False, progress: ProgressCallback | None = None
+) -> PrunePlan:
+    """Plans to reduce the threads that have been done for `older_than`, such as "30d", to their final state.
+
+    It only reads. With `vacuum`, it refuses now if a disk lacks the room. Progress counts threads.
+    """
+    age = parse_duration(older_than) if isinstance(older_than, str) else older_than
+    if not isinstance(age, timedelta) or age < timedelta():
+        raise BadInput(f'{older_than!r} is not an age. Give text such as "30d", or a timedelta that is not negative.')
+    return make_prune_plan(store, age, vacuum, progress or no_progress)
+
+
+def plan_export(store: Store, thread_id: str, out: str | os.PathLike[str], keep_secrets: bool = False) -> ExportPlan:
+    """Plans to copy a thread into a new SQLite file. What its `run` returns is also the JSON document."""
+    return make_export_plan(store, thread_id, os.fspath(out), keep_secrets)
+
+
+def prune_document(plan: PrunePlan, pruned: Pruned | None = None) -> dict[str, object]:
+    """`pruned` is None if the plan was not run."""
+    threads = [_fields(thread, "thread_id", "checkpoints", "bytes") for thread in plan.threads]
+    return {
+        "plan": {**_fields(plan, "checkpoints", "bytes", "deferred_bytes"), "threads": threads, "kept": plan.kept},
+        "vacuum": plan.vacuum,
+        "pruned": pruned and _fields(pruned, "threads", "checkpoints", "bytes", "moved", "protected", "error"),
+        "disk_bytes": pruned and pruned.disk_bytes,
+        "vacuum_error": pruned and pruned.vacuum_error,
+    }
+
+
+def _fields(source: object, *names: str) -> dict[str, object]:
+    return {name: getattr(source, name) for name in names}

@@ -1,0 +1,111 @@
+"""Chooses the threads to prune. Nothing is deleted until the plan is run."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import msgspec
+from msgspec.structs import replace
+
+from explorer.errors import Refusal
+from explorer.history.threads import describe_threads
+from explorer.housekeeping.progress import ProgressCallback, no_progress
+from explorer.housekeeping.prune.delete import Pruned, delete_rows
+from explorer.housekeeping.prune.prunable import count_checkpoints, is_older, prunable_now, thread_batches
+from explorer.housekeeping.prune.vacuum import VacuumPlan, plan_vacuum, run_vacuum
+from explorer.storage.maintenance import ThreadVersion
+from explorer.storage.store import Capability, Store, require
+
+
+class ThreadToPrune(msgspec.Struct, gc=False):
+    thread_id: str
+    checkpoints: int
+    """How many will be deleted."""
+    bytes: int
+    deferred_bytes: int
+    version: ThreadVersion
+
+
+@dataclass(frozen=True)
+class PrunePlan:
+    """What a prune would delete. `run` deletes it."""
+
+    older_than: timedelta
+    threads: list[ThreadToPrune]
+    """Largest first."""
+    kept: dict[str, int]
+    """How many threads stay as they are: by status or, if done, as `recent`, `minimal` or `unreadable`."""
+    vacuum: VacuumPlan | None
+    _store: Store = field(repr=False)
+
+    @property
+    def checkpoints(self) -> int:
+        return sum(thread.checkpoints for thread in self.threads)
+
+    @property
+    def bytes(self) -> int:
+        return sum(thread.bytes for thread in self.threads)
+
+    @property
+    def deferred_bytes(self) -> int:
+        """In old values that only the next prune deletes, since a running replay may still need them."""
+        return sum(thread.deferred_bytes for thread in self.threads)
+
+    @property
+    def will_vacuum(self) -> bool:
+        """False also where the vacuum is only a command for the administrator."""
+        return self.vacuum is not None and self.vacuum.command is None
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether `run` would change nothing."""
+        return not (self.threads or self.will_vacuum)
+
+    def run(
+        self, progress: ProgressCallback = no_progress, *, before_vacuum: Callable[[Pruned], object] | None = None
+    ) -> Pruned:
+        """Deletes, and then vacuums if that was planned. A thread that has moved since the plan is skipped.
+
+        A `Refusal` means that nothing was deleted; a later failure is in the result, whose `is_complete` is then
+        False. Progress counts bytes, and is 0 of 0 during the vacuum.
+        """
+        if self.is_empty:
+            return Pruned(0, 0, 0, [], [], None)
+        pruned = delete_rows(self._store, [thread.version for thread in self.threads], self.bytes, progress)
+        if not (self.will_vacuum and pruned.is_complete):
+            return pruned
+        if before_vacuum:
+            before_vacuum(pruned)
+        try:
+            return replace(pruned, disk_bytes=run_vacuum(self._store, progress))
+        except Refusal as refusal:
+            if not pruned.bytes:
+                raise
+            return replace(pruned, vacuum_error=str(refusal))
+
+
+def make_prune_plan(store: Store, older_than: timedelta, vacuum: bool, progress: ProgressCallback) -> PrunePlan:
+    require(store, Capability.PRUNE)
+    keys, done = sorted(store.thread_keys()), 0
+    threads: list[ThreadToPrune] = []
+    kept: Counter[str] = Counter()
+    for batch in thread_batches(keys):
+        progress(done, len(keys))
+        old = []
+        for key, thread in zip(batch, describe_threads(store, batch), strict=True):
+            if thread.status == "done" and is_older(thread.updated_at, older_than):
+                old.append(key)
+            else:
+                kept["recent" if thread.status == "done" else thread.status] += 1
+        found = prunable_now(store, old)
+        threads += [
+            ThreadToPrune(one.version.thread_id, count_checkpoints(one.rows), one.size, one.deferred_bytes, one.version)
+            for one in found
+            if one.rows
+        ]
+        kept.update(minimal=sum(not one.rows for one in found), unreadable=len(old) - len(found))
+        done += len(batch)
+    threads.sort(key=lambda thread: -thread.bytes)
+    vacuum_plan = plan_vacuum(store, sum(thread.bytes for thread in threads)) if vacuum else None
+    return PrunePlan(older_than, threads, dict(+kept), vacuum_plan, store)
