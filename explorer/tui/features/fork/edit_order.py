@@ -11,7 +11,7 @@ def in_safe_order(edits: list[Edit]) -> tuple[Edit, ...]:
     for path in (parse_path(edit.path) for edit in edits):
         if outer := next((path[:depth] for depth in range(1, len(path)) if path[:depth] in replaced), None):
             raise BadInput(
-                f"Setting {format_path(outer)} would undo the edit of {format_path(path)}. Keep one of them."
+                f"Setting {format_path(outer)} would undo the edit of {format_path(path)}. Keep only one."
             )
     return tuple(sorted(edits, key=_order))
 
