@@ -6,23 +6,26 @@ from typing import Any
 import msgspec
 
 from explorer.api.documents import difference_document
+from explorer.errors import Wording
 from explorer.runner.events import Outcome
 from explorer.runner.rehearsal import PlannedTask, Rehearsal
+from explorer.runner.resume_all import Skipped
 from explorer.values.plain import to_json
 
-_AS_THEY_ARE = "graph python runs next_before next_after as_node breakpoints ran_elsewhere notes store head_seconds"
+_AS_THEY_ARE = "graph python runs next_before next_after as_node breakpoints ran_elsewhere store head_seconds"
 
 
 def _documents(rows: Iterable[Any]) -> list[Any]:
     return [to_json(row._asdict()) for row in rows]
 
 
-def rehearsal_document(rehearsal: Rehearsal) -> dict[str, Any]:
+def rehearsal_document(rehearsal: Rehearsal, wording: Wording) -> dict[str, Any]:
     def task(planned: PlannedTask) -> dict[str, Any]:
         return {**planned._asdict(), "input": to_json(planned.input)}
 
     return {
         **{key: getattr(rehearsal, key) for key in _AS_THEY_ARE.split()},
+        "notes": [note.worded(wording) for note in rehearsal.notes],
         "tasks": list(map(task, rehearsal.tasks)),
         "reused": list(map(task, rehearsal.reused)),
         "answers": _documents(rehearsal.answers),
@@ -33,6 +36,10 @@ def rehearsal_document(rehearsal: Rehearsal) -> dict[str, Any]:
         "context_fields": _documents(rehearsal.context_fields),
         "changes": list(map(difference_document, rehearsal.differences)),
     }
+
+
+def skipped_document(skipped: Skipped, wording: Wording) -> dict[str, Any]:
+    return {"thread_id": skipped.thread_id, "reason": skipped.worded(wording)}
 
 
 def outcome_document(outcome: Outcome) -> dict[str, Any]:

@@ -27,4 +27,6 @@ OPTIONS: Wording = {
     Remedy.RERUN: "`fork --rerun` starts it over.",
     Remedy.KEEP_SCHEDULE: "--keep-schedule asks no router.",
     Remedy.NO_AS_NODE: "Leave out --as-node.",
+    Remedy.RERUN_TASK: "--rerun runs it again.",
+    Remedy.RERUN_SUBGRAPH: "--rerun restarts it.",
 }

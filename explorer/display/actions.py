@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.text import Text
 
 from explorer.analysis.diagnosis import question_text
 from explorer.analysis.diff import Difference
 from explorer.display.text import safe_text
+from explorer.errors import Advice, Remedy, Wording
 from explorer.history.sends import input_hint
 from explorer.history.threads import name_counts
 from explorer.history.times import duration
 from explorer.runner import events
 from explorer.runner.actions import Fork, Replay, Restore, Resume
 from explorer.runner.rehearsal import PlannedTask, Rehearsal, RunValue
-from explorer.runner.resume_all import Plan, Skipped
+from explorer.runner.resume_all import BatchRehearsal, Skipped
 from explorer.values.paths import format_path
 from explorer.values.preview import counted, preview
 
-LABEL_WIDTH = 11
+_LABEL_WIDTH = 11
 _LISTED = 12
 _MARKS = {
     "failed": "failed before, and may have had effects",
@@ -34,14 +36,28 @@ _PAUSES = {
     "step": "Paused after one step",
     "until": "Stopped as asked",
     "breakpoint": "Paused at a breakpoint",
-    "max_steps": "Paused at the limit of {steps} (--max-steps)",
+    "max_steps": "Paused at the limit of {steps}",
     "recursion_limit": "Paused at the graph's recursion limit",
     "cancelled": "Cancelled",
 }
 
 
-def rehearsal_lines(rehearsal: Rehearsal) -> list[Text]:
-    """A title, then lines that each begin with a label."""
+class Section(NamedTuple):
+    label: str
+    lines: list[Text]
+
+
+def rehearsal_lines(rehearsal: Rehearsal, wording: Wording) -> list[Text]:
+    """The title, then the sections with their labels in a column."""
+    return [safe_text(rehearsal_title(rehearsal), "bold")] + [
+        Text.assemble((f"{'' if n else label:<{_LABEL_WIDTH}}", "dim"), line)
+        for label, lines in rehearsal_sections(rehearsal, wording)
+        for n, line in enumerate(lines)
+    ]
+
+
+def rehearsal_sections(rehearsal: Rehearsal, wording: Wording) -> list[Section]:
+    """Only those that have something to say."""
     sections: dict[str, Iterable[Text]] = {
         "Graph": [safe_text(rehearsal.graph)],
         "Python": [safe_text(_interpreter(rehearsal)) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")],
@@ -56,12 +72,9 @@ def rehearsal_lines(rehearsal: Rehearsal) -> list[Text]:
         "Reuses": _first(map(_task, rehearsal.reused)),
         "Stops": _stops(rehearsal),
         "Head": _head(rehearsal),
-        "Mind": [safe_text(warning, "yellow") for warning in _warnings(rehearsal)],
+        "Mind": [safe_text(warning, "yellow") for warning in _warnings(rehearsal, wording)],
     }
-    lines = [safe_text(_title(rehearsal), "bold")]
-    for label, texts in sections.items():
-        lines += [Text.assemble((f"{'' if n else label:<{LABEL_WIDTH}}", "dim"), text) for n, text in enumerate(texts)]
-    return lines
+    return [Section(label, lines) for label, texts in sections.items() if (lines := list(texts))]
 
 
 def _run_settings(rehearsal: Rehearsal) -> dict[str, Iterable[Text]]:
@@ -86,7 +99,7 @@ def _interpreter(rehearsal: Rehearsal) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _title(rehearsal: Rehearsal) -> str:
+def rehearsal_title(rehearsal: Rehearsal) -> str:
     action = rehearsal.action
     if isinstance(action, Restore):
         return f"Make {rehearsal.checkpoint} the head of {action.thread_id} again"
@@ -144,15 +157,15 @@ def _head(rehearsal: Rehearsal) -> Iterator[Text]:
         )
 
 
-def _warnings(rehearsal: Rehearsal) -> Iterator[str]:
+def _warnings(rehearsal: Rehearsal, wording: Wording) -> Iterator[str]:
     for where in rehearsal.breakpoints:
         yield f"{'This' if rehearsal.runs else 'A resume'} passes the breakpoint {where}."
     if rehearsal.ran_elsewhere and rehearsal.tasks:
         yield f"Already ran after this checkpoint, on another branch: {', '.join(rehearsal.ran_elsewhere)}."
-    yield from rehearsal.notes
+    yield from (note.worded(wording) for note in rehearsal.notes)
 
 
-def event_text(event: events.Event) -> Text | None:
+def event_text(event: events.Event, wording: Wording) -> Text | None:
     """An event for a log. A `Token` is a fragment; all else is one or more whole lines."""
     match event:
         case events.TaskStarted():
@@ -170,7 +183,7 @@ def event_text(event: events.Event) -> Text | None:
         case events.Copied():
             return Text(f"Copied {counted(event.checkpoints, 'checkpoint')}", "dim")
         case events.Outcome():
-            return _with_traceback(outcome_text(event), event.traceback)
+            return _with_traceback(outcome_text(event, wording), event.traceback)
     return None
 
 
@@ -178,17 +191,17 @@ def _with_traceback(line: Text, traceback: str) -> Text:
     return Text("\n").join((line, safe_text(traceback.rstrip(), "dim", multiline=True))) if traceback else line
 
 
-def outcome_text(outcome: events.Outcome) -> Text:
+def outcome_text(outcome: events.Outcome, wording: Wording) -> Text:
     """One line."""
     if not outcome.undelivered or outcome.status in ("failed", "killed", "collided"):
-        return _status_text(outcome)
+        return _status_text(outcome, wording)
     lost = "; ".join(f"{question.name} did not ask {question_text(question.value)}" for question in outcome.undelivered)
     reworded = {question.name for question in outcome.questions} & {question.name for question in outcome.undelivered}
-    hint = " If it words its question anew each time, answer with --by-position." if reworded else ""
-    return safe_text(f"Your answer was not given: {lost}.{hint} ", "bold red") + _status_text(outcome)
+    said = Advice(f"Your answer was not given: {lost}.", Remedy.BY_POSITION if reworded else None)
+    return safe_text(f"{said.worded(wording)} ", "bold red") + _status_text(outcome, wording)
 
 
-def _status_text(outcome: events.Outcome) -> Text:
+def _status_text(outcome: events.Outcome, wording: Wording) -> Text:
     due = f" Next: {name_counts(outcome.next)}." if outcome.next else ""
     match outcome.status:
         case "done":
@@ -199,9 +212,9 @@ def _status_text(outcome: events.Outcome) -> Text:
             asked = (f"{q.name} asks {question_text(q.value)} ({q.id[:8]})" for q in outcome.questions)
             return safe_text(f"Waiting for an answer: {'; '.join(asked)}", "yellow")
         case "paused":
-            return safe_text(
-                f"{_PAUSES[str(outcome.reason)].format(steps=counted(outcome.steps, 'step'))}.{due}", "yellow"
-            )
+            why = _PAUSES[str(outcome.reason)].format(steps=counted(outcome.steps, "step"))
+            said = Advice(f"{why}.", Remedy.MORE_STEPS if outcome.reason == "max_steps" else None)
+            return safe_text(said.worded(wording) + due, "yellow")
         case "failed":
             return safe_text(f"Failed: {outcome.error}", "bold red")
         case "collided":
@@ -215,7 +228,7 @@ def _status_text(outcome: events.Outcome) -> Text:
     return safe_text(f"{cause}. What had finished is stored, and the thread can be resumed.", "bold red")
 
 
-def plan_lines(plan: Plan) -> list[Text]:
+def batch_lines(plan: BatchRehearsal, wording: Wording) -> list[Text]:
     """The threads that a resume of all will run, and those that it skips, by reason."""
     lines = [Text(f"Resume {counted(len(plan.to_run), 'thread')}", "bold")]
     graphs: dict[tuple[str, str], list[Text]] = {}
@@ -226,11 +239,11 @@ def plan_lines(plan: Plan) -> list[Text]:
     for (graph, python), threads in graphs.items():
         lines += [safe_text(f"{graph} in {python}", "dim"), *_first(threads)]
     if plan.to_run:
-        notes = dict.fromkeys(note for _, rehearsal in plan.to_run for note in rehearsal.notes)
+        notes = dict.fromkeys(note.worded(wording) for _, rehearsal in plan.to_run for note in rehearsal.notes)
         lines += _first(safe_text(note, "yellow") for note in ("Each of these tasks may have started before.", *notes))
     reasons: dict[str, list[Text]] = {}
     for skip in plan.skipped:
-        reasons.setdefault(skip.reason, []).append(safe_text(skip.thread_id))
+        reasons.setdefault(skip.worded(wording), []).append(safe_text(skip.thread_id))
     if reasons:
         lines.append(Text(f"Skip {counted(len(plan.skipped), 'thread')}", "bold"))
     return lines + [
@@ -239,6 +252,10 @@ def plan_lines(plan: Plan) -> list[Text]:
     ]
 
 
-def result_text(result: events.Outcome | Skipped) -> Text:
-    said = safe_text(f"Skipped. {result.reason}", "yellow") if isinstance(result, Skipped) else outcome_text(result)
+def result_text(result: events.Outcome | Skipped, wording: Wording) -> Text:
+    said = (
+        safe_text(f"Skipped. {result.worded(wording)}", "yellow")
+        if isinstance(result, Skipped)
+        else outcome_text(result, wording)
+    )
     return Text.assemble(safe_text(f"{result.thread_id}  ", "bold"), said)

@@ -4,7 +4,7 @@ import json
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from explorer.errors import Refusal
+from explorer.errors import BadInput, Remedy
 from explorer.history.channels import START
 from explorer.history.state import StateReader
 from explorer.history.step import Step
@@ -36,7 +36,7 @@ class Reply:
             return cls(json.loads(text), target)
         except ValueError as error:
             if text.lstrip().startswith(("{", "[", '"')):
-                raise Refusal(f"{text[:80]!r} is not JSON: {error}.") from None
+                raise BadInput(f"{text[:80]!r} is not JSON: {error}.") from None
             return cls(text, target)
 
 
@@ -100,9 +100,9 @@ def spelled_out(action: Action) -> dict[str, Any]:
     """The action for the worker: plain data, with every field that any action has."""
     fields = {**_DEFAULTS, **vars(action), "kind": type(action).__name__.lower()}
     if fields["as_node"] is not None and fields["keep_schedule"]:
-        raise Refusal("--as-node lets a node decide what runs next, so it cannot go with --keep-schedule.")
+        raise BadInput("An edit that counts as made by a node cannot go with keeping the schedule.", Remedy.NO_AS_NODE)
     if fields["new_thread"] is not None and not fields["new_thread"].strip():
-        raise Refusal("The new thread needs an id.")
+        raise BadInput("The new thread needs an id.")
     fields["run"] = isinstance(action, Resume | Replay) or fields["run"] or fields["step"] or bool(fields["until"])
     fields["edits"] = [{**vars(edit), "path": parse_path(edit.path), "shown": edit.path} for edit in fields["edits"]]
     return {**fields, **{key: list(map(vars, fields[key])) for key in ("answers", "results")}}

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from explorer.errors import Refusal
+from explorer.errors import Remedy, ThreadBusy
 from explorer.history import channels, times
 from explorer.history.timeline import Timeline, find_thread
 from explorer.runner.stored_config import metadata_of
@@ -12,13 +12,15 @@ from explorer.runner.writers import has_other_writer
 _OUR_MARKS = {"explorer_action", "explorer_run"}
 
 
-class StillActive(Refusal):
+class StillActive(ThreadBusy):
+    """The application may be running the thread. Ask the user, and try again with `Settings.idle` of zero."""
+
     def __init__(self, thread_id: str, seconds: float) -> None:
-        self.reason = (
+        cause = (
             f"The thread {thread_id} was active {times.duration(max(seconds, 0))} ago, so the application may "
             "still be running it, and its nodes would run twice."
         )
-        super().__init__(f"{self.reason} Wait, or give --idle 0 if you know that it has stopped.")
+        super().__init__(cause, Remedy.WAIT_OR_OVERRIDE)
 
 
 class Activity(NamedTuple):

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from explorer.errors import Refusal
+from explorer.errors import Rejected
 
 _DECISIONS: dict[str, dict[str, type]] = {
     "approve": {},
@@ -23,7 +23,7 @@ def check_answer(name: str, question: Any, schema: Any, answer: Any) -> None:
     else:
         problem = _against_inbox(question, answer)
     if problem:
-        raise Refusal(f"{name} cannot take this answer: {problem}.")
+        raise Rejected(f"{name} cannot take this answer: {problem}.")
 
 
 def _has_list(value: Any, key: str) -> bool:

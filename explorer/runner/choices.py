@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from explorer.errors import Refusal
+from explorer.errors import Advice, Rejected, Remedy, SetupProblem
 from explorer.values.model import Value
 from explorer.values.preview import preview
 
@@ -34,7 +34,7 @@ class ContextField(NamedTuple):
         return f"{self.name}: {self.type}{default}" if self.type else f"{self.name}{default}"
 
 
-class ChoicesNeeded(Refusal):
+class ChoicesNeeded(SetupProblem):
     """Ask the user, and try again with `Settings.config_choices` and `Settings.context`."""
 
     def __init__(
@@ -43,14 +43,17 @@ class ChoicesNeeded(Refusal):
         self.conflicts, self.fields = tuple(conflicts), tuple(fields)
         self.rehearsal = rehearsal
         """What is known meanwhile, unless the graph cannot be rehearsed without these."""
-        lines = [f"The config's {conflict}. Choose with --config {conflict.key}=VALUE." for conflict in conflicts]
+        advice = [Advice(f"The config's {conflict}.", Remedy.CHOOSE_CONFIG, conflict.key) for conflict in conflicts]
         if fields:
-            lines.append(
-                f"The graph takes a context, which LangGraph does not store: {', '.join(map(str, fields))}. "
-                "Give it with --context KEY=VALUE"
-                + ("." if any(field.required for field in fields) else ", or accept the defaults with --context '{}'.")
-            )
-        super().__init__("\n".join(lines))
+            text = f"The graph takes a context, which LangGraph does not store: {', '.join(map(str, fields))}."
+            is_required = any(field.required for field in fields)
+            advice.append(Advice(text, Remedy.GIVE_CONTEXT if is_required else Remedy.GIVE_CONTEXT_OR_DEFAULTS))
+        super().__init__("\n".join(each.text for each in advice), advice[0].remedy)
+        self.advice = tuple(advice)
+
+
+class ContextRejected(Rejected):
+    """The graph's context schema does not take `Settings.context`."""
 
 
 def typed_value(text: str) -> Any:

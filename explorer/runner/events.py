@@ -84,5 +84,5 @@ class Outcome(msgspec.Struct, frozen=True):
         return self.status not in ("failed", "killed", "collided") and not self.undelivered
 
 
-Progress = TaskStarted | TaskFinished | TaskFailed | TaskPaused | Printed | Token | CheckpointStored | Copied
-Event = Progress | Outcome
+RunEvent = TaskStarted | TaskFinished | TaskFailed | TaskPaused | Printed | Token | CheckpointStored | Copied
+Event = RunEvent | Outcome

@@ -13,7 +13,7 @@ import msgspec
 from dotenv.main import resolve_variables
 from dotenv.parser import parse_stream
 
-from explorer.errors import Refusal
+from explorer.errors import SetupProblem
 
 MANIFEST = "langgraph.json"
 _AEGRA = "aegra.json"
@@ -81,7 +81,7 @@ def read_project(graph: str | None = None) -> Project:
     try:
         manifest = msgspec.json.decode(_read(shown), type=_Manifest)
     except msgspec.DecodeError as error:
-        raise Refusal(f"{shown} cannot be read: {error}.") from None
+        raise SetupProblem(f"{shown} cannot be read: {error}.") from None
     graphs = {name: spec if isinstance(spec, str) else spec.path for name, spec in manifest.graphs.items()}
     project = Project(root, path.name, graphs, homes=[root], store=manifest.store or {})
     if graph and ":" in graph and root != Path.cwd() and project.name_of(graph) is None:
@@ -116,9 +116,9 @@ def _read(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise Refusal(f"{path} cannot be read: {error.strerror}.") from None
+        raise SetupProblem(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise SetupProblem(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _read_variables(path: Path) -> dict[str, str]:
@@ -127,7 +127,7 @@ def _read_variables(path: Path) -> dict[str, str]:
         # Skipping the line, as dotenv does, would run the graph without a setting. It may hold a key, so is not shown.
         if entry.error or "\0" in entry.original.string:
             line = entry.original.line + entry.original.string.removesuffix(entry.original.string.lstrip()).count("\n")
-            raise Refusal(f"Line {line} of {path} is not NAME=value in UTF-8.")
+            raise SetupProblem(f"Line {line} of {path} is not NAME=value in UTF-8.")
     named = ((entry.key, entry.value) for entry in entries if entry.key)
     return {name: value for name, value in resolve_variables(named, override=False).items() if value is not None}
 
@@ -138,7 +138,7 @@ def find_python(given: str | None, homes: Sequence[Path] = ()) -> str:
         path = Path(given).expanduser()
         if found := shutil.which(_interpreter_in(path) if path.is_dir() else os.path.expanduser(given)):  # noqa: PTH111
             return str(Path(found).absolute())  # not resolved: the link is what makes it a virtual environment's
-        raise Refusal(f"There is no Python interpreter at {given}.")
+        raise SetupProblem(f"There is no Python interpreter at {given}.")
     conda = os.environ.get("CONDA_PREFIX") if os.environ.get("CONDA_DEFAULT_ENV") != "base" else None
     for folder in (os.environ.get("VIRTUAL_ENV"), ".venv", *(home / ".venv" for home in homes), conda):
         # `uv run` activates the explorer's own environment, which says nothing about the project.

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from explorer.analysis.diff import Difference, diff
+from explorer.errors import Advice
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action
 from explorer.runner.choices import Conflict, ContextField
@@ -70,7 +71,7 @@ class Rehearsal:
     stop_before: tuple[str, ...]
     """Those of them that the run could stop before. Pass them to `Session.run` if the user wants that."""
     nodes: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Advice, ...]
     max_steps: int
     head_seconds: float | None
     """How long ago the thread was last active."""

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from explorer.errors import Refusal
+from explorer.errors import Advice, Cancelled, Refusal, Rejected, Remedy, ThreadMoved, Wording
 from explorer.history import times
 from explorer.history.threads import Thread, describe_threads, list_threads
 from explorer.runner.actions import Resume
@@ -30,11 +30,20 @@ class Planned(NamedTuple):
 
 class Skipped(NamedTuple):
     thread_id: str
-    reason: str
+    reason: Advice
+    more: tuple[Advice, ...] = ()
+    """Further reasons, as when several choices are open."""
+
+    def worded(self, wording: Wording) -> str:
+        return "\n".join(each.worded(wording) for each in (self.reason, *self.more))
+
+
+def _skipped(thread: Thread, refusal: Refusal) -> Skipped:
+    return Skipped(thread.thread_id, refusal.advice[0], refusal.advice[1:])
 
 
 @dataclass
-class Plan:
+class BatchRehearsal:
     """Threads that are done are in neither list."""
 
     to_run: list[Planned] = field(default_factory=list)
@@ -59,14 +68,14 @@ class ResumeAll:
         self._sessions: set[Session] = set()
         self._cancelled = False
 
-    def plan(self, progress: Callable[[int, int], object] = lambda done, total: None) -> Plan:
+    def plan(self, progress: Callable[[int, int], object] = lambda done, total: None) -> BatchRehearsal:
         """Rehearses each thread that might run, and writes nothing.
 
         Raises `GraphNeeded` or `ChoicesNeeded` if that holds for all of them.
         """
         with closing(open_store(self.location)) as store:
             threads = [thread for thread in list_threads(store) if thread.status != "done"]
-        plan = Plan()
+        plan = BatchRehearsal()
         misfits: list[Refusal] = []
         tried = 0
         for done, thread in enumerate(threads, 1):
@@ -77,14 +86,14 @@ class ResumeAll:
                     plan.to_run.append(Planned(thread, _rehearse(session)))
             except StillActive:
                 idle = times.duration(self.settings.idle.total_seconds())
-                reason = f"It was active in the last {idle}, so another process may still own it (--idle)."
-                plan.skipped.append(Skipped(thread.thread_id, reason))
+                reason = f"It was active in the last {idle}, so another process may still own it."
+                plan.skipped.append(Skipped(thread.thread_id, Advice(reason, Remedy.INCLUDE_ACTIVE)))
                 tried -= 1
             except Refusal as refusal:
-                plan.skipped.append(Skipped(thread.thread_id, str(refusal)))
+                plan.skipped.append(_skipped(thread, refusal))
                 misfits += [refusal] if isinstance(refusal, GraphNeeded | ChoicesNeeded) else []
             if self._cancelled:
-                raise Refusal(CANCELLED)
+                raise Cancelled(CANCELLED)
             progress(done, len(threads))
         if misfits and len(misfits) == tried:
             raise next((misfit for misfit in misfits if isinstance(misfit, ChoicesNeeded)), misfits[0])
@@ -92,13 +101,13 @@ class ResumeAll:
 
     def _check(self, thread: Thread) -> None:
         if thread.status == "interrupted":
-            raise Refusal("It waits for a person's answer.")
+            raise Rejected("It waits for a person's answer.")
         if thread.status == "failed" and not self._failed:
-            raise Refusal("It failed. --failed includes such threads.")
+            raise Rejected("It failed.", Remedy.INCLUDE_FAILED)
         if thread.status == "pending" and thread.source in ("update", "fork"):
-            raise Refusal("It is a fork that was never run.")
+            raise Rejected("It is a fork that was never run.")
         if thread.status == "unknown":
-            raise Refusal("Its status is unknown.")
+            raise Rejected("Its status is unknown.")
 
     def _session(self, thread: Thread) -> Session:
         session = Session(
@@ -107,7 +116,7 @@ class ResumeAll:
         self._sessions.add(session)
         return session
 
-    def run(self, plan: Plan) -> Iterator[Outcome | Skipped]:
+    def run(self, plan: BatchRehearsal) -> Iterator[Outcome | Skipped]:
         """A result for each planned thread, as it ends."""
         with ThreadPoolExecutor(self._jobs) as pool:
             futures = [pool.submit(self._resume, planned.thread) for planned in plan.to_run]
@@ -121,14 +130,14 @@ class ResumeAll:
         try:
             with closing(open_store(self.location)) as store:
                 if describe_threads(store, store.thread_keys([thread.thread_id])) != [thread]:
-                    raise Refusal("It has moved since the plan was made.")
+                    raise ThreadMoved("It has moved since the plan was made.")
             with self._session(thread) as session:
                 if self._cancelled:
-                    raise Refusal("Cancelled before it began.")
+                    raise Cancelled("Cancelled before it began.")
                 _rehearse(session)
                 return next(event for event in session.run() if isinstance(event, Outcome))
         except Refusal as refusal:
-            return Skipped(thread.thread_id, str(refusal))
+            return _skipped(thread, refusal)
 
     def cancel(self) -> None:
         """Starts no more threads, and stops the others at their next checkpoints. A second call kills them."""
@@ -153,5 +162,5 @@ class ResumeAll:
 def _rehearse(session: Session) -> Rehearsal:
     rehearsal = session.rehearse()
     if rehearsal.breakpoints:
-        raise Refusal(f"It waits at the breakpoint {rehearsal.breakpoints[0]}.")
+        raise Rejected(f"It waits at the breakpoint {rehearsal.breakpoints[0]}.")
     return rehearsal

@@ -6,15 +6,16 @@ from typing import Any, Self
 
 import msgspec
 
-from explorer.errors import Refusal
+from explorer import errors
+from explorer.errors import Advice, BadInput, Cancelled, Refusal, Remedy, SetupProblem, Unsupported
 from explorer.history.subgraphs import breadcrumbs
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action, spelled_out, with_shown_values
 from explorer.runner.activity import check_activity
 from explorer.runner.answer_shapes import check_answer
 from explorer.runner.candidates import Candidates, GraphNeeded, candidates_for
-from explorer.runner.choices import ChoicesNeeded
-from explorer.runner.events import Event, Outcome, Progress, Question
+from explorer.runner.choices import ChoicesNeeded, ContextRejected
+from explorer.runner.events import Event, Outcome, Question, RunEvent
 from explorer.runner.locking import claim
 from explorer.runner.process import Message, Worker, Workers
 from explorer.runner.project import Project, read_project
@@ -27,7 +28,16 @@ from explorer.values.plain import to_json
 from explorer.values.secrets import looks_secret
 
 CANCELLED = "Cancelled. Nothing was written."
-_TEXT_FIELDS = ("text", "message", "error", "traceback", "failures", "notes", "store")
+_TEXT_FIELDS = ("text", "advice", "error", "traceback", "failures", "notes", "store")
+
+
+def _advice(plain: list[Any]) -> Advice:
+    return Advice(plain[0], Remedy[plain[1]] if plain[1] else None, plain[2])
+
+
+def _refusal(reply: Message) -> Refusal:
+    kind = ContextRejected if reply["type"] == "ContextRejected" else getattr(errors, reply["type"])
+    return kind(*_advice(reply["advice"]))
 
 
 class Session:
@@ -53,7 +63,9 @@ class Session:
             root = Timeline(store, action["thread_id"])
             head = root.head
             if head.is_javascript:
-                raise Refusal("LangGraph.js wrote this thread. It can be browsed, but only Python graphs can be run.")
+                raise Unsupported(
+                    "LangGraph.js wrote this thread. It can be browsed, but only Python graphs can be run."
+                )
             timeline = Timeline(store, action["thread_id"], action["ns"]) if action["ns"] else root
             start = timeline.head if action["checkpoint"] is None else timeline.find(action["checkpoint"])
             activity = check_activity(self.location, root, self.settings.idle)
@@ -79,7 +91,7 @@ class Session:
         used = {key: value for key, value, _ in report["config"]}
         self._secrets += secrets_in("", [used])
         self._unstored = {key: stored.get(key) for key, value in used.items() if looks_secret(key, value)}
-        report["notes"] += [*project.notes, *filter(None, [activity.note])]
+        report["notes"] = [*map(_advice, report["notes"]), *map(Advice, filter(None, [*project.notes, activity.note]))]
         rehearsal = read_rehearsal(
             report,
             later,
@@ -120,7 +132,7 @@ class Session:
             if reply["kind"] == "undecided":
                 raise ChoicesNeeded(*read_choices(reply, self._secrets), None)
             if reply["kind"] != "no_single_graph":
-                raise Refusal(reply.get("message") or f"The rehearsal failed: {reply['error']}")
+                raise _refusal(reply) if "advice" in reply else Unsupported(f"The rehearsal failed: {reply['error']}")
             failures |= reply["failures"]
             if reply["fitting"]:
                 raise GraphNeeded(reply["fitting"], failures)
@@ -139,16 +151,16 @@ class Session:
         self._busy = False
         if reply["kind"] == "exited":
             ended = f"{group.python} ended during the rehearsal, with status {reply['status']}. {printed[-500:]}"
-            raise Refusal(CANCELLED if self._cancelled else ended.strip())
+            raise Cancelled(CANCELLED) if self._cancelled else SetupProblem(ended.strip())
         return reply
 
     def run(self, stop_before: Sequence[str] = ()) -> Iterator[Event]:
         """Does what was rehearsed, and ends with an `Outcome`. A `Refusal` from here means that nothing was written."""
         worker, rehearsed, self._rehearsed = self._worker, self._rehearsed, False
         if self._cancelled:
-            raise Refusal(CANCELLED)
+            raise Cancelled(CANCELLED)
         if worker is None or not rehearsed:
-            raise Refusal("The action must be rehearsed before it runs.")
+            raise BadInput("The action must be rehearsed before it runs.")
         thread_id = getattr(self.action, "new_thread", None) or self.action.thread_id
         with claim(self.location, thread_id):
             with closing(open_store(self.location)) as store:  # the application may have started since the rehearsal
@@ -166,14 +178,14 @@ class Session:
                     "crashed",
                     "exited",
                 ):
-                    yield msgspec.convert(last, Progress)
+                    yield msgspec.convert(last, RunEvent)
                 self._busy = False
             finally:
                 if self._busy:  # the caller stopped listening, and the run must not outlive its lock
                     worker.kill()
         if last["kind"] == "refused":
-            raise Refusal(last["message"])
-        yield from (msgspec.convert(self._masked(message), Progress) for message in worker.last_words())
+            raise _refusal(last)
+        yield from (msgspec.convert(self._masked(message), RunEvent) for message in worker.last_words())
         yield self._outcome(thread_id, last)
 
     def _unstored_secrets(self) -> list[str]:

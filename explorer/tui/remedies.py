@@ -27,4 +27,6 @@ ON_SCREEN: Wording = {
     Remedy.RERUN: 'A fork (f) with "rerun finished tasks" starts it over.',
     Remedy.KEEP_SCHEDULE: 'A fork with "keep the schedule" asks no router.',
     Remedy.NO_AS_NODE: 'Leave "as node" empty.',
+    Remedy.RERUN_TASK: 'A fork with "rerun finished tasks" runs it again.',
+    Remedy.RERUN_SUBGRAPH: 'A fork with "rerun finished tasks" restarts it.',
 }

@@ -1,19 +1,42 @@
-"""How the worker says no."""
+"""The worker's refusals, and how it describes the errors of the user's code."""
 
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
+
+from .remedies import Advice, Remedy
+
+RefusalType = Literal[
+    "BadInput",
+    "CannotRead",
+    "CannotWrite",
+    "ContextRejected",
+    "NotFound",
+    "Rejected",
+    "SetupProblem",
+    "ThreadBusy",
+    "ThreadMoved",
+    "Unsupported",
+]
+"""The subclass of `Refusal` that the runner raises. The worker cannot import those classes."""
 
 
 class Refused(Exception):
-    """The action cannot be done safely. The message is for the user."""
+    """The action cannot be done safely. `cause` is for the user, and names no option and no key."""
+
+    def __init__(
+        self, cause: str, remedy: Remedy | None = None, subject: str = "", *, kind: RefusalType = "Rejected"
+    ) -> None:
+        super().__init__(cause)
+        self.advice, self.kind = Advice(cause, remedy, subject), kind
 
 
 class NoSingleGraph(Refused):
     def __init__(self, fitting: list[str], failures: dict[str, str]) -> None:
-        self.fitting = fitting
-        self.failures = failures
+        super().__init__("No single graph fits the thread.", kind="SetupProblem")
+        self.fitting, self.failures = fitting, failures
 
 
 def describe(error: BaseException) -> str:
@@ -61,11 +84,17 @@ def is_plumbing(module: str) -> bool:
 
 
 @contextmanager
-def refusing(what: str) -> Iterator[None]:
+def refusing(what: str, remedy: Remedy | None = None, *, kind: RefusalType = "Rejected") -> Iterator[None]:
     """Turns whatever the user's reducers, routers and schemas raise into a refusal."""
     try:
         yield
     except Refused:
         raise
     except Exception as error:
-        raise Refused(f"{what}: {describe(error)}{place_of(error)}") from error
+        cause = f"{what}: {describe(error)}{place_of(error)}"
+        raise Refused(sentence(cause) if remedy else cause, remedy, kind=kind) from error
+
+
+def sentence(text: object) -> str:
+    """The text with one full stop at its end, so that a remedy can follow it."""
+    return f"{str(text).removesuffix('.')}."

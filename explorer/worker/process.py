@@ -7,9 +7,10 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from .errors import NoSingleGraph, Refused, describe, users_traceback
+from .remedies import Remedy
 from .scripts import files
 from .scripts.phase import phase
-from .wire import Wire
+from .wire import Wire, plain_advice
 
 
 def main() -> None:
@@ -28,7 +29,7 @@ def main() -> None:
         except NoSingleGraph as choice:
             wire.send("no_single_graph", fitting=choice.fitting, failures=choice.failures)
         except Refused as refusal:
-            wire.send("refused", message=str(refusal))
+            wire.send("refused", type=refusal.kind, advice=plain_advice(refusal.advice))
         except Exception as error:
             wire.send("crashed", error=describe(error), traceback=users_traceback(error))
     files.close_connections()
@@ -43,7 +44,5 @@ def _check_langgraph() -> None:
         found = None
     if found is None or found.startswith("0."):
         has = f"LangGraph {found}, and actions need 1.0 or newer" if found else "no LangGraph"
-        raise Refused(
-            f"{sys.executable} has {has}. Name your project's interpreter with --python, "
-            f"or install it: {sys.executable} -m pip install -U langgraph"
-        )
+        install = f"{sys.executable} -m pip install -U langgraph"
+        raise Refused(f"{sys.executable} has {has}.", Remedy.NAME_PYTHON, install, kind="SetupProblem")

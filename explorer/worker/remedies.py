@@ -34,6 +34,8 @@ class Remedy(Enum):
     RERUN = "A fork with rerun=True starts it over."
     KEEP_SCHEDULE = "keep_schedule=True asks no router."
     NO_AS_NODE = "Leave out as_node."
+    RERUN_TASK = "rerun=True runs it again."
+    RERUN_SUBGRAPH = "rerun=True restarts it."
 
 
 Wording = Mapping[Remedy, str]

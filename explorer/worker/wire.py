@@ -9,9 +9,15 @@ import sys
 import threading
 from typing import Any
 
+from .remedies import Advice
+
 Message = dict[str, Any]
 
 _MARK = "\x1e"  # tells a message from what the interpreter printed before this code ran
+
+
+def plain_advice(advice: Advice) -> list[str | None]:
+    return [advice.text, advice.remedy.name if advice.remedy else None, advice.subject]
 
 
 class Wire:

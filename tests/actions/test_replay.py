@@ -1,4 +1,4 @@
-import shlex
+import re
 
 from langgraph.types import Command
 
@@ -61,7 +61,8 @@ def test_an_answer_that_an_earlier_question_would_keep_from_arriving_is_refused(
     app.start(graphs.two_gates_inside).invoke(Command(resume="a"))
     app.invoke(Command(resume="b"))
     refusal = app.refused("replay", app.before("gates"), "--answer", "new")
-    app.do("replay", *shlex.split(refusal.rpartition(": ")[2].removesuffix(".\n")), "--answer", "new")
+    checkpoint, ns = re.search(r"checkpoint (\S+)\. .* --ns '(.+)'", refusal).groups()
+    app.do("replay", checkpoint, "--ns", ns, "--answer", "new")
     assert (app.ran(), app.values()["log"]) == (["second"], ["first='a'", "second='new'"])
 
 

@@ -169,7 +169,7 @@ def test_a_loop_pauses_without_an_error(local_app, graph, options, steps):
 def test_the_run_gets_its_config_context_and_store_and_shows_no_key(app):
     app.start(graphs.configured, fail=True, user="ada", api_key="sk-123456", run_id="old")
     assert "to fill in: region: str" in app.words("resume")
-    assert "rejects --context" in app.refused("resume", "--context", "regoin=eu")
+    assert "rejects the context" in app.refused("resume", "--context", "regoin=eu")
     done = app.do("resume", "--context", '{"region": "eu"}', "--config", "user=bob")
     assert app.ran() == ["use"]
     assert app.values()["log"] == ["first", "bob", "654321-ks", None, "eu", "kept", False]

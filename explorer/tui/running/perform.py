@@ -6,8 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from rich.table import Column, Table
+from rich.text import Text
 
-from explorer.display.actions import LABEL_WIDTH, outcome_text, rehearsal_lines
+from explorer.display.actions import outcome_text, rehearsal_sections, rehearsal_title
+from explorer.display.text import safe_text
 from explorer.errors import Refusal, Unsupported
 from explorer.runner.actions import Action, Reply
 from explorer.runner.candidates import GraphNeeded
@@ -19,7 +21,7 @@ from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ErrorDialog
 from explorer.tui.dialogs.proposal import Decision, Proposal, ProposalDialog
 from explorer.tui.dialogs.replies import RepliesDialog, Request
-from explorer.tui.remedies import ON_SCREEN
+from explorer.tui.remedies import KEYS, ON_SCREEN
 from explorer.tui.running.run import Run
 from explorer.tui.running.settings import RunChoices, SettingsPrompt, choose_graph, settings_for
 from explorer.tui.selection import Destination, Selection
@@ -104,10 +106,9 @@ async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:
 
 
 def _propose(session: Session, rehearsal: Rehearsal) -> Proposal:
-    title, *lines = rehearsal_lines(rehearsal)
-    table = Table.grid(Column(width=LABEL_WIDTH), Column(overflow="fold"))
-    for line in lines:
-        table.add_row(line[:LABEL_WIDTH], line[LABEL_WIDTH:])
+    table = Table.grid(Column(width=11, style="dim"), Column(overflow="fold"))
+    for label, lines in rehearsal_sections(rehearsal, KEYS):
+        table.add_row(label, Text("\n").join(lines))
     choices = [("enter", "run it" if rehearsal.runs else "store it")]
     if rehearsal.stop_before:
         choices.append(("s", "run, but stop before what already ran"))
@@ -115,18 +116,18 @@ def _propose(session: Session, rehearsal: Rehearsal) -> Proposal:
         choices.append(("w", "only the same question" if session.settings.by_position else "even if reworded"))
     if session.settings.config_choices or session.settings.context:
         choices.append(("c", "choose again"))
-    return Proposal(title.plain, table, choices)
+    return Proposal(safe_text(rehearsal_title(rehearsal)).plain, table, choices)
 
 
 async def _run(browser: Browser, session: Session, decision: Decision[Rehearsal]) -> None:
     rehearsal, thread_id = decision.plan, session.action.thread_id
-    run = Run[Event](browser, rehearsal_lines(rehearsal)[0].plain, session.cancel)
+    run = Run[Event](browser, safe_text(rehearsal_title(rehearsal)).plain, session.cancel)
 
     def show(event: Event) -> None:
         run.show_event(event)
         if isinstance(event, Outcome):
             if not browser.inspector.run_log.is_on_screen:
-                browser.tell(outcome_text(event).plain, is_refusal=not event.ok)
+                browser.tell(outcome_text(event, KEYS).plain, is_refusal=not event.ok)
             if event.thread_id != thread_id and event.checkpoint_id:
                 browser.go(Destination(event.thread_id))
 

@@ -8,7 +8,7 @@ from explorer.display.text import safe_text
 from explorer.errors import Refusal
 from explorer.runner.activity import StillActive
 from explorer.runner.candidates import GraphNeeded
-from explorer.runner.choices import ChoicesNeeded
+from explorer.runner.choices import ChoicesNeeded, ContextRejected
 from explorer.runner.settings import Settings
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import PromptDialog
@@ -60,13 +60,13 @@ class SettingsPrompt:
         """The settings to try again with, or None if the user backs out. Raises any other refusal."""
         if isinstance(refusal, StillActive):
             proposal = Proposal(
-                "This thread may be running", safe_text(refusal.reason), [("i", "it has stopped: go on")]
+                "This thread may be running", safe_text(refusal.cause), [("i", "it has stopped: go on")]
             )
             agreed = await self._browser.ask(ProposalDialog("", lambda _: None, lambda _: proposal))
             return replace(settings, idle=timedelta()) if agreed else None
         if isinstance(refusal, ChoicesNeeded):
             self._needed = refusal
-        elif not (self._needed and "--context" in str(refusal)):
+        elif not (self._needed and isinstance(refusal, ContextRejected)):
             raise refusal
         assert self._needed
         problem = "" if refusal is self._needed else refusal.worded(ON_SCREEN)

@@ -4,7 +4,7 @@ import inspect
 import json
 import typing
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from typing_extensions import is_typeddict
@@ -12,12 +12,13 @@ from typing_extensions import is_typeddict
 from ..editing.objects import MISSING, fields_of, options
 from ..editing.rebuilding import rebuild
 from ..errors import Refused, refusing
+from ..remedies import Remedy
 from ..wire import Message
 from .bench import Bench
 from .loading import Graph
 from .run_config import plain
 
-_FAILURE = "The graph's context schema rejects --context"
+_FAILURE = "The graph's context schema rejects the context"
 
 
 class _Field(NamedTuple):
@@ -91,20 +92,30 @@ def _fields(schema: Any) -> dict[str, _Field]:
 
 def _build(schema: Any, fields: dict[str, _Field], values: dict[str, Any]) -> Any:
     if fields and (strange := [name for name in values if name not in fields]):
-        raise Refused(f"{_FAILURE}: it has no field {strange[0]!r}. It has {', '.join(fields)}.")
-    if lacking := [name for name, field in fields.items() if field.is_required and name not in values]:
         raise Refused(
-            f"{_FAILURE}: it needs {', '.join(lacking)}. If the application passes none, give --context null."
+            f"{_FAILURE}: it has no field {strange[0]!r}. It has {', '.join(fields)}.", kind="ContextRejected"
         )
+    if lacking := [name for name, field in fields.items() if field.is_required and name not in values]:
+        raise Refused(f"{_FAILURE}: it needs {', '.join(lacking)}.", Remedy.NO_CONTEXT, kind="ContextRejected")
     typed = dict(values)
     for name in values.keys() & fields.keys():
         hint, value = fields[name].hint, values[name]
         if isinstance(value, int | float) and set(options(hint)) <= {str, type(None)}:
             value = json.dumps(value)  # `user_id=42`, where the field holds text
-        with refusing(f"{_FAILURE}: {name}"):
+        with _rejecting(f"{_FAILURE}: {name}"):
             typed[name] = rebuild(value, MISSING, hint)
-    with refusing(_FAILURE):
+    with _rejecting(_FAILURE):
         return schema(**typed) if fields and not is_typeddict(schema) else typed
+
+
+@contextmanager
+def _rejecting(what: str) -> Iterator[None]:
+    try:
+        with refusing(what):
+            yield
+    except Refused as refusal:
+        refusal.kind = "ContextRejected"  # also where `rebuild` itself refused the value
+        raise
 
 
 def _describe(name: str, field: _Field, built: dict[str, Any]) -> Message:

@@ -182,17 +182,21 @@ def begins(full_id: str, beginning: str) -> bool:
     return len(beginning) >= 4 and full_id.startswith(beginning)
 
 
-def read_point(bench: Bench, ns: str = "", checkpoint_id: str | None = None) -> Point:
+def read_point(
+    bench: Bench, ns: str = "", checkpoint_id: str | None = None, failure: str = "the checkpoint cannot be loaded"
+) -> Point:
+    """`failure` begins the refusal if the graph cannot load it."""
     graph = bench.graph_at(ns)
     if graph is None:
         raise Refused(
             f"LangGraph cannot reach the subgraph {'/'.join(node_names(ns))}, as with an agent that a tool calls. "
-            "Act on a checkpoint of its parent."
+            "Act on a checkpoint of its parent.",
+            kind="Unsupported",
         )
-    with refusing("the checkpoint cannot be loaded"):
+    with refusing(failure):
         saved = bench.saver.get_tuple(bench.at(ns, checkpoint_id))
         if saved is None:
-            raise Refused(f"The thread {bench.thread_id} has no checkpoint {checkpoint_id}.")
+            raise Refused(f"The thread {bench.thread_id} has no checkpoint {checkpoint_id}.", kind="NotFound")
         graph._migrate_checkpoint(saved.checkpoint)
         config, objection = bench.config(ns, saved.checkpoint["id"]), None
         try:

@@ -7,6 +7,7 @@ from langgraph.checkpoint.base import empty_checkpoint
 from ..errors import Refused
 from ..graphs.point import Point
 from ..graphs.release import reuses_results_in_subgraphs
+from ..remedies import Advice, Remedy
 from ..saving.database import Database
 from ..wire import Message
 from .forking import branch_off
@@ -32,7 +33,8 @@ def _check_clock(latest_id: str) -> None:
         ticks = [int(each.replace("-", "")[:12], 16) << 12 for each in (latest_id, now)]
         raise Refused(
             f"This machine's clock is {(ticks[0] - ticks[1]) / 1e7:,.1f} s behind the thread's last checkpoint, so "
-            "nothing stored now would become its head. Set the clock, or wait that long."
+            "nothing stored now would become its head. Set the clock, or wait that long.",
+            kind="CannotWrite",
         )
 
 
@@ -41,20 +43,24 @@ def rehearse(start: Point, action: Message, database: Database) -> Rehearsed:
     _check_clock(action["latest_id"])
     nodes = [name for name in bench.graph.nodes if not name.startswith("__")]
     if unknown := [name for name in action["until"] if name not in nodes]:
-        raise Refused(f"The graph has no node {unknown[0]!r} to stop before. It has {', '.join(nodes)}.")
+        raise Refused(
+            f"The graph has no node {unknown[0]!r} to stop before. It has {', '.join(nodes)}.", kind="NotFound"
+        )
     plan = resume(start, action) if action["kind"] == "resume" else branch_off(start, action, database)
     objections = (task.point.objection for task in plan.head.all_tasks())
     if plan.runs and (objection := next(filter(None, objections), None)):
-        raise Refused(f"The graph rejects the stored state: {objection}. Correct it with `fork --set`.")
+        raise Refused(f"The graph rejects the stored state: {objection}.", Remedy.EDIT_STATE)
     kept = [task.label for task in plan.head.all_tasks() if task.output and task.point.ns]
     if kept and plan.runs and not reuses_results_in_subgraphs():
         raise Refused(
             f"LangGraph {version('langgraph')} cannot reuse a result inside a subgraph, and would run "
-            f"{', '.join(kept)} again. Upgrade LangGraph, or start the subgraph over with `fork --rerun`."
+            f"{', '.join(kept)} again. Upgrade LangGraph, or drop the subgraph's progress.",
+            Remedy.RERUN,
+            kind="Unsupported",
         )
     losses, bench.serde.losses = "; ".join(list(dict.fromkeys(bench.serde.losses or []))[:3]), None
     if losses and action["kind"] != "resume":
         raise Refused(f"A new branch would lose data, because a class has changed: {losses}.")
     if losses:
-        plan.notes.append(f"A class has changed, so the run sees less than is stored: {losses}.")
+        plan.notes.append(Advice(f"A class has changed, so the run sees less than is stored: {losses}."))
     return plan

@@ -34,7 +34,8 @@ class Branching:
         marks |= {"source": "update" if edit else "fork", "parents": parents, "explorer_action": self.action}
         if derived.checkpoint["id"] <= (self.bench.watch.head_id(ns) or ""):
             raise Refused(
-                "This machine's clock is behind the thread's last checkpoint, so no branch would be its head."
+                "This machine's clock is behind the thread's last checkpoint, so no branch would be its head.",
+                kind="CannotWrite",
             )
         metadata: Any = {**derived.metadata, **marks}
         self.bench.saver.put(self.bench.at(ns, old.id if ns == old.ns else None), derived.checkpoint, metadata, {})
@@ -130,5 +131,8 @@ def owners_of(point: Point) -> list[Task]:
         tasks = read_point(point.bench, ns, parents[ns]).tasks
         owners += [task for task in tasks if inner_ns == task.inner_ns or inner_ns.rpartition("|")[0] == task.ns][:1]
     if len(owners) != len(levels) or (point.ns and not owners):
-        raise Refused("No task of this graph ran the subgraph's checkpoint. Act on a checkpoint of its parent.")
+        raise Refused(
+            "No task of this graph ran the subgraph's checkpoint. Act on a checkpoint of its parent.",
+            kind="Unsupported",
+        )
     return owners

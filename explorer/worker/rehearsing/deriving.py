@@ -13,6 +13,7 @@ from ..errors import Refused, refusing
 from ..graphs.bench import altered
 from ..graphs.channels import has_reducer, is_delta
 from ..graphs.point import NO_WRITES, SENDS, START, Point, Task, read_point
+from ..remedies import Remedy
 from ..saving.content import same
 
 
@@ -46,14 +47,11 @@ def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derive
         graph, update = altered(graph, input_channels=[*update, NO_WRITES]), {**update, NO_WRITES: None}
     elif list(update) == ["__root__"]:
         update = update["__root__"]
-    hint = f" as made by {as_node} (--keep-schedule asks no router)" if as_node else ""
-    with refusing(f"The graph rejects the edit{hint}"):
+    made_by = f" as made by {as_node}" if as_node else ""
+    with refusing(f"The graph rejects the edit{made_by}", Remedy.KEEP_SCHEDULE if as_node else None):
         scratch.call(graph, "update_state", scratch.config(point.ns, point.id), update, as_node or "__input__")
     row = scratch.saver.checkpoints[-1]
-    try:
-        trial = read_point(scratch, point.ns, row.id)
-    except Refused as refusal:
-        raise Refused(f"The graph rejects the edit: {str(refusal).partition(': ')[2]}") from None
+    trial = read_point(scratch, point.ns, row.id, "The graph rejects the edit")
     if changes and trial.objection:
         raise Refused(f"The graph rejects the edit: {trial.objection}")
     _check(trial, wanted, changes)
@@ -63,7 +61,8 @@ def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derive
 def _overwrite(name: str, value: Any) -> Any:
     if not hasattr(types, "Overwrite"):
         raise Refused(
-            f"This release of LangGraph has no Overwrite, which an edit of {name!r} needs. Upgrade LangGraph."
+            f"This release of LangGraph has no Overwrite, which an edit of {name!r} needs. Upgrade LangGraph.",
+            kind="Unsupported",
         )
     return types.Overwrite(value)
 
@@ -83,7 +82,10 @@ def _check(trial: Point, wanted: dict[str, Any], changes: dict[str, Any]) -> Non
         if name not in values or not same(values[name], value):
             raise Refused(f"The key {name!r} is a {kind}, which would not keep this value as it is.")
         if name not in stored:
-            raise Refused(f"This release of LangGraph cannot fork the {kind} {name!r} safely. Upgrade LangGraph.")
+            raise Refused(
+                f"This release of LangGraph cannot fork the {kind} {name!r} safely. Upgrade LangGraph.",
+                kind="Unsupported",
+            )
     if changes and trial.has_state and START not in stored:
         builder = trial.graph.builder  # type: ignore[attr-defined]
         if hasattr(schema := builder.state_schema, "model_validate"):  # with no task due, nothing else would

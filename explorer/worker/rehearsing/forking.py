@@ -7,6 +7,7 @@ from langgraph.types import Command
 from ..editing.edits import edited_values
 from ..errors import Refused
 from ..graphs.point import START, Point, Task, read_point
+from ..remedies import Advice, Remedy
 from ..saving.database import Database
 from ..wire import Message
 from .branching import Branching, owners_of
@@ -22,9 +23,12 @@ def branch_off(start: Point, action: Message, database: Database) -> Rehearsed:
     if kind == "restore" and root.is_head:
         raise Refused("This checkpoint is the head already.")
     if kind != "replay" and not (start.has_state and root.has_state):
-        raise Refused("A thread of the functional API has no state to edit: that would end the workflow. Replay it.")
+        raise Refused(
+            "A thread of the functional API has no state to edit: that would end the workflow. Replay it.",
+            kind="Unsupported",
+        )
     if action["new_thread"] is not None and bench.watch.head(thread_id=action["new_thread"]):
-        raise Refused(f"There is a thread {action['new_thread']} already. Choose another id.")
+        raise Refused(f"There is a thread {action['new_thread']} already. Choose another id.", kind="BadInput")
     plan = Rehearsed(action, start, start, root.id)
     levels = list(zip(owners, [*(task.point for task in owners[1:]), start], strict=False))
     if action["answers"]:  # before anything is staged, which would hide a subgraph's memory
@@ -56,7 +60,9 @@ def branch_off(start: Point, action: Message, database: Database) -> Rehearsed:
         branching.carry(plan.edited, exactly=kind == "restore", skip=stand_ins)
         _finish(plan, plan.edited, stand_ins)
         if dropped := {task.label for task in set(start.tasks) - set(plan.origins.values()) if task.output}:
-            plan.notes.append(f"A result of {', '.join(sorted(dropped))} is dropped, since its task is no longer due.")
+            plan.notes.append(
+                Advice(f"A result of {', '.join(sorted(dropped))} is dropped, since its task is no longer due.")
+            )
     _answer_again(plan, plan.edited)
     plan.head = read_point(bench) if bench.saver.writes or owners else plan.edited
     if kind == "replay" and not plan.head.tasks:
@@ -84,9 +90,11 @@ def _edit(plan: Rehearsed, *, keep_schedule: bool) -> Derived:
     at_input = START in start.saved.checkpoint["channel_values"]
     if plan.as_node is not None:
         if plan.as_node not in start.graph.nodes:
-            raise Refused(f"The graph has no node {plan.as_node!r}. It has {', '.join(start.graph.nodes)}.")
+            raise Refused(
+                f"The graph has no node {plan.as_node!r}. It has {', '.join(start.graph.nodes)}.", kind="NotFound"
+            )
         if START in plan.changes:
-            raise Refused("An edit of the input cannot count as made by a node. Leave out --as-node.")
+            raise Refused("An edit of the input cannot count as made by a node.", Remedy.NO_AS_NODE)
     elif not action["keep_schedule"] and not at_input:
         plan.as_node = _deciding_node(start, plan.changes)
     edit = derive(start, plan.changes, None if keep_schedule else plan.as_node)
@@ -117,8 +125,10 @@ def _answer_again(plan: Rehearsed, edited: Point) -> None:
         elif follows_another(question, plan.start):
             own = question.task.point
             raise Refused(
-                f"From here, other questions would come before that of {question.task.label}. "
-                f"Replay its own checkpoint, inside the subgraph: {own.id} --ns '{own.ns}'."
+                f"From here, other questions would come before that of {question.task.label}, which was asked at the "
+                f"checkpoint {own.id}.",
+                Remedy.REPLAY_INSIDE,
+                own.ns,
             )
         else:
             plan.later[question.place] = question

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..graphs.point import Point, Task
+from ..remedies import Advice
 from ..wire import Message
 from .questions import Question
 
@@ -28,7 +29,7 @@ class Rehearsed:
     """Those whose ids are known only once they have been asked again, by their places."""
     supplied: list[str] = field(default_factory=list)
     """The ids of the tasks whose results the user gave."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Advice] = field(default_factory=list)
 
     @property
     def runs(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..errors import Refused
 from ..graphs.point import ERROR, INTERRUPT, RESUME, Point, Task, begins, interrupt_id, read_point
+from ..remedies import Remedy
 from ..saving.database import Database
 from ..wire import Message
 
@@ -136,11 +137,12 @@ def assign(answers: list[Message], questions: list[Question]) -> dict[Question, 
             raise Refused("No question was asked at this checkpoint, so there is nothing to answer.")
         if not found:
             raise Refused(
-                f"No question {target!r} waits here. These do: {listed}. An answer with = in it needs JSON's quotes."
+                f"No question {target!r} waits here. These do: {listed}. An answer with = in it needs JSON's quotes.",
+                kind="NotFound",
             )
         if len(found) > 1:
-            raise Refused(f"Say which question each answer is for, as --answer ID=JSON: {listed}.")
+            raise Refused(f"Several questions wait: {listed}.", Remedy.ANSWER_EACH, kind="BadInput")
         if found[0] in assigned:
-            raise Refused(f"The question of {found[0].task.label} is answered twice.")
+            raise Refused(f"The question of {found[0].task.label} is answered twice.", kind="BadInput")
         assigned[found[0]] = answer["value"]
     return assigned

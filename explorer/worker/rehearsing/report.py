@@ -2,6 +2,7 @@
 
 import base64
 import sys
+from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
@@ -9,8 +10,9 @@ from ..editing.edits import current_values
 from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
 from ..graphs.point import ERROR, HANDLED, INTERRUPT, RESUME, RETURN, START, Point, Task
+from ..remedies import Advice, Remedy
 from ..saving.content import PLAIN, same
-from ..wire import Message
+from ..wire import Message, plain_advice
 from .deriving import following
 from .plan import Rehearsed
 from .questions import waiting_at
@@ -43,7 +45,9 @@ def report(plan: Rehearsed, settings: Message) -> Message:
         "answers": [[q.task.label, blob(q.value), blob(answer), q.schema] for q, answer in plan.answers.items()],
         "breakpoints": breakpoints_at(plan.head),
         "nodes": [name for name in plan.head.graph.nodes if not name.startswith("__")],
-        "notes": [*plan.notes, *dict.fromkeys(_notes(plan, tasks)), *_notes_on_settings(plan, settings)],
+        "notes": list(
+            map(plain_advice, [*plan.notes, *dict.fromkeys(_notes(plan, tasks)), *_notes_on_settings(plan, settings)])
+        ),
         "store": plan.start.bench.store_name,
         "runs": plan.runs,
     }
@@ -110,63 +114,57 @@ def breakpoints_at(point: Point) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _notes(plan: Rehearsed, tasks: list[Task]) -> list[str]:
-    notes = []
+def _notes(plan: Rehearsed, tasks: list[Task]) -> Iterator[Advice]:
     answered = {question.task.id for question in plan.answers}
     for task in tasks:
         old = plan.origins.get(task.id)
         if task.stored(HANDLED):
             what = "runs in its place" if task.stored(ERROR) else "had finished, and its result is reused"
-            notes.append(f"{task.label} had failed, so its error handler {what}.")
+            yield Advice(f"{task.label} had failed, so its error handler {what}.")
         if task.output:
             continue
         if plan.runs and task.point.bench.graph.cache and task.point.graph.nodes[task.name].cache_policy:
-            notes.append(f"{task.label} has a cache policy, so a cached result may take the place of its run.")
+            yield Advice(f"{task.label} has a cache policy, so a cached result may take the place of its run.")
         if old and old.progress and not old.output and not task.progress:
-            notes.append(f"The subgraph in {task.label} starts again from its beginning.")
+            yield Advice(f"The subgraph in {task.label} starts again from its beginning.")
         elif old and not old.output and len(old.namespaces) > len(task.namespaces):
-            notes.append(f"A later subgraph in {task.label} starts again from its beginning.")
+            yield Advice(f"A later subgraph in {task.label} starts again from its beginning.")
         if old and task.inner and old.stored(RESUME) and not task.stored(RESUME):
-            notes.append(f"{task.label} asks its own questions again, also any that come before its subgraph.")
+            yield Advice(f"{task.label} asks its own questions again, also any that come before its subgraph.")
         if plan.edited is None and task.stored(RESUME) and task.stored(ERROR) and task.id not in answered:
-            notes.append(f"{task.label} uses the answer that it was given before. --answer replaces it.")
+            yield Advice(f"{task.label} uses the answer that it was given before.", Remedy.REPLACE_ANSWER)
     if plan.later:
-        notes.append("A node in a subgraph runs twice: once to ask its question again, and once to take the answer.")
+        yield Advice("A node in a subgraph runs twice: once to ask its question again, and once to take the answer.")
     strays = plan.start.strays
     if plan.edited and any(row[1] == RETURN for row in strays):
-        notes.append("The @task calls that had finished run again.")
+        yield Advice("The @task calls that had finished run again.")
     if strays and plan.start.is_head and plan.start.saved.checkpoint["v"] < FIRST_STABLE_FORMAT:
-        notes.append("An early release wrote this checkpoint, so LangGraph cannot reuse its tasks' results.")
-    return notes + _unseen_edits(plan)
+        yield Advice("An early release wrote this checkpoint, so LangGraph cannot reuse its tasks' results.")
+    yield from _unseen_edits(plan)
 
 
-def _unseen_edits(plan: Rehearsed) -> list[str]:
+def _unseen_edits(plan: Rehearsed) -> Iterator[Advice]:
     if not plan.changes or plan.edited is None:
-        return []
+        return
     level = {task.id for task in plan.edited.tasks}
-    notes = []
     for task in (task for task in plan.head.all_tasks() if task.id in level):
         old = plan.origins.get(task.id)
         written = {name for name, _ in task.output if name in plan.changes}
         if replaced := [name for name in written if not has_reducer(task.point.graph.channels[name])]:
-            notes.append(f"The kept result of {task.label} overwrites {', '.join(replaced)}. --rerun runs it again.")
+            yield Advice(f"The kept result of {task.label} overwrites {', '.join(replaced)}.", Remedy.RERUN_TASK)
         elif task.inner:
-            notes.append(f"{task.label} goes on with its own state and does not see the edit. --rerun restarts it.")
+            yield Advice(f"{task.label} goes on with its own state and does not see the edit.", Remedy.RERUN_SUBGRAPH)
         elif task.send and not task.output and old and same(old.send, task.send):
-            notes.append(f"{task.label} does not see the edit: its Send holds its own input.")
-    return notes
+            yield Advice(f"{task.label} does not see the edit: its Send holds its own input.")
 
 
-def _notes_on_settings(plan: Rehearsed, settings: Message) -> list[str]:
+def _notes_on_settings(plan: Rehearsed, settings: Message) -> Iterator[Advice]:
     if not plan.runs:
-        return []
+        return
+    yield from map(Advice, plan.start.bench.notes)
     graph, (_, limit, source) = plan.head.graph, settings["recursion_limit"]
     # An agent that counts its remaining steps gives up near the limit, with no error.
     counts_steps = any(isinstance(channel, type) for channel in graph.channels.values())
     if source == "default" and counts_steps and limit < _NO_REAL_LIMIT:
-        limit_note = (
-            f"The graph gives up near its recursion limit, here LangGraph's default of {limit}. "
-            "If the application passes another, give --recursion-limit."
-        )
-        return [*plan.start.bench.notes, limit_note]
-    return plan.start.bench.notes
+        text = f"The graph gives up near its recursion limit, here LangGraph's default of {limit}."
+        yield Advice(text, Remedy.RECURSION_LIMIT)

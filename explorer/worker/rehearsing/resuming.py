@@ -8,6 +8,7 @@ from langgraph.types import Command
 from ..editing.edits import update_from
 from ..errors import Refused, describe
 from ..graphs.point import ERROR, HANDLED, INTERRUPT, Point, Task, begins, read_point
+from ..remedies import Advice, Remedy
 from ..wire import Message
 from .branching import Branching
 from .deriving import rows_for
@@ -27,7 +28,7 @@ def resume(start: Point, action: Message) -> Rehearsed:
     plan.answers = assign(action["answers"], unfinished)
     results = {_task_named(start, result["target"]): result["value"] for result in action["results"]}
     if both := [task.label for task in results if any(question.task is task for question in plan.answers)]:
-        raise Refused(f"{both[0]} cannot both get an answer and be marked done.")
+        raise Refused(f"{both[0]} cannot both get an answer and be marked done.", kind="BadInput")
     successors = _repair_routes(plan, replaced=[task for task in results if task.output or task.stored(HANDLED)])
     for task, output in results.items():
         _supply(successor := successors.get(task, task), output, plan.notes)
@@ -49,7 +50,7 @@ def resume(start: Point, action: Message) -> Rehearsed:
         and not (plan.answers or results or successors)
     ):
         listed = ", ".join(f"{question.id[:8]} ({question.task.label})" for question in unfinished)
-        raise Refused(f"The thread waits for an answer to {listed}. Give one with --answer.")
+        raise Refused(f"The thread waits for an answer to {listed}.", Remedy.ANSWER)
     return plan
 
 
@@ -66,28 +67,36 @@ def _repair_routes(plan: Rehearsed, replaced: list[Task]) -> dict[Task, Task]:
     branching.carry(branching.place(plan.start), exactly=True, skip=replaced)
     plan.origins = branching.origins
     if unrouted:
-        plan.notes.append(f"The router after {', '.join(unrouted)} had failed. It has now decided, on a new branch.")
+        plan.notes.append(
+            Advice(f"The router after {', '.join(unrouted)} had failed. It has now decided, on a new branch.")
+        )
     return {plan.origins[task.id]: task for task in read_point(plan.start.bench).all_tasks()}
 
 
 def _task_named(start: Point, target: str) -> Task:
     stuck = [task for task in start.all_tasks() if not task.output or lacks_route(task)]
     if not stuck:
-        raise Refused("Every task has its result already. `fork --rerun` drops the results.")
+        raise Refused("Every task has its result already.", Remedy.RERUN)
     found = [task for task in stuck if target in (task.name, task.label)]
     found = found or [task for task in stuck if begins(task.id, target)]
     if len(found) != 1:
         listed = ", ".join(f"{task.id[:8]} ({task.label})" for task in found or stuck)
         problem = f"Several unfinished tasks match {target!r}" if found else f"No unfinished task matches {target!r}"
-        raise Refused(f"{problem}. Name one of these by its id: {listed}.")
+        raise Refused(f"{problem}. Name one of these by its id: {listed}.", kind="BadInput" if found else "NotFound")
     return found[0]
 
 
-def _supply(task: Task, output: Any, notes: list[str]) -> None:
+def _supply(task: Task, output: Any, notes: list[Advice]) -> None:
     if not task.point.has_state:
-        raise Refused("A result cannot be supplied on a thread of the functional API: it would end the workflow.")
+        raise Refused(
+            "A result cannot be supplied on a thread of the functional API: it would end the workflow.",
+            kind="Unsupported",
+        )
     if output is not None and not isinstance(output, dict):
-        raise Refused(f'The result of {task.label} must be an update of the state, such as {{"key": 1}}, or null.')
+        raise Refused(
+            f'The result of {task.label} must be an update of the state, such as {{"key": 1}}, or null.',
+            kind="BadInput",
+        )
     fields = dict(output or {})
     goto = _destinations(task, fields.pop("$goto", None), notes)
     failure = f"The graph rejects the result of {task.label}"
@@ -98,17 +107,20 @@ def _supply(task: Task, output: Any, notes: list[str]) -> None:
     task.write(rows_for(task, Command(update=update, goto=goto), failure))
 
 
-def _destinations(task: Task, given: Any, notes: list[str]) -> list[str]:
+def _destinations(task: Task, given: Any, notes: list[Advice]) -> list[str]:
     """A node that routes with `Command(goto=…)` has no edge to follow, and a bare result would end the run."""
     builder = task.point.graph.builder  # type: ignore[attr-defined]
     if given is not None:
         names = given if isinstance(given, list) else [given]
         if unknown := [name for name in names if name not in (*builder.nodes, END)]:
-            raise Refused(f"The graph has no node {unknown[0]!r} to go to. It has {', '.join((*builder.nodes, END))}.")
+            raise Refused(
+                f"The graph has no node {unknown[0]!r} to go to. It has {', '.join((*builder.nodes, END))}.",
+                kind="NotFound",
+            )
         return names
     sources = {start for start, _ in builder.edges} | {name for starts, _ in builder.waiting_edges for name in starts}
     if task.name in builder.nodes and task.name not in sources and not builder.branches.get(task.name):
         if ends := builder.nodes[task.name].ends:
             raise Refused(f'{task.label} chooses its own route. Add "$goto" to its result: {" or ".join(ends)}.')
-        notes.append(f'{task.label} has no edge, so nothing follows it. "$goto" in its result names a node.')
+        notes.append(Advice(f'{task.label} has no edge, so nothing follows it. "$goto" in its result names a node.'))
     return []

@@ -11,9 +11,10 @@ from weakref import WeakKeyDictionary
 from langgraph.graph import END
 from langgraph.types import Command
 
-from ..errors import Refused
+from ..errors import Refused, sentence
 from ..graphs.bench import altered
 from ..graphs.point import ERROR, HANDLED, SENDS, Task
+from ..remedies import Remedy
 from ..saving.content import same
 from ..saving.write_order import channels_as_written
 from .deriving import rows_for
@@ -44,7 +45,7 @@ def completed_output(old: Task, new: Task) -> Rows:
     try:
         return [*old.output, *(row for router in _undecided(old) for row in _ask(old, new, router))]
     except Refused as refusal:
-        raise Refused(f"{refusal}, or replace the result with `resume --result {old.label}=JSON`.") from None
+        raise Refused(sentence(refusal), Remedy.REPLACE_RESULT, old.label) from None
 
 
 def _routers(task: Task) -> list[str]:
@@ -82,7 +83,7 @@ def _undecided(task: Task) -> list[str]:
     raise Refused(
         f"A router after {task.label} had failed, and the rows do not tell which: the route to "
         f"{send.node if channel == SENDS else channel.removeprefix(_TO)} is stored, but no router takes it now. "
-        "Run the node again with `replay`"
+        "A replay runs the node again."
     )
 
 
@@ -134,9 +135,6 @@ def _ask(old: Task, new: Task, router: str) -> Rows:
         alone = node.copy({"writers": [node.writers[0], node.writers[routers.index(router) - len(routers)]]})
         point = replace(new.point, graph=altered(graph, nodes={**graph.nodes, new.name: alone}))
         update: Any = Command(update=[row for row in old.output if row[0] in graph.stream_channels_list])
-        try:
-            rows = rows_for(replace(new, point=point), update, f"The router after {old.label} still fails")
-        except Refused as refusal:
-            raise Refused(f"{refusal}. Fix it") from None
+        rows = rows_for(replace(new, point=point), update, f"The router after {old.label} still fails")
         said[router] = _routes(rows)
     return said[router]

@@ -14,7 +14,7 @@ from ..graphs.subgraphs import node_names
 from ..wire import Message, Wire
 
 
-class Progress(BaseCallbackHandler):
+class TaskReporter(BaseCallbackHandler):
     run_inline = True
 
     def __init__(self, wire: Wire) -> None:

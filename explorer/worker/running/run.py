@@ -23,7 +23,7 @@ from ..wire import Message, Wire
 from .answering import Answers
 from .collisions import SoleWriter
 from .pausing import Paused, PausingSaver, sync_durability
-from .progress import Progress
+from .progress import TaskReporter
 from .siblings import finishing_siblings
 from .storing import copy_history, store
 
@@ -39,7 +39,7 @@ def carry_out(plan: Rehearsed, database: Database, command: Message, wire: Wire)
             reason = "cancelled" if wire.cancelled.is_set() else run.until_paused()
             outcome = _standing(_looking_again(run.bench), reason, run.until)
         except (Exception, SystemExit) as error:  # also a `Refused`: by now, something may have been written
-            is_told = error in run.progress.errors or isinstance(error, Refused)
+            is_told = error in run.reporter.errors or isinstance(error, Refused)
             outcome = {
                 "status": "failed",
                 "error": describe(error),
@@ -69,7 +69,7 @@ def _collision(writer: SoleWriter) -> Message | None:
 class _Run:
     def __init__(self, plan: Rehearsed, database: Database, writer: SoleWriter, command: Message, wire: Wire) -> None:
         action, rehearsal = plan.action, plan.start.bench
-        self.plan, self.writer, self.progress = plan, writer, Progress(wire)
+        self.plan, self.writer, self.reporter = plan, writer, TaskReporter(wire)
         self.bench = replace(rehearsal, thread_id=writer.thread_id, saver=StagedSaver(rehearsal.saver.base))
         self.until = [*action["until"], *command["stop_before"]]
         self.answers = Answers(writer, database, writer.thread_id, by_position=action["by_position"])
@@ -88,7 +88,7 @@ class _Run:
             with suppress(Paused), sync_durability(), finishing_siblings(self._may_start):
                 self._run()
         except GraphRecursionError as error:
-            if error in self.progress.errors:  # a subgraph's, and so stored as its task's error
+            if error in self.reporter.errors:  # a subgraph's, and so stored as its task's error
                 raise
             return "recursion_limit"
         return self.saver.reason
@@ -117,7 +117,7 @@ class _Run:
         # Merged here, since release 1.0 would let our callbacks replace the graph's own.
         config: Any = {**(graph.config or {}), **self._options, "metadata": dict(bench.metadata)}
         config["configurable"] = {**bench.configurable, "thread_id": bench.thread_id, **configurable}
-        config["callbacks"] = merge_configs(graph.config, {"callbacks": [self.progress]})["callbacks"]
+        config["callbacks"] = merge_configs(graph.config, {"callbacks": [self.reporter]})["callbacks"]
         compiled = graph.interrupt_before_nodes
         gates = compiled if compiled == "*" else [*compiled, *self.until]  # given here, they replace the compiled ones
         options = {"context": bench.context, "interrupt_before": gates, "durability": "sync"}

@@ -9,7 +9,6 @@ from ..saving.copying import copy_thread
 from ..saving.database import Database
 from ..saving.scrubbing import ScrubbingSaver
 from ..saving.serializers import Verbatim
-from ..saving.watch import Moved
 from ..wire import Message, Wire
 from .collisions import SoleWriter
 
@@ -38,10 +37,10 @@ def store(plan: Rehearsed, database: Database, thread_id: str, command: Message,
 def _writing_nothing() -> Iterator[None]:
     try:
         yield
-    except Moved:
-        raise
     except Exception as error:
-        raise Refused(f"Nothing was written: {describe(error)}") from error
+        if isinstance(error, Refused) and error.kind == "ThreadMoved":
+            raise
+        raise Refused(f"Nothing was written: {describe(error)}", kind="CannotWrite") from error
 
 
 def copy_history(plan: Rehearsed, database: Database, thread_id: str, namespaces: list[str], wire: Wire) -> None:

@@ -38,7 +38,7 @@ class Database(Protocol):
 
 
 def open_database(location: str) -> Database:
-    with refusing("The database cannot be opened"):
+    with refusing("The database cannot be opened", kind="CannotRead"):
         if location.startswith(("postgresql://", "postgres://")):
             kind = _import(".postgres", "langgraph-checkpoint-postgres 'psycopg[binary]'").Postgres
         else:
@@ -52,7 +52,9 @@ def _import(module: str, packages: str) -> ModuleType:
         return importlib.import_module(module, __package__)
     except ImportError:
         install = f"{sys.executable} -m pip install {packages}"
-        raise Refused(f"{sys.executable} lacks the saver for this database. Install it: {install}") from None
+        raise Refused(
+            f"{sys.executable} lacks the saver for this database. Install it: {install}", kind="SetupProblem"
+        ) from None
 
 
 def with_connection(kind: type[Saver], connect: Any) -> Any:

@@ -97,9 +97,11 @@ class Postgres:
             with self._writing.lock, self._writing.get().transaction(force_rollback=not keep):
                 yield
         except psycopg.errors.DiskFull:
-            raise Refused("the disk of the Postgres server is full. Free some space, and try again.") from None
+            raise Refused(
+                "the disk of the Postgres server is full. Free some space, and try again.", kind="CannotWrite"
+            ) from None
         except psycopg.Error as error:
-            raise Refused(f"Postgres says: {' '.join(str(error).split())}") from None
+            raise Refused(f"Postgres says: {' '.join(str(error).split())}", kind="CannotWrite") from None
 
     def prove_writable(self, thread_id: str) -> None:
         """The saver's own statements, rolled back, meet every right and row policy that the run's will."""
@@ -113,14 +115,14 @@ class Postgres:
     @contextmanager
     def claim(self, thread_id: str) -> Iterator[None]:
         with ExitStack() as held:
-            with refusing("Nothing was written"):
+            with refusing("Nothing was written", kind="CannotWrite"):
                 connection = held.enter_context(closing(_connect(self._url)))
                 # At this level, a transaction that stays open keeps no snapshot, and so does not hold up vacuum.
                 connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY")
                 held.callback(_release, connection)
                 lock = "SELECT 1 WHERE pg_try_advisory_xact_lock(hashtextextended(%s, 0))"
                 if not connection.execute(lock, [f"forge-explorer:{thread_id}"]).fetchone():
-                    raise Refused(f"Another explorer is running the thread {thread_id}.")
+                    raise Refused(f"Another explorer is running the thread {thread_id}.", kind="ThreadBusy")
             ended = threading.Event()
             heart = threading.Thread(target=_keep_alive, args=(connection, ended), daemon=True)
             heart.start()

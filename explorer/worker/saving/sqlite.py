@@ -96,7 +96,7 @@ class Sqlite:
         with self.transaction():
             self.query("DELETE FROM checkpoints WHERE false")
         if shutil.disk_usage(self._path).free < _NEARLY_FULL:
-            raise Refused(self._full_disk())
+            raise Refused(self._full_disk(), kind="CannotWrite")
         self._wait = _WAIT
         self.query(f"PRAGMA busy_timeout = {_WAIT * 1000}")
 
@@ -109,12 +109,13 @@ class Sqlite:
             if "locked" in str(error):
                 raise Refused(
                     f"another connection is writing to {name}, and has kept it locked for {self._wait} s. "
-                    "End that transaction or its process, and try again."
+                    "End that transaction or its process, and try again.",
+                    kind="CannotWrite",
                 ) from None
             # A full disk often shows only as an I/O error.
             if "is full" in str(error) or shutil.disk_usage(self._path).free < _NEARLY_FULL:
-                raise Refused(self._full_disk()) from None
-            raise Refused(f"{name} cannot be written: {error}.") from None
+                raise Refused(self._full_disk(), kind="CannotWrite") from None
+            raise Refused(f"{name} cannot be written: {error}.", kind="CannotWrite") from None
 
     def _full_disk(self) -> str:
         return f"the disk that holds {self._path.name} is full. Free some space, and try again."

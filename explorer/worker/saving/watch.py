@@ -33,12 +33,9 @@ class Watch:
                 raise moved(place[0])
 
 
-class Moved(Refused):
-    pass
-
-
-def moved(thread_id: str) -> Moved:
-    return Moved(f"The thread {thread_id} has moved since you looked at it, so nothing was written. Look again.")
+def moved(thread_id: str) -> Refused:
+    cause = f"The thread {thread_id} has moved since you looked at it, so nothing was written. Look again."
+    return Refused(cause, kind="ThreadMoved")
 
 
 def _fingerprint(head: CheckpointTuple | None) -> Any:

@@ -7,14 +7,15 @@ from itertools import count
 
 from rich.text import Text
 
-from explorer.display.actions import plan_lines, result_text
+from explorer.display.actions import batch_lines, result_text
 from explorer.errors import Refusal
 from explorer.runner.candidates import GraphNeeded
 from explorer.runner.events import Outcome
-from explorer.runner.resume_all import Plan, ResumeAll, Skipped
+from explorer.runner.resume_all import BatchRehearsal, ResumeAll, Skipped
 from explorer.runner.settings import IDLE
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
+from explorer.tui.remedies import KEYS
 from explorer.tui.running.run import Run
 from explorer.tui.running.settings import SettingsPrompt, choose_graph, settings_for
 
@@ -49,14 +50,14 @@ async def resume_all(browser: Browser) -> None:
             settings = replace(settings, idle=usual_idle - settings.idle)
 
 
-def _batch_dialog(batch: ResumeAll, *, failed: bool, idle: timedelta) -> ProposalDialog[Plan]:
-    def propose(plan: Plan) -> Proposal:
+def _batch_dialog(batch: ResumeAll, *, failed: bool, idle: timedelta) -> ProposalDialog[BatchRehearsal]:
+    def propose(plan: BatchRehearsal) -> Proposal:
         choices = [
             ("f", f"{'skip' if failed else 'include'} failed"),
             ("i", f"{'include' if idle else 'skip'} recently active"),
         ]
         go = [("enter", f"resume {len(plan.to_run):,}")] if plan.to_run else []
-        return Proposal("Resume all", Text("\n").join(plan_lines(plan)), go + choices)
+        return Proposal("Resume all", Text("\n").join(batch_lines(plan, KEYS)), go + choices)
 
     return ProposalDialog(
         "Rehearsing each unfinished thread…",
@@ -65,11 +66,11 @@ def _batch_dialog(batch: ResumeAll, *, failed: bool, idle: timedelta) -> Proposa
     )
 
 
-async def _run_batch(browser: Browser, batch: ResumeAll, plan: Plan) -> None:
+async def _run_batch(browser: Browser, batch: ResumeAll, plan: BatchRehearsal) -> None:
     run, ended = Run[Outcome | Skipped](browser, "Resume all", batch.cancel), count(1)
 
     def show(result: Outcome | Skipped) -> None:
-        browser.inspector.run_log.add_line(result_text(result))
+        browser.inspector.run_log.add_line(result_text(result, KEYS))
         run.report(f"{next(ended):,} of {len(plan.to_run):,} have ended")
 
     browser.enter("inspector")
