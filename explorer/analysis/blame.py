@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from explorer.history import delta
 from explorer.history.channels import NULL_TASK, START
-from explorer.history.state import StateReader
+from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
 from explorer.history.tasks import EDIT
 from explorer.values.decode import decode

@@ -15,7 +15,6 @@ _LENGTH = 400
 
 def diagnose(timeline: Timeline, subgraphs: Subgraphs, *, reveal: bool = False) -> str:
     head = timeline.head
-    timeline.get(head.parent_checkpoint_id)  # tells which nodes ran
     if culprit := head.culprit:
         others = sum(task.status == culprit.status for task in head.tasks if task is not culprit)
         place = [culprit.name or "A task"]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from explorer.analysis.alignment import runs
 from explorer.history import delta
-from explorer.history.state import StateReader
+from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
 from explorer.values.model import ABSENT, Value, is_unreadable, item_id, same
 from explorer.values.paths import Path

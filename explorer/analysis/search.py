@@ -9,7 +9,7 @@ import msgspec
 from explorer.history import channels, delta
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.secrets import ThreadSecrets
-from explorer.history.state import StateReader
+from explorer.history.state_reader import StateReader
 from explorer.history.step import Step, read_step
 from explorer.history.task_ids import is_bookkeeping_id
 from explorer.history.threads import recent_first

@@ -1,6 +1,6 @@
 """Rehearsals and outcomes as JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -9,7 +9,7 @@ from explorer.api.documents import difference_document
 from explorer.errors import Wording
 from explorer.runner.events import Outcome
 from explorer.runner.rehearsal import PlannedTask, Rehearsal
-from explorer.runner.resume_all import Skipped
+from explorer.runner.resume_all import BatchRehearsal, Skipped
 from explorer.values.plain import to_json
 
 _AS_THEY_ARE = "graph python runs next_before next_after as_node breakpoints ran_elsewhere store head_seconds"
@@ -46,3 +46,23 @@ def outcome_document(outcome: Outcome) -> dict[str, Any]:
     document = msgspec.structs.asdict(outcome)
     del document["traceback"]
     return {**document, "questions": _documents(outcome.questions), "undelivered": _documents(outcome.undelivered)}
+
+
+def action_document(rehearsal: Rehearsal, outcome: Outcome | None, wording: Wording) -> dict[str, Any]:
+    rehearsed = {"thread_id": rehearsal.action.thread_id, "status": "rehearsed"}
+    return (
+        rehearsed
+        | {"rehearsal": rehearsal_document(rehearsal, wording)}
+        | (outcome_document(outcome) if outcome else {})
+    )
+
+
+def batch_document(rehearsal: BatchRehearsal, results: Sequence[Outcome | Skipped], wording: Wording) -> dict[str, Any]:
+    skipped = [*rehearsal.skipped, *(result for result in results if isinstance(result, Skipped))]
+    return {
+        "planned": [
+            {"thread_id": thread.thread_id, **rehearsal_document(found, wording)} for thread, found in rehearsal.to_run
+        ],
+        "results": [outcome_document(result) for result in results if isinstance(result, Outcome)],
+        "skipped": [skipped_document(skip, wording) for skip in skipped],
+    }

@@ -1,20 +1,28 @@
 """The JSON that the reading commands print. Programs rely on these keys."""
 
-from explorer.analysis.blame import Change
-from explorer.analysis.diff import Difference
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
 from explorer.history.channels import NULL_TASK
 from explorer.history.state import State
 from explorer.history.step import Step
-from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Task
+from explorer.history.threads import ThreadSummary, by_cause
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import format_path
 from explorer.values.plain import to_json
 
+if TYPE_CHECKING:
+    from explorer.analysis.blame import Change
+    from explorer.analysis.diff import Comparison, Difference
+    from explorer.analysis.search import Hit
+
 Document = dict[str, Value]
 
 
-def step_document(step: Step, ns: str, subgraphs: Subgraphs, state: State | None = None) -> Document:
+def step_document(step: Step, state: State | None = None) -> Document:
     """With `state`, writes have their values."""
 
     def describe(task: Task) -> Document:
@@ -25,7 +33,7 @@ def step_document(step: Step, ns: str, subgraphs: Subgraphs, state: State | None
             "error": task.error,
             "interrupts": [{"id": asked.id, "value": to_json(asked.value)} for asked in task.interrupts],
             "writes": _writes(task.id, task.writes, state),
-            "subgraphs": subgraphs.of(ns, task),
+            "subgraphs": task.subgraphs,
         }
         if state and (sent := state.input_of(task)) is not ABSENT:
             document["input"] = to_json(sent)
@@ -49,13 +57,21 @@ def step_document(step: Step, ns: str, subgraphs: Subgraphs, state: State | None
     }
 
 
+def checkpoint_document(step: Step) -> Document:
+    """A step with all its values."""
+    state = step.state
+    document = step_document(step, state)
+    document |= {"values": to_json(state.values), "metadata": to_json(step.metadata), "guessed": step.guessed}
+    return document if state.input is ABSENT else document | {"input": to_json(state.input)}
+
+
 def _writes(task_id: str | None, channels: tuple[str, ...], state: State | None) -> list[Document]:
     if state is None:
         return [{"channel": channel} for channel in channels]
     return [{"channel": write.channel, "value": to_json(write.value)} for write in state.output_of(task_id)]
 
 
-def change_document(change: Change) -> Document:
+def change_document(change: "Change") -> Document:
     return {
         "checkpoint_id": change.step.checkpoint_id,
         "step": change.step.step,
@@ -67,6 +83,19 @@ def change_document(change: Change) -> Document:
     }
 
 
-def difference_document(difference: Difference) -> Document:
+def difference_document(difference: "Difference") -> Document:
     path, kind, before, after = difference
     return {"path": format_path(path), "kind": kind, "before": to_json(before), "after": to_json(after)}
+
+
+def comparison_documents(comparison: "Comparison") -> Iterator[Document]:
+    differences, guessed = comparison
+    return (difference_document(found) | {"guessed": found.path[0] in guessed} for found in differences)
+
+
+def hit_document(hit: "Hit") -> object:
+    return replace(hit, path=format_path(hit.path))
+
+
+def cause_documents(threads: Iterable[ThreadSummary]) -> list[Document]:
+    return [cause._asdict() | {"threads": [each.thread_id for each in members]} for cause, members in by_cause(threads)]

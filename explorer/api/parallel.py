@@ -1,44 +1,63 @@
 """Spreads the reading of a fleet over the machine's cores."""
 
+import gc
 import os
 import pickle
-import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from typing import Any, BinaryIO, TypeVar
+from contextlib import ExitStack, closing, suppress
+from typing import IO, Any, TypeVar
 
 import msgspec
 
+from explorer import system
 from explorer.storage import open_store
 from explorer.storage.store import Store
 
 S = TypeVar("S")
 T = TypeVar("T")
+Read = Callable[[Store, S], Iterable[T]]
 
-# A process pool takes longer to start than this saves. A bare fork does not, but only Linux forks safely.
-PROCESSES = min(len(os.sched_getaffinity(0)), 4) if sys.platform == "linux" else 1
+PROCESSES = min(system.cores(), 4)
+_CHILD = (
+    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); from explorer.api.parallel import serve; serve()"
+)
 
 
-def read_shares(
-    location: str, store: Store, shares: Sequence[S], read: Callable[[Store, S], Iterable[T]], item_type: Any
-) -> Iterator[T]:
-    """What `read` gives for each share, in order. It may close `store`."""
-    processes = min(PROCESSES, len(shares))
-    with ExitStack() as stack:
-        pipes: list[BinaryIO | None] = [None]
-        if processes > 1:
-            store.close()  # a connection must not cross a fork
+class Readers:
+    """Other processes that read for this one.
+
+    They are new interpreters, which is safe beside any thread or connection. `multiprocessing` would import the
+    caller's main module again. A fork starts sooner, and is used where the caller allows it and has one thread.
+    """
+
+    def __init__(self, store: Store, *, may_fork: bool) -> None:
+        self.store, self._may_fork = store, may_fork
+
+    def read(self, shares: Sequence[S], read: Read[S, T], item_type: Any) -> Iterator[T]:
+        """What `read` gives for each share, in order. `read` must be picklable."""
+        location = self.store.location
+        processes = min(PROCESSES, len(shares)) if location else 1
+        with ExitStack() as stack:
             # With one share each, this process takes one. With more, handing on the results keeps it busy.
-            pipes = [None] if len(shares) == processes else []
-            pipes += [_fork(stack, location, shares[n::processes], read) for n in range(len(pipes), processes)]
-            store = stack.enter_context(closing(open_store(location)))
-        for number, share in enumerate(shares):
-            encoded = _next_result(pipes[number % processes])
-            yield from read(store, share) if encoded is None else msgspec.msgpack.decode(encoded, type=list[item_type])
+            pipes: list[IO[bytes] | None] = [None] if processes in (1, len(shares)) else []
+            if location and processes > 1:
+                start = _fork if self._may_fork and self._is_ready_to_fork() else _spawn
+                pipes += [start(stack, location, shares[n::processes], read) for n in range(len(pipes), processes)]
+            for number, share in enumerate(shares):
+                encoded = _next_result(pipes[number % processes])
+                if encoded is None:
+                    yield from read(self.store, share)
+                else:
+                    yield from msgspec.msgpack.decode(encoded, type=list[item_type])
+
+    def _is_ready_to_fork(self) -> bool:
+        if can_fork := system.can_fork():
+            self.store.close()  # a connection must not cross a fork
+        return can_fork
 
 
-def _next_result(pipe: BinaryIO | None) -> bytes | None:
+def _next_result(pipe: IO[bytes] | None) -> bytes | None:
     """None for this process's own turn, and where a child has failed: reading its share here shows why."""
     try:
         return pickle.load(pipe) if pipe else None
@@ -46,19 +65,35 @@ def _next_result(pipe: BinaryIO | None) -> bytes | None:
         return None
 
 
-def _fork(stack: ExitStack, location: str, shares: Sequence[S], read: Callable[[Store, S], Iterable[T]]) -> BinaryIO:
-    reading, writing = os.pipe()
-    if pid := os.fork():
-        os.close(writing)
-        stack.callback(os.waitpid, pid, 0)
-        stack.callback(os.kill, pid, signal.SIGKILL)
-        return stack.enter_context(os.fdopen(reading, "rb"))
-    try:
-        os.close(reading)
-        store, pipe = open_store(location), os.fdopen(writing, "wb")
+def _send_results(pipe: IO[bytes], location: str, shares: Sequence[S], read: Read[S, T]) -> None:
+    with closing(open_store(location)) as store:
         for share in shares:
             pickle.dump(msgspec.msgpack.encode(list(read(store, share))), pipe)
             pipe.flush()
-        store.close()
-    finally:
-        os._exit(0)
+
+
+def _fork(stack: ExitStack, location: str, shares: Sequence[S], read: Read[S, T]) -> IO[bytes]:
+    return stack.enter_context(system.forked(lambda pipe: _send_results(pipe, location, shares, read)))
+
+
+def _spawn(stack: ExitStack, location: str, shares: Sequence[S], read: Read[S, T]) -> IO[bytes] | None:
+    import subprocess
+    import tempfile
+
+    with suppress(OSError), tempfile.TemporaryFile() as work:  # a pipe would block until the child has started
+        pickle.dump([os.fspath(entry) for entry in sys.path], work)
+        pickle.dump((location, shares, read), work)
+        work.seek(0)
+        command = [sys.executable, "-P", "-c", _CHILD]
+        child = stack.enter_context(
+            subprocess.Popen(command, stdin=work, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        )
+        stack.callback(child.kill)
+        return child.stdout
+    return None
+
+
+def serve() -> None:
+    """The main function of a spawned reader."""
+    gc.set_threshold(100_000)
+    _send_results(sys.stdout.buffer, *pickle.load(sys.stdin.buffer))

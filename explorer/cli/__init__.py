@@ -9,9 +9,8 @@ from typing import Any
 
 import click
 
+from explorer.api.database import without_passwords
 from explorer.errors import Refusal
-from explorer.storage.backends import tidied
-from explorer.storage.locations import without_passwords
 
 # Each command is imported only when it is called, since start-up is most of a small file's time.
 COMMANDS = {
@@ -54,9 +53,6 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module, _, name = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        for parameter in command.params:
-            if isinstance(parameter, click.Argument) and parameter.name == "db":
-                parameter.callback = lambda _ctx, _parameter, location: location and tidied(location)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

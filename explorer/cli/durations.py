@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import click
 
-from explorer.history.times import parse_duration
+from explorer.api.durations import as_duration
 
 
 class Duration(click.ParamType[timedelta]):
     name = "duration"
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
-        return value if isinstance(value, timedelta) else parse_duration(str(value))
+        return as_duration(value if isinstance(value, timedelta) else str(value))

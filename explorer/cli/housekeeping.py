@@ -11,8 +11,7 @@ from rich.progress import BarColumn, TaskProgressColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 from rich.text import Text
 
-from explorer.api import housekeeping
-from explorer.api.housekeeping import ProgressCallback, Pruned, prune_document
+from explorer.api.housekeeping import ProgressCallback, Pruned, PrunePlan, prune_document
 from explorer.cli.durations import Duration
 from explorer.cli.output import console, json_option, opened, print_json
 from explorer.display import sizes
@@ -26,7 +25,7 @@ from explorer.display.outline import printed
 def size(db: str, top: int, as_json: bool) -> None:
     """Show where the bytes are, and what a prune would free."""
     with _progress("Weighing") as progress:
-        report = housekeeping.size(opened(db), progress)
+        report = opened(db).size(progress)
     if as_json:
         print_json(report)
     else:
@@ -42,16 +41,16 @@ def size(db: str, top: int, as_json: bool) -> None:
 @json_option
 def prune(db: str, older_than: timedelta, wants_vacuum: bool, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Reduce old, finished threads to their final checkpoint."""
-    from explorer.cli.actions.consent import Manner
+    from explorer.cli.actions.prompts import Prompter
 
-    store, manner = opened(db), Manner(yes, dry_run, as_json)
+    database, prompter = opened(db), Prompter(yes, dry_run, as_json)
     with _progress("Planning") as progress:
-        plan = housekeeping.plan_prune(store, older_than, wants_vacuum, progress)
+        plan = database.prune(older_than, vacuum=wants_vacuum, progress=progress)
     advice = sizes.vacuum_lines(plan.vacuum) if plan.vacuum else []
-    manner.show(sizes.prune_lines(plan) + (advice if plan.will_vacuum or dry_run else []))
+    prompter.show(sizes.prune_lines(plan) + (advice if plan.will_vacuum or dry_run else []))
     pruned = None
     if not (dry_run or plan.is_empty):
-        manner.confirm()
+        prompter.confirm()
         pruned = _run_prune(plan, is_quiet=as_json)
     if as_json:
         print_json(prune_document(plan, pruned))
@@ -61,7 +60,7 @@ def prune(db: str, older_than: timedelta, wants_vacuum: bool, yes: bool, dry_run
         sys.exit(1)
 
 
-def _run_prune(plan: housekeeping.PrunePlan, *, is_quiet: bool) -> Pruned:
+def _run_prune(plan: PrunePlan, *, is_quiet: bool) -> Pruned:
     """Says what was deleted before a vacuum begins, since that is long and may be interrupted."""
     is_reported = is_quiet or not plan.threads
     with contextlib.ExitStack() as bar:
@@ -92,8 +91,7 @@ def _run_prune(plan: housekeeping.PrunePlan, *, is_quiet: bool) -> Pruned:
 @json_option
 def export(db: str, thread: str, out: str, keep_secrets: bool, as_json: bool) -> None:
     """Copy one thread into a new SQLite file, where it can be resumed and forked."""
-    store = opened(db)
-    plan = housekeeping.plan_export(store, thread, out, keep_secrets=keep_secrets)
+    plan = opened(db).thread(thread).export(out, keep_secrets=keep_secrets)
     with _progress("Copying") as progress:
         exported = plan.run(progress)
     if as_json:

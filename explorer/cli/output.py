@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from explorer.storage import open_store
-from explorer.storage.store import Store
+from explorer.api.database import Database, open_alone
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -23,11 +22,9 @@ _CHUNK = 2**14
 _encoder = msgspec.json.Encoder()
 
 
-def opened(location: str) -> Store:
-    """The store, closed when the command ends."""
-    store = open_store(location)
-    click.get_current_context().call_on_close(store.close)
-    return store
+def opened(location: str) -> Database:
+    """The database, closed when the command ends."""
+    return click.get_current_context().with_resource(open_alone(location))
 
 
 def console(*, stderr: bool = False) -> "Console":

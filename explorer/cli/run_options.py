@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from explorer.api.actions import IDLE, MAX_STEPS, RunOptions, settings_from
 from explorer.cli.durations import Duration
-from explorer.errors import Refusal
-from explorer.runner.settings import IDLE, MAX_STEPS, Settings
+from explorer.errors import BadInput
 
 _OPTIONS = (
     click.option("--graph", metavar="GRAPH", help="module:attr, file.py:attr, or a name from langgraph.json."),
@@ -28,21 +28,11 @@ def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options, and hands them to the command as one argument, `settings`."""
 
     @functools.wraps(command)
-    def with_settings(*, config: list[str], context: list[str], recursion_limit: int | None, **rest: Any) -> Any:
-        values = _values("--config", config)
-        if isinstance(values.get("configurable"), dict):  # a whole config, as the application writes it
-            values = {**values.pop("configurable"), **values}
-        if taken := values.keys() & {"thread_id", "checkpoint_id", "checkpoint_ns", "checkpoint_map"}:
-            raise Refusal(f"--config cannot set {taken.pop()}: the command's arguments say where to act.")
-        values |= {"recursion_limit": recursion_limit} if recursion_limit else {}
-        for key in values.keys() & {"recursion_limit", "max_concurrency"}:
-            if not isinstance(values[key], int) or values[key] < 1:
-                raise Refusal(f"In --config, {key} must be a whole number, 1 or more.")
-        given: Any = "none" if list(context) == ["null"] else _values("--context", context) if context else None
-        same = {
-            name: rest.pop(name) for name in ("graph", "python", "max_steps", "idle", "by_position") if name in rest
-        }
-        return command(settings=Settings(config=values, context=given, **same), **rest)
+    def with_settings(*, config: list[str], context: list[str], **rest: Any) -> Any:
+        options = {name: rest.pop(name) for name in RunOptions.__annotations__ if name in rest}
+        options["config"] = _values("--config", config)
+        options["context"] = "none" if list(context) == ["null"] else _values("--context", context) if context else None
+        return command(settings=settings_from(options), **rest)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_settings)
 
@@ -54,11 +44,11 @@ def _values(option: str, texts: list[str]) -> dict[str, Any]:
         key, equals, value = text.partition("=")
         is_object = text.lstrip().startswith("{")
         if not is_object and not (key and equals):
-            raise Refusal(f"{option} takes a JSON object or KEY=VALUE.")
+            raise BadInput(f"{option} takes a JSON object or KEY=VALUE.")
         try:
             values |= json.loads(text) if is_object else {key: json.loads(value)}
         except ValueError as error:
             if is_object:
-                raise Refusal(f"{option} is not JSON: {error}.") from None
+                raise BadInput(f"{option} is not JSON: {error}.") from None
             values[key] = value
     return values

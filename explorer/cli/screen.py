@@ -12,13 +12,11 @@ from pathlib import Path
 import click
 
 from explorer import system
+from explorer.api.actions import Settings, demo_module
+from explorer.api.watching import ThreadFeed
 from explorer.cli.output import opened
 from explorer.cli.run_options import settings_options
-from explorer.errors import Refusal, SetupProblem
-from explorer.history.feed import ThreadFeed
-from explorer.history.timeline import find_thread
-from explorer.runner.registered import demo_module
-from explorer.runner.settings import Settings
+from explorer.errors import SetupProblem, Unsupported
 from explorer.tui.options import ScreenOptions
 
 
@@ -64,12 +62,12 @@ def _read_early(feed: ThreadFeed) -> None:
 
 
 def _run(options: ScreenOptions) -> None:
-    store = opened(options.location)
+    database = opened(options.location)
     if options.thread_id is not None:
-        find_thread(store, options.thread_id)
+        database.thread(options.thread_id)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise Refusal("The screen needs a terminal. `threads`, `history` and `show` print to a pipe.")
-    feed = ThreadFeed(store)
+        raise Unsupported("The screen needs a terminal. `threads`, `history` and `show` print to a pipe.")
+    feed = database.watch()
     threading.Thread(target=_read_early, args=[feed], daemon=True).start()
     gc.disable()  # importing Textual makes many objects and no garbage
     from explorer.tui.app import Explorer

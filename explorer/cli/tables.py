@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.color import ColorSystem
@@ -9,25 +10,20 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.text import Text
 
-from explorer.analysis.blame import Change
-from explorer.analysis.diagnosis import diagnose
-from explorer.analysis.diff import Comparison
-from explorer.analysis.search import Hit
+from explorer.api.database import ThreadSummary, by_cause
+from explorer.api.history import History, Step
+from explorer.api.values import format_path
 from explorer.cli.output import console
 from explorer.display import branches, cells
 from explorer.display.differences import authors_text, change_text, comparison_nodes, guess_text
 from explorer.display.outline import Node, printed
 from explorer.display.tasks import metadata_nodes, task_nodes
-from explorer.display.text import safe_text, visible
+from explorer.display.text import age, duration, safe_text, visible
 from explorer.display.values import state_nodes
-from explorer.history import times
-from explorer.history.state import State
-from explorer.history.step import Step
-from explorer.history.subgraphs import Subgraphs
-from explorer.history.threads import Thread, by_cause
-from explorer.history.timeline import Timeline
-from explorer.values.model import Value
-from explorer.values.paths import format_path
+
+if TYPE_CHECKING:
+    from explorer.api.changes import Change, Comparison
+    from explorer.api.search import Hit
 
 Cell = str | Text
 _PAGE = 2000
@@ -63,7 +59,7 @@ def _line(out: Console, row: Sequence[Cell], texts: list[str], widths: list[int]
         yield Segment("\n" if column == last else " " * max(widths[column] + 2 - cell_len(text), 2))
 
 
-def print_threads(threads: Sequence[Thread]) -> None:
+def print_threads(threads: Sequence[ThreadSummary]) -> None:
     labels = {status: cells.status_label(status) for status in cells.SYMBOLS}
     rows = (
         (
@@ -71,7 +67,7 @@ def print_threads(threads: Sequence[Thread]) -> None:
             labels[t.status],
             cells.step_number(t.step),
             cells.thread_place(t),
-            times.age(t.updated_at),
+            age(t.updated_at),
             t.error or "",
         )
         for t in threads
@@ -79,7 +75,7 @@ def print_threads(threads: Sequence[Thread]) -> None:
     print_table(("thread", "status", "step", "at", "age", "error"), rows, empty="No threads.")
 
 
-def print_causes(threads: Sequence[Thread]) -> None:
+def print_causes(threads: Sequence[ThreadSummary]) -> None:
     rows = (
         (f"{len(members):,}", cells.status_label(cause.status), cause.node, members[0].thread_id, cause.error)
         for cause, members in by_cause(threads)
@@ -87,52 +83,52 @@ def print_causes(threads: Sequence[Thread]) -> None:
     print_table(("threads", "status", "at", "most recent", "error"), rows, empty="No threads.")
 
 
-def print_history(timeline: Timeline, subgraphs: Subgraphs) -> None:
-    steps, layout = timeline.load(), branches.BranchLayout(timeline)
+def print_history(history: History) -> None:
+    steps, layout = history.load(), branches.BranchLayout(history)
     for step in steps:
         layout.add(step.checkpoint_id, step.parent_checkpoint_id)
     rows = (
         (
             branches.draw(lane, layout.width, cells.SYMBOLS[step.status] if lane.is_tip else "○"),
-            timeline.short_id(step.checkpoint_id),
+            history.short_id(step.checkpoint_id),
             cells.step_number(step.step),
             step.source or "",
             cells.ran_cell(step),
             cells.next_cell(step),
             cells.task_marks(step.all_tasks),
             cells.write_count(step),
-            times.duration(step.seconds),
+            duration(step.seconds),
         )
         for step, lane in zip(steps, layout.rows, strict=True)
     )
     print_table(("", "checkpoint", "step", "source", "ran", "next", "tasks", "writes", "took"), rows, empty="")
-    if timeline.head.status != "done":
-        console().print(Text("\n") + cells.status_mark(timeline.head.status), safe_text(diagnose(timeline, subgraphs)))
+    if history.head.status != "done":
+        console().print(Text("\n") + cells.status_mark(history.head.status), safe_text(history.headline()))
 
 
-def print_checkpoint(timeline: Timeline, subgraphs: Subgraphs, step: Step, state: State, metadata: Value) -> None:
+def print_checkpoint(step: Step) -> None:
     sections = {
-        "Tasks": (task_nodes(step, state, lambda task: bool(subgraphs.of(timeline.ns, task))), 0),
-        "State": (state_nodes(state), 1),
-        "Checkpoint": (metadata_nodes(timeline.thread_id, timeline.ns, step, metadata), 0),
+        "Tasks": (task_nodes(step), 0),
+        "State": (state_nodes(step.state), 1),
+        "Checkpoint": (metadata_nodes(step), 0),
     }
     for title, (nodes, depth) in sections.items():
         console().rule(title, align="left", style="dim")
         _print_outline(nodes, depth)
 
 
-def print_differences(comparison: Comparison) -> None:
+def print_differences(comparison: "Comparison") -> None:
     _print_outline(comparison_nodes(comparison, empty="No value differs."), 0)
 
 
-def print_changes(timeline: Timeline, changes: Iterable[Change]) -> None:
+def print_changes(history: History, changes: Iterable["Change"]) -> None:
     guess = ""
 
-    def row(change: Change) -> Sequence[Cell]:
+    def row(change: "Change") -> Sequence[Cell]:
         nonlocal guess
         step, guess = change.step, guess or guess_text(change)
         return (
-            timeline.short_id(step.checkpoint_id),
+            history.short_id(step.checkpoint_id),
             cells.step_number(step.step),
             authors_text(change),
             change_text(change),
@@ -143,7 +139,7 @@ def print_changes(timeline: Timeline, changes: Iterable[Change]) -> None:
         console().print(Text(guess, "dim italic"))
 
 
-def print_hits(hits: Iterable[Hit]) -> bool:
+def print_hits(hits: Iterable["Hit"]) -> bool:
     """Prints each hit as it is found, under its thread. Returns whether there was one."""
     out, place = console(), None
     for hit in hits:

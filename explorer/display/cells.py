@@ -8,7 +8,7 @@ from rich.text import Text
 from explorer.display.text import safe_text
 from explorer.history.step import Step
 from explorer.history.tasks import Task
-from explorer.history.threads import Thread, name_counts, stands_at
+from explorer.history.threads import ThreadSummary, name_counts, stands_at
 
 SYMBOLS = {"failed": "✗", "interrupted": "?", "pending": "…", "done": "✓", "unknown": "~"}
 COLOURS = {"failed": "red", "interrupted": "yellow", "pending": "cyan", "done": "green", "unknown": "magenta"}
@@ -25,7 +25,7 @@ def status_label(status: str, prefix: str = "") -> Text:
     return Text(f"{SYMBOLS[status]} {prefix}{status}", COLOURS[status])
 
 
-def thread_place(thread: Thread) -> str:
+def thread_place(thread: ThreadSummary) -> str:
     return stands_at(thread) or ("unknown" if thread.next is None else "")
 
 

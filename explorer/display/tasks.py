@@ -1,6 +1,6 @@
 """A step's tasks, their writes and its metadata, as outline nodes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rich.text import Text
@@ -16,12 +16,13 @@ from explorer.history.state import State, Write
 from explorer.history.step import Step
 from explorer.history.tasks import Task
 from explorer.values.masking import without
-from explorer.values.model import ABSENT, Value
+from explorer.values.model import ABSENT
 
 _OPEN_UP_TO = 6
 
 
-def task_nodes(step: Step, state: State, has_subgraph: Callable[[Task], bool]) -> list[Node]:
+def task_nodes(step: Step) -> list[Node]:
+    state = step.state
     # Among many tasks, those that need attention come first.
     tasks = step.all_tasks
     is_few = len(tasks) <= _OPEN_UP_TO
@@ -31,7 +32,7 @@ def task_nodes(step: Step, state: State, has_subgraph: Callable[[Task], bool]) -
         task = tasks[position]
         return Node(
             position,
-            lambda: Text.assemble(task_title(task, state), "  ", _outcome(task), _way_in(has_subgraph(task))),
+            lambda: Text.assemble(task_title(task, state), "  ", _outcome(task), _way_in(bool(task.subgraphs))),
             lambda width: _details(task, state, step.secrets, width),
             is_open=is_few or (task is step.culprit),
             value=task.error or task.id,
@@ -47,7 +48,8 @@ def task_nodes(step: Step, state: State, has_subgraph: Callable[[Task], bool]) -
     return nodes or [note("No task is due: the run ended here.")]
 
 
-def write_nodes(step: Step, state: State) -> list[Node]:
+def write_nodes(step: Step) -> list[Node]:
+    state = step.state
     writers = [task for task in step.all_tasks if task.id in state.writes]
 
     def writer(position: int) -> Node:
@@ -64,10 +66,11 @@ def write_nodes(step: Step, state: State) -> list[Node]:
     return paged(range(len(writers)), writer) + _pending_edits(state) or [note("Nothing has been written here.")]
 
 
-def metadata_nodes(thread_id: str, ns: str, step: Step, metadata: Value) -> list[Node]:
+def metadata_nodes(step: Step) -> list[Node]:
+    metadata = step.metadata
     facts = {
-        "thread_id": thread_id,
-        "checkpoint_ns": ns,
+        "thread_id": step.thread_id,
+        "checkpoint_ns": step.ns,
         "checkpoint_id": step.checkpoint_id,
         "parent_checkpoint_id": step.parent_checkpoint_id,
         "created_at": step.created_at,

@@ -1,8 +1,14 @@
-"""Stored text, made safe to display: it is never read as markup, and control characters show as symbols."""
+"""Words for both faces. Stored text is never read as markup, and its control characters show as symbols."""
 
 import re
 
 from rich.text import Text
+
+from explorer.history.threads import name_counts
+from explorer.history.times import age, duration
+from explorer.values.preview import counted
+
+__all__ = ["age", "counted", "duration", "name_counts", "safe_text", "visible"]
 
 # C0 and C1 controls, line and paragraph separators, bidirectional overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -4,14 +4,14 @@ import threading
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from explorer.history.threads import Thread, describe_threads, recent_first
+from explorer.history.threads import ThreadSummary, describe_threads, recent_first
 from explorer.storage.store import Changes, Store, ThreadKey
 
 _FIRST_PAGE, _PAGE = 100, 3000
 
 
 class Listing(NamedTuple):
-    threads: list[Thread]
+    threads: list[ThreadSummary]
     total: int
     """More than `len(threads)` while the list is still loading."""
     changed: Collection[str] | None = ()
@@ -25,7 +25,7 @@ class ThreadFeed:
         self._index: list[ThreadKey] | None = None
         self._indexing = threading.Lock()
         self._keys: dict[str, ThreadKey] = {}
-        self._threads: dict[str, Thread] = {}
+        self._threads: dict[str, ThreadSummary] = {}
 
     def read_index(self) -> list[ThreadKey]:
         """The slow start of `load`, for a caller that wants to begin it early in another thread."""

@@ -1,7 +1,7 @@
 """One checkpoint as a timeline shows it: what `get_state_history` returns, without the values."""
 
 from collections.abc import Collection, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import msgspec
 from msgspec.structs import replace
@@ -11,11 +11,23 @@ from explorer.history.checkpoint import Checkpoint
 from explorer.history.matching import Rows, entry_in_rows, match_tasks
 from explorer.history.schedule import Fired, GraphFacts, WaitingJoin, entry_node, read_schedule
 from explorer.history.tasks import Task
-from explorer.values.model import Opaque
+from explorer.values.model import ABSENT, Opaque, Value
+
+if TYPE_CHECKING:
+    from explorer.history.state import State
 
 Status = Literal["failed", "interrupted", "pending", "done", "unknown"]
 STATUSES: tuple[Status, ...] = ("failed", "interrupted", "pending", "done", "unknown")
 _STUCK = STATUSES[:2]
+
+
+class StepSource(Protocol):
+    """The history that a step belongs to."""
+
+    thread_id: str
+    ns: str
+
+    def state_of(self, step: "Step") -> "State": ...
 
 
 class Step(msgspec.Struct):
@@ -43,6 +55,51 @@ class Step(msgspec.Struct):
     """The time since the parent checkpoint, waiting included."""
     secrets: Sequence[str] = ()
     """What has been masked in the errors and questions of its tasks."""
+    history: StepSource | None = None
+    """Set for each step that the library hands out."""
+    is_revealed: bool = False
+
+    @property
+    def _source(self) -> StepSource:
+        assert self.history is not None
+        return self.history
+
+    @property
+    def thread_id(self) -> str:
+        return self._source.thread_id
+
+    @property
+    def ns(self) -> str:
+        return self._source.ns
+
+    @property
+    def state(self) -> "State":
+        """Read from the database when it is asked for. Values are shared between steps, so never change one."""
+        return self._source.state_of(self)
+
+    @property
+    def values(self) -> dict[str, Value]:
+        return self.state.values
+
+    @property
+    def input(self) -> Value:
+        """What the run was started with, at an input checkpoint. Otherwise None."""
+        return None if (given := self.state.input) is ABSENT else given
+
+    @property
+    def guessed(self) -> list[str]:
+        """The keys whose values were folded without their reducer."""
+        return list(self.state.guessed)
+
+    @property
+    def metadata(self) -> Value:
+        """With its secrets masked, unless the step is `revealed`."""
+        from explorer.values.secrets import masked  # its patterns would slow every start
+
+        return self.state.metadata if self.is_revealed else masked(self.state.metadata, self.secrets)
+
+    def __repr__(self) -> str:
+        return f"<Step {self.step} {self.checkpoint_id} ran={list(self.ran)} next={self.next}>"
 
     def mask(self, secrets: Sequence[str]) -> None:
         self.secrets = secrets
@@ -50,8 +107,9 @@ class Step(msgspec.Struct):
             task.mask(secrets)
 
     def revealed(self) -> "Step":
+        """A copy in which no secret is masked."""
         tasks, unmatched = ([task.unmasked or task for task in group] for group in (self.tasks, self.unmatched_tasks))
-        return replace(self, tasks=tasks, unmatched_tasks=unmatched, secrets=())
+        return replace(self, tasks=tasks, unmatched_tasks=unmatched, secrets=(), is_revealed=True)
 
     @property
     def next(self) -> list[str] | None:

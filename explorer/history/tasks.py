@@ -38,6 +38,8 @@ class Task(msgspec.Struct):
     interrupts: tuple[Interrupt, ...] = ()
     writes: tuple[str, ...] = ()
     """The channels of its output."""
+    subgraphs: Sequence[str] = ()
+    """The namespaces of the subgraphs that it called."""
     unmasked: "Task | None" = None
     """The task as it is stored, where its error or a question repeats a secret."""
 

@@ -22,7 +22,7 @@ _ERROR_LENGTH = 300
 _VARYING = re.compile(r"(?<![\w.-])(?![45]\d\d\b(?![.-]\w))(?=[\w.-]*\d)[\w.-]*\w")
 
 
-class Thread(msgspec.Struct, gc=False):
+class ThreadSummary(msgspec.Struct, gc=False):
     thread_id: str
     status: Status
     step: int | None
@@ -48,14 +48,16 @@ def recent_first(keys: Iterable[ThreadKey]) -> list[ThreadKey]:
     return sorted(keys, key=attrgetter("latest_id"), reverse=True)
 
 
-def list_threads(store: Store) -> list[Thread]:
+def list_threads(store: Store) -> list[ThreadSummary]:
     return describe_threads(store, recent_first(store.thread_keys()))
 
 
-def describe_threads(store: Store, keys: Sequence[ThreadKey]) -> list[Thread]:
+def describe_threads(store: Store, keys: Sequence[ThreadKey]) -> list[ThreadSummary]:
     """In the order of `keys`."""
     threads = {
-        thread_id: Thread(thread_id, "unknown", None, None, count, None if latest == head else time_of_id(latest), head)
+        thread_id: ThreadSummary(
+            thread_id, "unknown", None, None, count, None if latest == head else time_of_id(latest), head
+        )
         for thread_id, head, latest, count in keys
     }
     failed: dict[str, bytes | None] = {}
@@ -80,7 +82,7 @@ def describe_threads(store: Store, keys: Sequence[ThreadKey]) -> list[Thread]:
     return [threads[key.thread_id] for key in keys]
 
 
-def _describe_head(thread: Thread, head: Step) -> None:
+def _describe_head(thread: ThreadSummary, head: Step) -> None:
     thread.status, thread.next = head.status, head.unfinished
     if culprit := head.culprit:
         thread.node = culprit.name
@@ -89,7 +91,7 @@ def _describe_head(thread: Thread, head: Step) -> None:
         thread.error = str(head.problem)
 
 
-def stands_at(thread: Thread) -> str:
+def stands_at(thread: ThreadSummary) -> str:
     return thread.node or name_counts(thread.next or ())
 
 
@@ -98,9 +100,9 @@ def name_counts(names: Iterable[str]) -> str:
     return ", ".join(name if count == 1 else f"{name} ×{count}" for name, count in Counter(names).items())
 
 
-def by_cause(threads: Iterable[Thread]) -> Iterator[tuple[Cause, list[Thread]]]:
+def by_cause(threads: Iterable[ThreadSummary]) -> Iterator[tuple[Cause, list[ThreadSummary]]]:
     """Threads grouped by status, node and error, worst and commonest first. Ids and numbers in an error are ignored."""
-    groups: dict[Cause, list[Thread]] = {}
+    groups: dict[Cause, list[ThreadSummary]] = {}
     for thread in threads:
         node = thread.node or ", ".join(dict.fromkeys(thread.next or ()))
         groups.setdefault(Cause(thread.status, node, _VARYING.sub("#", thread.error or "")), []).append(thread)

@@ -6,8 +6,9 @@ import threading
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
+from typing import Self
 
-from explorer.errors import Refusal
+from explorer.errors import BadInput, NotFound, Remedy
 from explorer.history.channels import START
 from explorer.history.checkpoint import Checkpoint, Versions
 from explorer.history.schedule import Fired, GraphFacts, fired_between
@@ -53,13 +54,15 @@ class Timeline:
             pass
         if not self.steps:
             raise _nothing_there(self.store, self.thread_id, self.ns)
-        return self.steps[0]
+        return self.settled(self.steps[0].checkpoint_id) or self.steps[0]
 
     def load_more(self) -> bool:
         """Reads one more page, and returns whether there was one."""
         with self._lock:
             page = self.ids[self._requested : self._requested + (_PAGE if self.steps else _FIRST_PAGE)]
-            self.steps += self._read(page)
+            steps = self._read(page)
+            self._describe_orphans(page)
+            self.steps += steps
             if self._requested + len(page) == len(self.ids) and self._learned_late:
                 # An older branch named a join, or the entrypoint, that the newer checkpoints did not.
                 self._learned_late = False
@@ -72,6 +75,18 @@ class Timeline:
             pass
         return self.steps
 
+    def settled(self, checkpoint_id: str) -> Step | None:
+        """Like `get`, with the same answer however much has been loaded.
+
+        Rows that belong to no known task may be those of a join or an entrypoint that only an older branch names.
+        """
+        step = self.get(checkpoint_id)
+        if step and (
+            (step.has_input and not step.complete) or any(task.may_be_any_node for task in step.unmatched_tasks)
+        ):
+            self.load()
+        return self.get(checkpoint_id)
+
     def __contains__(self, checkpoint_id: object) -> bool:
         return checkpoint_id in self._position
 
@@ -81,8 +96,8 @@ class Timeline:
         return self._by_id.get(checkpoint_id or "")
 
     def find(self, prefix: str) -> Step:
-        if (step := self.get(self.full_id(prefix))) is None:
-            raise Refusal(f"Checkpoint {prefix!r} has just been deleted.")
+        if (step := self.settled(self.full_id(prefix))) is None:
+            raise NotFound(f"Checkpoint {prefix!r} has just been deleted.")
         return step
 
     def full_id(self, prefix: str) -> str:
@@ -91,10 +106,10 @@ class Timeline:
         found = [prefix] if prefix in self else [i for i in self.ids if i.lower().startswith(prefix.lower())]
         if len(found) > 1:
             examples = ", ".join(map(self.short_id, found[:3]))
-            raise Refusal(f"{len(found)} checkpoints begin with {prefix!r}, such as {examples}. Give more of the id.")
+            raise BadInput(f"{len(found)} checkpoints begin with {prefix!r}, such as {examples}. Give more of the id.")
         if not found:
             where = f"namespace {self.ns!r} of thread" if self.ns else "thread"
-            raise Refusal(f"There is no checkpoint {prefix!r} in {where} {self.thread_id!r}.")
+            raise NotFound(f"There is no checkpoint {prefix!r} in {where} {self.thread_id!r}.")
         return found[0]
 
     def short_id(self, checkpoint_id: str) -> str:
@@ -124,9 +139,9 @@ class Timeline:
                 tip = later
         return list(takewhile(lambda later: later.checkpoint_id != step.checkpoint_id, self.ancestors(tip)))[::-1]
 
-    def refreshed(self) -> "Timeline":
+    def refreshed(self) -> Self:
         """The timeline as it is now. Only new checkpoints, and those that may have gained writes, are read again."""
-        fresh = Timeline(self.store, self.thread_id, self.ns)
+        fresh = type(self)(self.store, self.thread_id, self.ns)
         if not self.is_loaded or any(checkpoint_id not in fresh for checkpoint_id in self.ids):
             return fresh
         new = [checkpoint_id for checkpoint_id in fresh.ids if checkpoint_id not in self]
@@ -141,6 +156,21 @@ class Timeline:
 
     def _read(self, ids: Iterable[str]) -> list[Step]:
         return [self._add(Checkpoint(row)) for row in self.store.checkpoints(self.thread_id, self.ns, list(ids))]
+
+    def _describe_orphans(self, page: list[str]) -> None:
+        """Reads the parents that lie beyond this page, so that no step is seen without its `ran` and `seconds`."""
+        in_page = set(page)
+        parents = [
+            parent_id
+            for parent_id, children in self._children.items()
+            if parent_id in self and any(child.checkpoint_id in in_page for child, _ in children)
+        ]
+        for row in self.store.checkpoints(self.thread_id, self.ns, parents) if parents else ():
+            checkpoint = Checkpoint(row)
+            parent = read_step(checkpoint, self._facts)
+            parent.created_at = parent.created_at or time_of_id(row.checkpoint_id)
+            for child, seen in self._children[row.checkpoint_id]:
+                _describe_origin(child, parent, fired_between(checkpoint.seen, seen) if checkpoint.is_readable else {})
 
     def _add(self, checkpoint: Checkpoint) -> Step:
         checkpoint_id = checkpoint.row.checkpoint_id
@@ -181,26 +211,22 @@ def _describe_origin(child: Step, parent: Step, fired: Fired) -> None:
         child.seconds = (ended - began).total_seconds()
 
 
-def _nothing_there(store: Store, thread_id: str, ns: str) -> Refusal:
+def _nothing_there(store: Store, thread_id: str, ns: str) -> NotFound:
     if namespaces := store.namespaces(thread_id):
         listed = ", ".join(map(repr, _nearest(ns, list(namespaces)) or list(namespaces)[:3]))
         if not ns:
-            return Refusal(f"Thread {thread_id!r} has checkpoints only in other namespaces. Try --ns with {listed}.")
-        return Refusal(f"Thread {thread_id!r} has no checkpoints in namespace {ns!r}. Try {listed}.")
+            cause = f"Thread {thread_id!r} has checkpoints only in other namespaces."
+            return NotFound(cause, Remedy.OTHER_NAMESPACE, listed)
+        return NotFound(f"Thread {thread_id!r} has no checkpoints in namespace {ns!r}. Try {listed}.")
     return missing_thread(store, thread_id)
 
 
-def open_thread(store: Store, thread_id: str, ns: str = "") -> Timeline:
-    """For the screen, which has no `--ns`: without root checkpoints, the newest of the outermost namespaces."""
-    try:
-        return Timeline(store, thread_id, ns)
-    except Refusal:
-        namespaces = {} if ns else store.namespaces(thread_id)
-        if not namespaces or "" in namespaces:
-            raise
-    depth = min(name.count("|") for name in namespaces)
+def outermost_namespace(store: Store, thread_id: str) -> str | None:
+    """Of those at the least depth, the one with the newest checkpoint."""
+    namespaces = store.namespaces(thread_id)
+    depth = min((name.count("|") if name else -1 for name in namespaces), default=0)
     outermost = (name for name in namespaces if name.count("|") == depth)
-    return Timeline(store, thread_id, max(outermost, key=lambda name: store.checkpoint_ids(thread_id, name)[:1]))
+    return max(outermost, key=lambda name: store.checkpoint_ids(thread_id, name)[:1], default=None)
 
 
 def find_thread(store: Store, thread_id: str) -> ThreadKey:
@@ -209,11 +235,13 @@ def find_thread(store: Store, thread_id: str) -> ThreadKey:
     return keys[0]
 
 
-def missing_thread(store: Store, thread_id: str) -> Refusal:
+def missing_thread(store: Store, thread_id: str) -> NotFound:
     known = [key.thread_id for key in store.thread_keys()]
     nearest = ", ".join(map(repr, _nearest(thread_id, known)))
-    hint = f"Did you mean {nearest}?" if nearest else "`threads` lists them." if known else "It has no threads."
-    return Refusal(f"There is no thread {thread_id!r} in {store.name}. {hint}")
+    cause = f"There is no thread {thread_id!r} in {store.name}."
+    if nearest or not known:
+        return NotFound(f"{cause} Did you mean {nearest}?" if nearest else f"{cause} It has no threads.")
+    return NotFound(cause, Remedy.LIST_THREADS)
 
 
 def _nearest(wanted: str, names: list[str]) -> list[str]:

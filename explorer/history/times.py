@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from explorer.errors import Refusal
+from explorer.errors import BadInput
 
 _UNITS = {
     "s sec secs second seconds": timedelta(seconds=1),
@@ -55,11 +55,11 @@ def parse_duration(text: str) -> timedelta:
     if found := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-zA-Z]+)", text.strip()):
         amount, unit = found.groups()
         if unit == "M":
-            raise Refusal(f"{text!r} could be minutes or months. Write {amount}min or {amount}mo.")
+            raise BadInput(f"{text!r} could be minutes or months. Write {amount}min or {amount}mo.")
         for names, length in _UNITS.items():
             if unit.lower() in names.split():
                 return float(amount) * length
-    raise Refusal(f"{text!r} is not a number with a unit, such as 90s, 10min, 12h, 30d, 2w, 6mo or 1y.")
+    raise BadInput(f"{text!r} is not a number with a unit, such as 90s, 10min, 12h, 30d, 2w, 6mo or 1y.")
 
 
 def duration(seconds: float | None) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from explorer.errors import BadInput, Remedy
 from explorer.history.channels import START
-from explorer.history.state import StateReader
+from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
 from explorer.history.timeline import Timeline
 from explorer.values.paths import parse_path

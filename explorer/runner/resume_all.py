@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from explorer.errors import Advice, Cancelled, Refusal, Rejected, Remedy, ThreadMoved, Wording
 from explorer.history import times
-from explorer.history.threads import Thread, describe_threads, list_threads
+from explorer.history.threads import ThreadSummary, describe_threads, list_threads
 from explorer.runner.actions import Resume
 from explorer.runner.activity import StillActive
 from explorer.runner.candidates import GraphNeeded
@@ -24,7 +24,7 @@ JOBS = 4
 
 
 class Planned(NamedTuple):
-    thread: Thread
+    thread: ThreadSummary
     rehearsal: Rehearsal
 
 
@@ -38,7 +38,7 @@ class Skipped(NamedTuple):
         return "\n".join(each.worded(wording) for each in (self.reason, *self.more))
 
 
-def _skipped(thread: Thread, refusal: Refusal) -> Skipped:
+def _skipped(thread: ThreadSummary, refusal: Refusal) -> Skipped:
     return Skipped(thread.thread_id, refusal.advice[0], refusal.advice[1:])
 
 
@@ -99,7 +99,7 @@ class ResumeAll:
             raise next((misfit for misfit in misfits if isinstance(misfit, ChoicesNeeded)), misfits[0])
         return plan
 
-    def _check(self, thread: Thread) -> None:
+    def _check(self, thread: ThreadSummary) -> None:
         if thread.status == "interrupted":
             raise Rejected("It waits for a person's answer.")
         if thread.status == "failed" and not self._failed:
@@ -109,7 +109,7 @@ class ResumeAll:
         if thread.status == "unknown":
             raise Rejected("Its status is unknown.")
 
-    def _session(self, thread: Thread) -> Session:
+    def _session(self, thread: ThreadSummary) -> Session:
         session = Session(
             self.location, Resume(thread.thread_id, head_id=thread.checkpoint_id), self.settings, self._workers
         )
@@ -126,7 +126,7 @@ class ResumeAll:
                 if not all(future.done() for future in futures):
                     self.close()
 
-    def _resume(self, thread: Thread) -> Outcome | Skipped:
+    def _resume(self, thread: ThreadSummary) -> Outcome | Skipped:
         try:
             with closing(open_store(self.location)) as store:
                 if describe_threads(store, store.thread_keys([thread.thread_id])) != [thread]:

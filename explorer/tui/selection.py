@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from explorer.analysis.diagnosis import diagnose, last_words
 from explorer.analysis.flow import FlowNode, read_flow
-from explorer.history.state import StateReader
+from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
 from explorer.history.subgraphs import Subgraphs
 from explorer.history.timeline import Timeline

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from explorer.errors import Refusal
+from explorer.errors import BadInput, CannotRead, NotFound
 from explorer.values.model import ABSENT, Value, is_unreadable
 
 Path = tuple[str | int, ...]
@@ -27,7 +27,7 @@ def parse_path(text: str) -> Path:
             key, index, quoted, single_quoted = match.groups()
             parts.append(key or (int(index) if index else json.loads(quoted) if quoted else single_quoted))
         except ValueError:
-            raise Refusal(f'{text!r} is not a path. Write it like plan.files[0] or files["a.py"].') from None
+            raise BadInput(f'{text!r} is not a path. Write it like plan.files[0] or files["a.py"].') from None
         rest = rest[match.end() :]
     return tuple(parts)
 
@@ -67,8 +67,8 @@ def resolve(value: Value, path: Sequence[str | int]) -> Value:
         if found is ABSENT:
             where = format_path(path[:depth]) or "The state"
             if is_unreadable(value):
-                raise Refusal(f"{format_path(path)} cannot be read, because {where} is {value}.")
-            raise Refusal(f"There is no {format_path(path[: depth + 1])}. {where} {_contents(value)}.")
+                raise CannotRead(f"{format_path(path)} cannot be read, because {where} is {value}.")
+            raise NotFound(f"There is no {format_path(path[: depth + 1])}. {where} {_contents(value)}.")
         value = found
     return value
 

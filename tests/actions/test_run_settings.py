@@ -14,7 +14,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import CachePolicy
 from pydantic import BaseModel
 
-from explorer.cli.actions import consent
+from explorer.cli.actions import prompts
 from tests.actions.portable import Log, async_fan, chain, counting, fan, unsaved_call, unsaved_node
 from tests.support.databases import config
 from tests.support.releases import python_of
@@ -51,7 +51,7 @@ def test_a_value_on_which_the_thread_and_the_code_differ_is_not_taken_unasked(st
 
 @pytest.fixture
 def terminal(monkeypatch):
-    monkeypatch.setattr(consent, "_can_ask", lambda: True)
+    monkeypatch.setattr(prompts, "_can_ask", lambda: True)
 
 
 @pytest.mark.parametrize(("side", "model"), [("thread", "typo"), ("code", "good")])

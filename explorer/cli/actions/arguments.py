@@ -6,8 +6,8 @@ from typing import Literal
 
 import click
 
-from explorer.errors import Refusal
-from explorer.runner.actions import Edit, Reply
+from explorer.api.actions import Edit, Reply
+from explorer.errors import BadInput
 
 _ASSIGNMENT = re.compile(r"""((?:\["(?:[^"\\]|\\.)*"\]|\['[^']*'\]|[^=])+)=(.*)""", re.DOTALL)
 _ADDRESSED = re.compile(r"""([^\s="{[][^=:]*)=(.*)""", re.DOTALL)  # a node's name has no colon, so a URL is text
@@ -29,7 +29,7 @@ def read_edit(option: str, text: str) -> Edit:
     if option == "remove":
         return Edit("remove", text)
     if not (found := _ASSIGNMENT.fullmatch(text)):
-        raise Refusal(f"--{option} takes PATH=JSON, such as plan.files[0]=report.py, but got {text[:80]!r}.")
+        raise BadInput(f"--{option} takes PATH=JSON, such as plan.files[0]=report.py, but got {text[:80]!r}.")
     return Edit(_OPERATIONS[option], found[1], found[2])
 
 
@@ -40,7 +40,7 @@ def read_answers(texts: Iterable[str]) -> tuple[Reply, ...]:
 def read_results(texts: Iterable[str]) -> tuple[Reply, ...]:
     results = read_answers(texts)
     if any(result.target is None for result in results):
-        raise Refusal("""--result takes TASK=JSON, such as notify='{"sent": true}'.""")
+        raise BadInput("""--result takes TASK=JSON, such as notify='{"sent": true}'.""")
     return results
 
 

@@ -7,15 +7,14 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from explorer.api.actions import Fork, Replay, Restore, Resume, Settings
+from explorer.api.plan import JOBS
 from explorer.cli.actions.arguments import EditsInOrder, read_answers, read_edit, read_results
-from explorer.cli.actions.consent import Manner
 from explorer.cli.actions.performing import perform, perform_all
-from explorer.cli.output import json_option, ns_option
+from explorer.cli.actions.prompts import Prompter
+from explorer.cli.output import json_option, ns_option, opened
 from explorer.cli.run_options import settings_options
-from explorer.errors import Refusal
-from explorer.runner.actions import Fork, Replay, Restore, Resume
-from explorer.runner.resume_all import JOBS, ResumeAll
-from explorer.runner.settings import Settings
+from explorer.errors import BadInput
 
 answer_option = click.option("--answer", "answers", multiple=True, metavar="[ID=]JSON", help="Answer a question.")
 by_position_option = click.option("--by-position", is_flag=True, help="Answer even if the question is now reworded.")
@@ -30,10 +29,10 @@ def writing_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--dry-run", is_flag=True, help="Show the rehearsal, and write nothing.")
     @json_option
     @functools.wraps(command)
-    def with_manner(*, yes: bool, dry_run: bool, as_json: bool, **rest: Any) -> None:
-        command(manner=Manner(yes, dry_run, as_json), **rest)
+    def with_prompter(*, yes: bool, dry_run: bool, as_json: bool, **rest: Any) -> None:
+        command(prompter=Prompter(yes, dry_run, as_json), **rest)
 
-    return with_manner
+    return with_prompter
 
 
 @click.command()
@@ -57,22 +56,25 @@ def resume(
     failed: bool,
     jobs: int,
     settings: Settings,
-    manner: Manner,
+    prompter: Prompter,
     **limits: Any,
 ) -> None:
     """Go on from the head. Only unfinished tasks run."""
     if everything == (thread is not None):
-        raise Refusal("Give either a thread or --all.")
+        raise BadInput("Give either a thread or --all.")
     context = click.get_current_context()
     for option in context.command.params:
         is_misplaced = option.name in (("answers", "results", *limits) if everything else ("failed", "jobs"))
         if is_misplaced and context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE:
-            raise Refusal(f"{option.opts[0]} goes only with {'one thread' if everything else '--all'}.")
+            raise BadInput(f"{option.opts[0]} goes only with {'one thread' if everything else '--all'}.")
     if thread is None:
-        perform_all(ResumeAll(db, settings, failed=failed, jobs=jobs), manner)
+        perform_all(opened(db).prepare_resume_all(settings, failed=failed, jobs=jobs), prompter)
     else:
         perform(
-            db, Resume(thread, answers=read_answers(answers), results=read_results(results), **limits), settings, manner
+            db,
+            Resume(thread, answers=read_answers(answers), results=read_results(results), **limits),
+            settings,
+            prompter,
         )
 
 
@@ -88,10 +90,10 @@ def resume(
 @until_option
 @writing_options
 def replay(
-    db: str, thread: str, checkpoint: str, answers: list[str], settings: Settings, manner: Manner, **options: Any
+    db: str, thread: str, checkpoint: str, answers: list[str], settings: Settings, prompter: Prompter, **options: Any
 ) -> None:
     """Run again from a checkpoint, on a new branch."""
-    perform(db, Replay(thread, checkpoint, answers=read_answers(answers), **options), settings, manner)
+    perform(db, Replay(thread, checkpoint, answers=read_answers(answers), **options), settings, prompter)
 
 
 @click.command(cls=EditsInOrder)
@@ -116,11 +118,13 @@ def fork(
     checkpoint: str | None,
     edits: list[tuple[str, str]],
     settings: Settings,
-    manner: Manner,
+    prompter: Prompter,
     **options: Any,
 ) -> None:
     """Edit the state at a checkpoint, or at the head, on a new branch."""
-    perform(db, Fork(thread, checkpoint, edits=tuple(read_edit(*edit) for edit in edits), **options), settings, manner)
+    perform(
+        db, Fork(thread, checkpoint, edits=tuple(read_edit(*edit) for edit in edits), **options), settings, prompter
+    )
 
 
 @click.command()
@@ -128,6 +132,6 @@ def fork(
 @click.argument("thread")
 @click.argument("checkpoint")
 @writing_options
-def restore(db: str, thread: str, checkpoint: str, settings: Settings, manner: Manner) -> None:
+def restore(db: str, thread: str, checkpoint: str, settings: Settings, prompter: Prompter) -> None:
     """Make an old head the head again: the undo of a fork or a replay."""
-    perform(db, Restore(thread, checkpoint), settings, manner)
+    perform(db, Restore(thread, checkpoint), settings, prompter)

@@ -6,58 +6,52 @@ from collections.abc import Iterable
 import click
 from rich.text import Text
 
-from explorer.api.action_documents import outcome_document, rehearsal_document, skipped_document
-from explorer.cli.actions.consent import Manner, cancelling, lasting_console, print_outcome_json
+from explorer.api.action_documents import action_document, batch_document
+from explorer.api.actions import Action, Settings
+from explorer.api.events import Event, Outcome, Token
+from explorer.api.plan import BatchPlan, BatchRehearsal, ChoicesNeeded, Plan, Rehearsal, Skipped
+from explorer.cli.actions.prompts import Prompter, cancelling, lasting_console, print_outcome_json
+from explorer.cli.output import opened
 from explorer.cli.remedies import OPTIONS
 from explorer.display.actions import batch_lines, event_text, outcome_text, rehearsal_lines, result_text
-from explorer.runner.actions import Action
-from explorer.runner.choices import ChoicesNeeded
-from explorer.runner.events import Event, Outcome, Token
-from explorer.runner.rehearsal import Rehearsal
-from explorer.runner.resume_all import BatchRehearsal, ResumeAll, Skipped
-from explorer.runner.session import Session
-from explorer.runner.settings import Settings
 
 
-def perform(location: str, action: Action, settings: Settings, manner: Manner) -> None:
-    with Session(location, action, settings) as session:
-        rehearsal = _rehearse(session, manner)
-        manner.show(rehearsal_lines(rehearsal, OPTIONS))
-        document = {
-            "thread_id": action.thread_id,
-            "status": "rehearsed",
-            "rehearsal": rehearsal_document(rehearsal, OPTIONS),
-        }
+def perform(location: str, action: Action, settings: Settings, prompter: Prompter) -> None:
+    with opened(location).prepare(action, settings) as plan:
+        rehearsal = _rehearse(plan, prompter)
+        prompter.show(rehearsal_lines(rehearsal, OPTIONS))
         outcome = None
-        if not manner.dry_run:
-            stop_before = manner.confirm(rehearsal.stop_before)
-            with cancelling(session.cancel):
-                outcome = _follow(session.run(stop_before))
-    if manner.as_json:
-        print_outcome_json({**document, **(outcome_document(outcome) if outcome else {})})
+        if not prompter.dry_run:
+            stop_before = prompter.confirm(rehearsal.stop_before)
+            with cancelling(plan.cancel):
+                outcome = _follow(plan.stream(stop_before))
+    if prompter.as_json:
+        print_outcome_json(action_document(rehearsal, outcome, OPTIONS))
     elif outcome:
         lasting_console(stderr=not outcome.ok).print(outcome_text(outcome, OPTIONS), soft_wrap=True)
     if outcome and not outcome.ok:
         click.get_current_context().exit(1)
 
 
-def _rehearse(session: Session, manner: Manner) -> Rehearsal:
+def _rehearse(plan: Plan, prompter: Prompter) -> Rehearsal:
+    settings = plan.settings
     while True:
         try:
-            return session.rehearse()
+            return plan.rehearse(settings)
         except ChoicesNeeded as needed:
-            if manner.dry_run and needed.rehearsal:
+            if prompter.dry_run and needed.rehearsal:
                 return needed.rehearsal
-            session.settings = manner.choose(needed, session.settings)
+            settings = prompter.choose(needed, settings)
 
 
-def _plan(batch: ResumeAll, manner: Manner) -> BatchRehearsal:
+def _rehearse_all(batch: BatchPlan, prompter: Prompter) -> BatchRehearsal:
+    settings = batch.settings
     while True:
         try:
             with lasting_console(stderr=True).status("Rehearsing") as status:
-                return batch.plan(lambda done, total: status.update(f"Rehearsing {done} of {total}"))
+                return batch.rehearse(settings, lambda done, total: status.update(f"Rehearsing {done} of {total}"))
         except ChoicesNeeded as needed:
-            batch.settings = manner.choose(needed, batch.settings)
+            settings = prompter.choose(needed, settings)
 
 
 def _follow(events: Iterable[Event]) -> Outcome:
@@ -76,30 +70,25 @@ def _follow(events: Iterable[Event]) -> Outcome:
     return event
 
 
-def perform_all(batch: ResumeAll, manner: Manner) -> None:
+def perform_all(batch: BatchPlan, prompter: Prompter) -> None:
     log, results = lasting_console(stderr=True), list[Outcome | Skipped]()
     with batch:
-        plan = _plan(batch, manner)
-        manner.show(batch_lines(plan, OPTIONS))
-        if plan.to_run and not manner.dry_run:
-            manner.confirm()
+        rehearsal = _rehearse_all(batch, prompter)
+        prompter.show(batch_lines(rehearsal, OPTIONS))
+        if rehearsal.to_run and not prompter.dry_run:
+            prompter.confirm()
             with cancelling(batch.cancel):
-                for result in batch.run(plan):
+                for result in batch.stream():
                     results.append(result)
-                    log.print(
-                        Text(f"{len(results)}/{len(plan.to_run)}", "dim"), result_text(result, OPTIONS), soft_wrap=True
-                    )
-    outcomes = [result for result in results if isinstance(result, Outcome)]
-    skipped = [*plan.skipped, *(result for result in results if isinstance(result, Skipped))]
-    if manner.as_json:
-        planned = [
-            {"thread_id": thread.thread_id, **rehearsal_document(found, OPTIONS)} for thread, found in plan.to_run
-        ]
-        skips = [skipped_document(skip, OPTIONS) for skip in skipped]
-        print_outcome_json({"planned": planned, "results": list(map(outcome_document, outcomes)), "skipped": skips})
-    elif not manner.dry_run:
-        counts = Counter([*(outcome.status for outcome in outcomes), *("skipped" for _ in skipped)])
+                    count = Text(f"{len(results)}/{len(rehearsal.to_run)}", "dim")
+                    log.print(count, result_text(result, OPTIONS), soft_wrap=True)
+    if prompter.as_json:
+        print_outcome_json(batch_document(rehearsal, results, OPTIONS))
+    elif not prompter.dry_run:
+        counts = Counter(
+            each.status if isinstance(each, Outcome) else "skipped" for each in (*results, *rehearsal.skipped)
+        )
         summary = ", ".join(f"{count} {name}" for name, count in counts.items())
         lasting_console(stderr=False).print(summary or "No thread is unfinished.")
-    if not all(outcome.ok for outcome in outcomes):
+    if any(isinstance(result, Outcome) and not result.ok for result in results):
         click.get_current_context().exit(1)

@@ -15,20 +15,20 @@ from explorer.display import cells
 from explorer.display.text import safe_text
 from explorer.history import times
 from explorer.history.step import STATUSES, Status
-from explorer.history.threads import Cause, Thread, by_cause
+from explorer.history.threads import Cause, ThreadSummary, by_cause
 from explorer.tui.widgets.line_list import LineList, fit
 
 
 class _Group(NamedTuple):
     cause: Cause
-    members: list[Thread]
+    members: list[ThreadSummary]
 
 
 class _GroupError(NamedTuple):
     group: _Group
 
 
-Line = Thread | _Group | _GroupError
+Line = ThreadSummary | _Group | _GroupError
 
 
 class ThreadList(LineList):
@@ -49,23 +49,23 @@ class ThreadList(LineList):
         return line.group if isinstance(line, _GroupError) else line if isinstance(line, _Group) else None
 
     @property
-    def thread(self) -> Thread | None:
+    def thread(self) -> ThreadSummary | None:
         """On a group, its most recent thread."""
         line = self.lines[self.cursor] if self.lines else None
-        return self.group.members[0] if self.group else line if isinstance(line, Thread) else None
+        return self.group.members[0] if self.group else line if isinstance(line, ThreadSummary) else None
 
     @property
     def thread_id(self) -> str | None:
         return self.thread.thread_id if self.thread else None
 
-    def show(self, threads: list[Thread], wanted: str | None) -> None:
+    def show(self, threads: list[ThreadSummary], wanted: str | None) -> None:
         """Keeps the cursor on the thread `wanted`, or on its group, where that is still listed."""
         on_group = self.group and self.group.cause
         self.lines = self._grouped(threads) if self.is_grouped else list(threads)
         self._id_width = max((cell_len(thread.thread_id) for thread in threads[:300]), default=0)
         cursor = 0
         for index, line in enumerate(self.lines):
-            if isinstance(line, Thread):
+            if isinstance(line, ThreadSummary):
                 if line.thread_id == wanted and not (on_group and self.is_grouped):
                     cursor = index
                     break
@@ -98,7 +98,7 @@ class ThreadList(LineList):
             fit(Text(times.age(line.updated_at), "dim"), 4, right=True),
         )
 
-    def _grouped(self, threads: list[Thread]) -> list[Line]:
+    def _grouped(self, threads: list[ThreadSummary]) -> list[Line]:
         lines: list[Line] = []
         for group in map(_Group._make, by_cause(threads)):
             lines += [group, _GroupError(group)] if group.cause.error else [group]
@@ -114,7 +114,7 @@ class ThreadPanel(Vertical):
         self.list = ThreadList()
         self.list.empty_text = "Reading…"
         self.border_title = "Threads"
-        self.threads: list[Thread] = []
+        self.threads: list[ThreadSummary] = []
         self.status: Status | None = None
         self._filter: Input | None = None
         self._awaited = wanted
@@ -126,7 +126,7 @@ class ThreadPanel(Vertical):
     def compose(self) -> ComposeResult:
         yield self.list
 
-    def show(self, threads: list[Thread]) -> None:
+    def show(self, threads: list[ThreadSummary]) -> None:
         self.threads = threads
         self._update()
 
@@ -181,7 +181,7 @@ class ThreadPanel(Vertical):
             self.list.opened ^= {group.cause}
             self._update()
 
-    def _matching(self) -> list[Thread]:
+    def _matching(self) -> list[ThreadSummary]:
         threads = [thread for thread in self.threads if thread.status == self.status] if self.status else self.threads
         for word in self._filter.value.casefold().split() if self._filter else ():
             threads = [t for t in threads if word in t.thread_id.casefold() or _is_about(t, word)]
@@ -205,7 +205,7 @@ class ThreadPanel(Vertical):
             self.list.show_cursor()
 
 
-def _is_about(thread: Thread, word: str) -> bool:
+def _is_about(thread: ThreadSummary, word: str) -> bool:
     if thread.status == "done":
         return word == "done"
     return word in " ".join((thread.status, thread.node or "", thread.error or "", *(thread.next or ()))).casefold()

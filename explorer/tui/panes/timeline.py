@@ -11,12 +11,13 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import Static
 
+from explorer.api.history import History
 from explorer.display import branches, cells
 from explorer.display.text import safe_text
 from explorer.history import times
 from explorer.history.step import Step
 from explorer.history.subgraphs import breadcrumbs
-from explorer.history.timeline import Timeline, open_thread
+from explorer.history.timeline import Timeline
 from explorer.storage.store import Store
 from explorer.tui.background import Loader
 from explorer.tui.selection import Destination, Place
@@ -128,7 +129,7 @@ class TimelinePanel(Vertical):
             self._load(place.timeline.refreshed, destination.checkpoint_id)
         else:
             self.list.marked_id = None
-            self._load(lambda: open_thread(self._store, *destination[:2]), destination.checkpoint_id)
+            self._load(lambda: History.or_outermost(self._store, *destination[:2]), destination.checkpoint_id)
 
     def reload(self) -> None:
         """The selection stays put, unless it is on the head, which it follows."""

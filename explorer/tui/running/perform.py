@@ -21,7 +21,7 @@ from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ErrorDialog
 from explorer.tui.dialogs.proposal import Decision, Proposal, ProposalDialog
 from explorer.tui.dialogs.replies import RepliesDialog, Request
-from explorer.tui.remedies import KEYS, ON_SCREEN
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.run import Run
 from explorer.tui.running.settings import RunChoices, SettingsPrompt, choose_graph, settings_for
 from explorer.tui.selection import Destination, Selection
@@ -107,7 +107,7 @@ async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:
 
 def _propose(session: Session, rehearsal: Rehearsal) -> Proposal:
     table = Table.grid(Column(width=11, style="dim"), Column(overflow="fold"))
-    for label, lines in rehearsal_sections(rehearsal, KEYS):
+    for label, lines in rehearsal_sections(rehearsal, ON_SCREEN):
         table.add_row(label, Text("\n").join(lines))
     choices = [("enter", "run it" if rehearsal.runs else "store it")]
     if rehearsal.stop_before:
@@ -127,7 +127,7 @@ async def _run(browser: Browser, session: Session, decision: Decision[Rehearsal]
         run.show_event(event)
         if isinstance(event, Outcome):
             if not browser.inspector.run_log.is_on_screen:
-                browser.tell(outcome_text(event, KEYS).plain, is_refusal=not event.ok)
+                browser.tell(outcome_text(event, ON_SCREEN).plain, is_refusal=not event.ok)
             if event.thread_id != thread_id and event.checkpoint_id:
                 browser.go(Destination(event.thread_id))
 

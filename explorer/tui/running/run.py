@@ -13,7 +13,7 @@ from explorer.display.text import safe_text
 from explorer.history.threads import name_counts
 from explorer.runner import events
 from explorer.tui.browser import Browser
-from explorer.tui.remedies import KEYS
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.tabs import LOG
 
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class Run(Generic[T]):
             self._log.add_text(event.text, "dim", event.task_id)
         elif isinstance(event, events.Printed):
             self._log.add_text(event.text, "", "printed")
-        elif (line := event_text(event, KEYS)) is not None:
+        elif (line := event_text(event, ON_SCREEN)) is not None:
             self._log.add_line(line)
         if isinstance(event, events.TaskStarted):
             self._running[event.task_id] = event.name

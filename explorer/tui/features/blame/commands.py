@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from explorer.analysis.blame import next_change, previous_change
 from explorer.errors import BadInput
-from explorer.history.state import StateReader
+from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
 from explorer.tui.browser import Browser
 from explorer.tui.features.blame.dialog import BlameDialog

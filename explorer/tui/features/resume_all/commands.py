@@ -15,7 +15,7 @@ from explorer.runner.resume_all import BatchRehearsal, ResumeAll, Skipped
 from explorer.runner.settings import IDLE
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
-from explorer.tui.remedies import KEYS
+from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.run import Run
 from explorer.tui.running.settings import SettingsPrompt, choose_graph, settings_for
 
@@ -57,7 +57,7 @@ def _batch_dialog(batch: ResumeAll, *, failed: bool, idle: timedelta) -> Proposa
             ("i", f"{'include' if idle else 'skip'} recently active"),
         ]
         go = [("enter", f"resume {len(plan.to_run):,}")] if plan.to_run else []
-        return Proposal("Resume all", Text("\n").join(batch_lines(plan, KEYS)), go + choices)
+        return Proposal("Resume all", Text("\n").join(batch_lines(plan, ON_SCREEN)), go + choices)
 
     return ProposalDialog(
         "Rehearsing each unfinished thread…",
@@ -70,7 +70,7 @@ async def _run_batch(browser: Browser, batch: ResumeAll, plan: BatchRehearsal) -
     run, ended = Run[Outcome | Skipped](browser, "Resume all", batch.cancel), count(1)
 
     def show(result: Outcome | Skipped) -> None:
-        browser.inspector.run_log.add_line(result_text(result, KEYS))
+        browser.inspector.run_log.add_line(result_text(result, ON_SCREEN))
         run.report(f"{next(ended):,} of {len(plan.to_run):,} have ended")
 
     browser.enter("inspector")

@@ -23,9 +23,7 @@ def _step(selection: Selection) -> Step:
 
 
 def tasks(selection: Selection) -> list[Node]:
-    return task_nodes(
-        _step(selection), _state(selection), lambda task: bool(selection.place.subgraphs.of(selection.place.ns, task))
-    )
+    return task_nodes(_step(selection))
 
 
 def diff(selection: Selection) -> list[Node]:
@@ -50,9 +48,7 @@ def messages(selection: Selection) -> list[Node]:
 def metadata(selection: Selection) -> list[Node]:
     stored = _state(selection).metadata
     hidden = masked(stored, selection.step.secrets)
-    nodes = metadata_nodes(
-        selection.place.thread_id, selection.place.ns, selection.step, stored if selection.reveals_secrets else hidden
-    )
+    nodes = metadata_nodes(_step(selection))
     return (
         nodes if selection.reveals_secrets or hidden == stored else [*nodes, note("Press v to reveal masked values.")]
     )
@@ -63,7 +59,7 @@ def state(selection: Selection) -> list[Node]:
 
 
 def writes(selection: Selection) -> list[Node]:
-    return write_nodes(_step(selection), _state(selection))
+    return write_nodes(_step(selection))
 
 
 def graph(selection: Selection) -> list[Node]:

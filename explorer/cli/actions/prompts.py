@@ -12,12 +12,13 @@ import click
 from rich.console import Console
 from rich.text import Text
 
+from explorer import system
+from explorer.api.actions import Settings
+from explorer.api.plan import ChoicesNeeded, typed_value
+from explorer.api.values import looks_secret
 from explorer.cli.output import console, print_json
 from explorer.display.text import visible
-from explorer.errors import Refusal
-from explorer.runner.choices import ChoicesNeeded, typed_value
-from explorer.runner.settings import Settings
-from explorer.values.secrets import looks_secret
+from explorer.errors import BadInput, Cancelled
 
 
 def lasting_console(*, stderr: bool) -> Console:
@@ -44,7 +45,9 @@ def _can_ask() -> bool:
 
 
 @dataclass(frozen=True)
-class Manner:
+class Prompter:
+    """Shows what will be done and asks, as far as `--yes`, `--dry-run` and `--json` want."""
+
     yes: bool
     dry_run: bool
     as_json: bool
@@ -79,13 +82,13 @@ class Manner:
         if self.yes:
             return ()
         if not _can_ask():
-            raise Refusal("Nothing was written: there is no terminal to ask in. Add --yes to go on.")
+            raise BadInput("Nothing was written: there is no terminal to ask in. Add --yes to go on.")
         offer = f" (s stops before {visible(', '.join(stop_before))})" if stop_before else ""
         choices = click.Choice(["y", "yes", "n", "no", *(["s"] if stop_before else [])], case_sensitive=False)
         question = f"Go on?{offer} [y/{'s/' if stop_before else ''}N]"
         answer = click.prompt(question, "n", type=choices, show_choices=False, show_default=False, err=True)
         if answer.startswith("n"):
-            raise Refusal("Nothing was written.")
+            raise Cancelled("Nothing was written.")
         return stop_before if answer == "s" else ()
 
 
@@ -99,11 +102,7 @@ def cancelling(cancel: Callable[[], None]) -> Iterator[None]:
     def on_termination(number: int, _: object) -> None:
         sys.exit(128 + number)  # unwinds, so that the session ends all that the run has started
 
-    handlers: dict[int, Any] = {
-        signal.SIGINT: on_interrupt,
-        signal.SIGTERM: on_termination,
-        signal.SIGHUP: on_termination,
-    }
+    handlers: dict[int, Any] = {signal.SIGINT: on_interrupt, **dict.fromkeys(system.ENDING_SIGNALS, on_termination)}
     previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     try:
         yield

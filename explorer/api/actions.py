@@ -1,0 +1,147 @@
+"""What can be asked of a thread, and how its graph is found and run."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from explorer.api.durations import as_duration
+from explorer.api.history import History
+from explorer.errors import BadInput, NotFound, Rejected, Unsupported
+from explorer.history.step import Step
+from explorer.history.tasks import Interrupt, Task
+from explorer.runner.actions import Action, Edit, Fork, Replay, Reply, Restore, Resume
+from explorer.runner.registered import demo_module
+from explorer.runner.settings import IDLE, MAX_STEPS, Settings
+from explorer.values.paths import lookup
+
+__all__ = [
+    "IDLE",
+    "MAX_STEPS",
+    "Action",
+    "Edit",
+    "Fork",
+    "Replay",
+    "Reply",
+    "Restore",
+    "Resume",
+    "RunOptions",
+    "Settings",
+    "demo_module",
+]
+
+
+class RunOptions(TypedDict, total=False):
+    """The keyword arguments that every action takes. Each is like the option of that name."""
+
+    graph: str
+    python: str
+    config: Mapping[str, Any]
+    context: Mapping[str, Any] | Literal["none"]
+    recursion_limit: int
+    max_steps: int
+    idle: timedelta | float | str
+    by_position: bool
+
+
+def settings_from(options: Mapping[str, Any]) -> Settings:
+    given = {name: value for name, value in options.items() if value is not None}
+    if unknown := given.keys() - RunOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+    if not isinstance(given.get("graph", ""), str):
+        raise BadInput('Name the graph as text, such as "app:graph". It runs in a process of its own.')
+    config = dict(given.pop("config", {}))
+    if isinstance(config.get("configurable"), Mapping):  # a whole config, as the application writes it
+        config = {**config.pop("configurable"), **config}
+    if taken := config.keys() & {"thread_id", "checkpoint_id", "checkpoint_ns", "checkpoint_map"}:
+        raise BadInput(f"The config cannot set {taken.pop()}: the action itself says where to act.")
+    config |= {"recursion_limit": given.pop("recursion_limit")} if "recursion_limit" in given else {}
+    limits = {**config, "max_steps": given.get("max_steps", MAX_STEPS)}
+    for key in limits.keys() & {"recursion_limit", "max_concurrency", "max_steps"}:
+        if not isinstance(limits[key], int) or limits[key] < 1:
+            raise BadInput(f"{key} must be a whole number, 1 or more.")
+    as_json([config, given.get("context")], "The config and the context")
+    given |= {"python": str(given["python"])} if "python" in given else {}
+    return Settings(config=config, idle=as_duration(given.pop("idle", IDLE)), **given)
+
+
+def as_json(value: Any, what: str) -> str:
+    """The worker is another process, perhaps in another environment, so only plain data reaches it."""
+    try:
+        return json.dumps(value)
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"{what} must be plain JSON data: {error}.") from None
+
+
+class Question(NamedTuple):
+    task: Task
+    interrupt: Interrupt
+
+    @property
+    def target(self) -> str | None:
+        """What a `Reply` names it by."""
+        return self.interrupt.id or self.task.name
+
+    @property
+    def suggestion(self) -> str:
+        """As JSON. LangChain's approval middleware takes only one shape of answer, which its question does not show."""
+        requests = lookup(self.interrupt.value, ["action_requests"])
+        return json.dumps({"decisions": [{"type": "approve"}] * len(requests)}) if isinstance(requests, list) else ""
+
+
+class Questions(NamedTuple):
+    """Those asked at one step."""
+
+    step: Step
+    asked: list[Question]
+    are_waiting: bool
+    """False for a past step, where another answer means a replay."""
+
+    def answered(self, answers: Sequence[Reply], head_id: str | None) -> Action:
+        step, replies = self.step, tuple(answers)
+        if self.are_waiting:
+            return Resume(step.thread_id, head_id=head_id, answers=replies)
+        return Replay(step.thread_id, step.checkpoint_id, ns=step.ns, head_id=head_id, answers=replies)
+
+
+def questions_at(history: History, step: Step) -> Questions:
+    """The step's own questions or, if it has none, those that wait at the head."""
+    if not any(task.interrupts for task in step.all_tasks):
+        step = history.head
+    is_head = step.checkpoint_id == history.head.checkpoint_id
+    tasks = [task for task in step.all_tasks if not is_head or task.status == "interrupted"]
+    asked = [Question(task, interrupt) for task in tasks for interrupt in task.interrupts]
+    if is_head:  # a functional-API call's question is stored for its entrypoint too
+        asked = list({each.interrupt.id or id(each): each for each in reversed(asked)}.values())[::-1]
+    if not asked:
+        raise NotFound("No question waits. To change an old answer, select the step that asked.")
+    return Questions(step, asked, is_head)
+
+
+def waits_only_for_answers(history: History) -> bool:
+    """Whether a resume without an answer would do nothing."""
+    head = history.head
+    is_asked = any(task.status == "interrupted" and task.interrupts for task in head.all_tasks)
+    return is_asked and all(task.status in ("done", "interrupted") for task in head.tasks)
+
+
+def stuck_tasks(history: History) -> list[Task]:
+    """Those that can be given a result: the unfinished ones, and those whose router failed."""
+    if not (stuck := [task for task in history.head.tasks if not task.writes or task.status == "failed"]):
+        raise Rejected("No task is unfinished at the head of this thread.")
+    return stuck
+
+
+def restoring(history: History, step: Step, head_id: str | None) -> Restore:
+    """Makes the step the head again. On the head itself this is the undo, which goes back to the last branch."""
+    if history.ns:
+        raise Rejected("Only a checkpoint of the thread itself can be its head.")
+    chosen = history.previous_head() if step.checkpoint_id == history.head.checkpoint_id else step
+    if chosen is None:
+        raise NotFound("This thread has no other branch. Select the step that should be the head.")
+    return Restore(history.thread_id, chosen.checkpoint_id, head_id=head_id)
+
+
+def require_runnable(step: Step) -> None:
+    if step.is_javascript:
+        raise Unsupported("LangGraph.js wrote this thread. It can be browsed, but not run.")

@@ -1,0 +1,183 @@
+"""A thread's checkpoints in one namespace, and all that can be asked about them."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from explorer.errors import NotFound
+from explorer.history.checkpoint import Checkpoint
+from explorer.history.state import State
+from explorer.history.step import Step
+from explorer.history.subgraphs import Subgraphs, breadcrumbs
+from explorer.history.tasks import Interrupt, Task
+from explorer.history.timeline import Timeline, outermost_namespace
+from explorer.storage.store import Store
+from explorer.values.paths import Path, parse_path
+
+if TYPE_CHECKING:
+    from explorer.analysis.blame import Change
+    from explorer.analysis.diff import Comparison, Difference
+    from explorer.analysis.flow import FlowNode
+    from explorer.history.state_reader import StateReader
+
+__all__ = ["History", "Interrupt", "Location", "State", "Step", "Task"]
+
+
+class Location(NamedTuple):
+    """A thread, and perhaps a place in it."""
+
+    thread_id: str
+    ns: str = ""
+    checkpoint_id: str | None = None
+    path: Path | None = None
+    """A value in the state."""
+    task_id: str | None = None
+
+
+class History(Timeline):
+    """Steps, newest first, as they were when it was made. They are read a page at a time, as they are needed."""
+
+    def __init__(self, store: Store, thread_id: str, ns: str = "") -> None:
+        super().__init__(store, thread_id, ns)
+        namespaces = store.namespaces(thread_id)
+        self._subgraphs = Subgraphs(namespaces)
+        self.has_root = "" in namespaces
+        """False if the thread has checkpoints only in subgraphs."""
+        self._headlines: dict[bool, str] = {}
+
+    @classmethod
+    def or_outermost(cls, store: Store, thread_id: str, ns: str = "") -> Self:
+        """For a thread without root checkpoints, the newest of its outermost namespaces takes the root's place."""
+        try:
+            return cls(store, thread_id, ns)
+        except NotFound:
+            if ns or not (outermost := outermost_namespace(store, thread_id)):
+                raise
+        return cls(store, thread_id, outermost)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Step]:
+        return (step for checkpoint_id in self.ids if (step := self.settled(checkpoint_id)))
+
+    def __getitem__(self, index: int) -> Step:
+        return self.find(self.ids[index])
+
+    def __repr__(self) -> str:
+        return f"<History of {' › '.join(self.breadcrumbs)}, {len(self)} checkpoints>"
+
+    @property
+    def breadcrumbs(self) -> list[str]:
+        """The thread's id, then the nodes around this namespace."""
+        return [self.thread_id, *breadcrumbs(self.ns)]
+
+    def refreshed(self) -> Self:
+        fresh = super().refreshed()
+        for step in fresh.steps:
+            step.history = fresh  # or every earlier history would stay in memory
+        return fresh
+
+    def _add(self, checkpoint: Checkpoint) -> Step:
+        step = super()._add(checkpoint)
+        step.history = self
+        for task in step.all_tasks:
+            task.subgraphs = self._subgraphs.of(self.ns, task)
+        return step
+
+    @cached_property
+    def reader(self) -> "StateReader":
+        from explorer.history.state_reader import StateReader
+
+        return StateReader(self)
+
+    def state_of(self, step: Step) -> State:
+        return self.reader.read(step)
+
+    def _step(self, step: Step | str | None) -> Step:
+        return self.head if step is None else self.find(step if isinstance(step, str) else step.checkpoint_id)
+
+    def headline(self, *, reveal: bool = False) -> str:
+        """Why the thread stands where it does, in one sentence. With `reveal`, no secret in it is masked."""
+        from explorer.analysis.diagnosis import diagnose
+
+        if reveal not in self._headlines:
+            self._headlines[reveal] = diagnose(self, self._subgraphs, reveal=reveal)
+        return self._headlines[reveal]
+
+    @cached_property
+    def last_words(self) -> str:
+        """The first line of a finished conversation's last message, or nothing."""
+        from explorer.analysis.diagnosis import last_words
+
+        return last_words(self.head.state) if self.head.status == "done" and not self.head.joins else ""
+
+    @cached_property
+    def flow(self) -> "dict[str, FlowNode]":
+        """The nodes and the edges that the thread took."""
+        from explorer.analysis.flow import read_flow
+
+        return read_flow(self)
+
+    def compare(self, a: Step | str, b: Step | str | None = None) -> "Comparison":
+        """From step `a` to `b`; with `a` alone, from its parent to it."""
+        from explorer.analysis.diff import compare
+
+        later = self._step(b or a)
+        return compare(self.reader, self._step(a) if b else self.get(later.parent_checkpoint_id), later)
+
+    def diff(self, a: Step | str, b: Step | str | None = None) -> "list[Difference]":
+        """The differences that `compare` finds."""
+        return list(self.compare(a, b).differences)
+
+    def blame(
+        self, path: Path | str, at: Step | str | None = None, on_step: Callable[[], object] = lambda: None
+    ) -> "Iterator[Change]":
+        """The steps that changed a value, newest first, on the branch of `at`. `on_step` may raise to cancel."""
+        from explorer.analysis.blame import blame
+
+        return blame(self.reader, self._step(at), parse_path(path) if isinstance(path, str) else path, on_step)
+
+    def change_near(self, step: Step, path: Path, *, later: bool) -> Location | None:
+        """The next or the previous step that changed the value."""
+        from explorer.analysis.blame import next_change, previous_change
+
+        found = (next_change if later else previous_change)(self.reader, step, path)
+        return found and Location(self.thread_id, self.ns, found[0].checkpoint_id, found[1])
+
+    def first_change(self, step: Step) -> Path | None:
+        """What the step wrote, apart from messages if it can: the likeliest thing to correct in a fork."""
+        from explorer.analysis.diff import diff
+        from explorer.values.messages import is_conversation
+
+        parent, tree = self.get(step.parent_checkpoint_id), step.state.tree
+        changes = islice(diff(parent.values if parent else {}, tree), 50)
+        paths = [found.path for found in changes if found.kind != "removed"]
+        return min(paths, key=lambda path: is_conversation(tree.get(str(path[0]))), default=None)
+
+    def caller(self, step: Step) -> Location:
+        """The task that called this subgraph."""
+        ns, checkpoint_id = self._subgraphs.parent_of(self.ns, step.state.metadata)
+        task_id = self.ns.removeprefix(ns).lstrip("|").partition("|")[0].partition(":")[2]
+        return Location(self.thread_id, ns, checkpoint_id, task_id=task_id or None)
+
+    def origin(self, step: Step, task: Task | None = None) -> Location:
+        """Where a task's error or question arose, also inside its subgraphs. By default, that of the stuck task."""
+        task = task or step.culprit or self.head.culprit
+        if task is None or task.status not in ("failed", "interrupted"):
+            raise NotFound("No task has failed or waits here.")
+        if inside := self._subgraphs.origin(self, task):
+            culprit = inside[-1].head.culprit
+            return Location(self.thread_id, inside[-1].ns, task_id=culprit.id if culprit else None)
+        holder = step if task in step.all_tasks else self.head
+        return Location(self.thread_id, self.ns, holder.checkpoint_id, task_id=task.id)
+
+    def previous_head(self) -> Step | None:
+        """The newest end of another branch. Restoring it undoes the last fork or replay."""
+        continued: set[str | None] = set()
+        for step in self:
+            if continued and step.checkpoint_id not in continued:
+                return step
+            continued.add(step.parent_checkpoint_id)
+        return None

@@ -1,0 +1,132 @@
+"""Actions that have been rehearsed, and wait to be run."""
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+from explorer import system
+from explorer.errors import Refusal
+from explorer.runner.actions import Action
+from explorer.runner.activity import StillActive
+from explorer.runner.candidates import GraphNeeded
+from explorer.runner.choices import ChoicesNeeded, ContextRejected, typed_value
+from explorer.runner.events import Event, Outcome
+from explorer.runner.rehearsal import Rehearsal
+from explorer.runner.resume_all import JOBS, BatchRehearsal, ResumeAll, Skipped
+from explorer.runner.session import Session
+from explorer.runner.settings import Settings
+from explorer.storage.store import Capability, Store, require
+
+__all__ = [
+    "JOBS",
+    "BatchPlan",
+    "BatchRehearsal",
+    "ChoicesNeeded",
+    "ContextRejected",
+    "Event",
+    "GraphNeeded",
+    "Outcome",
+    "Plan",
+    "Rehearsal",
+    "Skipped",
+    "StillActive",
+    "typed_value",
+]
+
+P = TypeVar("P", "Plan", "BatchPlan")
+
+
+class _Closing:
+    """A plan holds a worker process, which ends when the plan has run, is closed, or is forgotten."""
+
+    def __init__(self, runner: Session | ResumeAll) -> None:
+        self._runner = runner
+        self._close = weakref.finalize(self, runner.close)
+
+    @property
+    def settings(self) -> Settings:
+        return self._runner.settings
+
+    def cancel(self) -> None:
+        """Stops a run at its next checkpoint. A second call kills it. Any thread may call this."""
+        self._runner.cancel()
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.close()
+
+
+class Plan(_Closing):
+    """One action. `rehearsal` says what it will do, and `run` does exactly that, once."""
+
+    rehearsal: Rehearsal
+
+    def __init__(self, store: Store, action: Action, settings: Settings) -> None:
+        self.action = action
+        self.after_run: Callable[[], object] = lambda: None
+        self._session = Session(_location_to_run(store), action, settings)
+        super().__init__(self._session)
+
+    def rehearse(self, settings: Settings | None = None) -> Rehearsal:
+        """Writes nothing. After `GraphNeeded`, `ChoicesNeeded` or `StillActive`, try again with other settings."""
+        self._session.settings = settings or self.settings
+        self.rehearsal = self._session.rehearse()
+        return self.rehearsal
+
+    def stream(self, stop_before: Sequence[str] = ()) -> Iterator[Event]:
+        """Runs, and yields what happens, the `Outcome` last. Leaving the loop early kills the run."""
+        try:
+            yield from self._session.run(stop_before)
+        finally:
+            self.after_run()
+
+    def run(self, stop_before: Sequence[str] = ()) -> Outcome:
+        """A node's failure is an `Outcome` whose `ok` is false. A `Refusal` means that nothing was written."""
+        with self:
+            return next(event for event in self.stream(stop_before) if isinstance(event, Outcome))
+
+
+class BatchPlan(_Closing):
+    """A resume of many threads. `rehearsal` has those that will run, and those that are skipped."""
+
+    rehearsal: BatchRehearsal
+
+    def __init__(self, store: Store, settings: Settings, *, failed: bool, jobs: int | None) -> None:
+        self._batch = ResumeAll(_location_to_run(store), settings, failed=failed, jobs=jobs or JOBS)
+        super().__init__(self._batch)
+
+    def rehearse(
+        self, settings: Settings | None = None, progress: Callable[[int, int], object] = lambda done, total: None
+    ) -> BatchRehearsal:
+        self._batch.settings = settings or self.settings
+        self.rehearsal = self._batch.plan(progress)
+        return self.rehearsal
+
+    def stream(self) -> Iterator[Outcome | Skipped]:
+        """A result for each thread, as it ends."""
+        return self._batch.run(self.rehearsal)
+
+    def run(self) -> list[Outcome | Skipped]:
+        with self:
+            return list(self.stream())
+
+
+def rehearsed(plan: P) -> P:
+    try:
+        plan.rehearse()
+    except (Refusal, KeyboardInterrupt):
+        plan.close()
+        raise
+    return plan
+
+
+def _location_to_run(store: Store) -> str:
+    system.require_posix("An action")
+    require(store, Capability.RUN)
+    assert store.location
+    return store.location

@@ -1,0 +1,210 @@
+"""One thread: where it stands, its history, and the actions on it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Unpack
+
+from explorer.history.step import Status, Step
+from explorer.history.threads import ThreadSummary, describe_threads
+from explorer.history.timeline import find_thread
+
+if TYPE_CHECKING:
+    from explorer.api.actions import Action, Reply, RunOptions
+    from explorer.api.database import Database
+    from explorer.api.history import History
+    from explorer.api.housekeeping import ExportPlan
+    from explorer.api.plan import Plan
+
+_NO_ANSWER: Any = object()  # None is an answer too
+
+
+class Thread:
+    """Its attributes are read once, and again after `refresh` or a run of one of its plans.
+
+    Each action is rehearsed, and returns a `Plan`. Nothing is written before the plan's `run`.
+    """
+
+    __slots__ = ("_summary", "database", "thread_id")
+
+    def __init__(self, database: "Database", thread_id: str, summary: ThreadSummary | None = None) -> None:
+        self.database, self.thread_id, self._summary = database, thread_id, summary
+
+    def refresh(self) -> None:
+        self._summary = None
+
+    @property
+    def summary(self) -> ThreadSummary:
+        if self._summary is None:
+            store = self.database.store
+            [self._summary] = describe_threads(store, [find_thread(store, self.thread_id)])
+        return self._summary
+
+    @property
+    def status(self) -> Status:
+        return self.summary.status
+
+    @property
+    def step(self) -> int | None:
+        """The number of the head's step."""
+        return self.summary.step
+
+    @property
+    def next(self) -> list[str] | None:
+        """The unfinished tasks, or None if unknown."""
+        return self.summary.next
+
+    @property
+    def checkpoints(self) -> int:
+        return self.summary.checkpoints
+
+    @property
+    def updated_at(self) -> str | None:
+        return self.summary.updated_at
+
+    @property
+    def checkpoint_id(self) -> str | None:
+        """The head's."""
+        return self.summary.checkpoint_id
+
+    @property
+    def source(self) -> str | None:
+        return self.summary.source
+
+    @property
+    def node(self) -> str | None:
+        """The node that failed or asks."""
+        return self.summary.node
+
+    @property
+    def error(self) -> str | None:
+        """The start of its error."""
+        return self.summary.error
+
+    def __repr__(self) -> str:
+        return f"<Thread {self.thread_id!r}>"
+
+    def history(self, ns: str = "") -> "History":
+        """The checkpoints as they are now, newest first. `ns` is one of a task's `subgraphs`."""
+        return self.database.history(self.thread_id, ns)
+
+    @property
+    def head(self) -> Step:
+        return self.history().head
+
+    def resume(
+        self,
+        *,
+        answer: Any = _NO_ANSWER,
+        answers: Mapping[str, Any] | None = None,
+        results: Mapping[str, Any] | None = None,
+        step: bool = False,
+        until: str | Iterable[str] = (),
+        **options: "Unpack[RunOptions]",
+    ) -> "Plan":
+        """Goes on from the head. `answers` and `results` are by a node's name, or the start of an id."""
+        from explorer.api.actions import Resume
+
+        replies = {"answers": _replies(answers, answer), "results": _replies(results)}
+        return self._plan(Resume(self.thread_id, step=step, until=_names(until), **replies), options)  # type: ignore[arg-type]
+
+    def replay(
+        self,
+        checkpoint: Step | str,
+        *,
+        ns: str = "",
+        answer: Any = _NO_ANSWER,
+        answers: Mapping[str, Any] | None = None,
+        new_thread: str | None = None,
+        step: bool = False,
+        until: str | Iterable[str] = (),
+        **options: "Unpack[RunOptions]",
+    ) -> "Plan":
+        """Runs again from a checkpoint, on a new branch."""
+        from explorer.api.actions import Replay
+
+        checkpoint_id, ns = _address(checkpoint, ns)
+        replies, stops = _replies(answers, answer), _names(until)
+        action = Replay(
+            self.thread_id, checkpoint_id, ns=ns, answers=replies, new_thread=new_thread, step=step, until=stops
+        )
+        return self._plan(action, options)
+
+    def fork(
+        self,
+        checkpoint: Step | str | None = None,
+        *,
+        ns: str = "",
+        set: Mapping[str, Any] | None = None,
+        append: Mapping[str, Any] | None = None,
+        remove: str | Iterable[str] = (),
+        as_node: str | None = None,
+        keep_schedule: bool = False,
+        rerun: bool = False,
+        new_thread: str | None = None,
+        run: bool = False,
+        step: bool = False,
+        until: str | Iterable[str] = (),
+        **options: "Unpack[RunOptions]",
+    ) -> "Plan":
+        """Edits the state by path, on a new branch: first `set`, then `append`, then `remove`."""
+        from explorer.api.actions import Edit, Fork, as_json
+
+        checkpoint_id, ns = (None, ns) if checkpoint is None else _address(checkpoint, ns)
+        edits = (
+            *(Edit("set", path, as_json(value, path)) for path, value in (set or {}).items()),
+            *(Edit("append", path, as_json(value, path)) for path, value in (append or {}).items()),
+            *(Edit("remove", path) for path in _names(remove)),
+        )
+        action = Fork(
+            self.thread_id,
+            checkpoint_id,
+            ns=ns,
+            edits=edits,
+            as_node=as_node,
+            keep_schedule=keep_schedule,
+            rerun=rerun,
+            new_thread=new_thread,
+            run=run,
+            step=step,
+            until=_names(until),
+        )
+        return self._plan(action, options)
+
+    def restore(self, checkpoint: Step | str | None = None, **options: "Unpack[RunOptions]") -> "Plan":
+        """Makes an old head the head again. By default it undoes the last fork or replay."""
+        from explorer.api.actions import Restore, restoring
+
+        if isinstance(checkpoint, str):
+            return self._plan(Restore(self.thread_id, checkpoint), options)
+        history = self.history(checkpoint.ns if checkpoint else "")
+        return self._plan(restoring(history, checkpoint or history.head, None), options)
+
+    def export(self, out: str | os.PathLike[str], *, keep_secrets: bool = False) -> "ExportPlan":
+        """Plans to copy the thread into a new SQLite file."""
+        from explorer.api import housekeeping
+
+        return housekeeping.plan_export(self.database.store, self.thread_id, out, keep_secrets=keep_secrets)
+
+    def _plan(self, action: "Action", options: Mapping[str, Any]) -> "Plan":
+        from explorer.api.actions import settings_from
+        from explorer.api.plan import rehearsed
+
+        plan = self.database.prepare(action, settings_from(options))
+        plan.after_run = self.refresh
+        return rehearsed(plan)
+
+
+def _address(checkpoint: Step | str, ns: str) -> tuple[str, str]:
+    return (checkpoint, ns) if isinstance(checkpoint, str) else (checkpoint.checkpoint_id, checkpoint.ns)
+
+
+def _names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _replies(by_target: Mapping[str, Any] | None, only: Any = _NO_ANSWER) -> "tuple[Reply, ...]":
+    from explorer.api.actions import Reply, as_json
+
+    given = [*(by_target or {}).items(), *([] if only is _NO_ANSWER else [(None, only)])]
+    as_json([value for _, value in given], "An answer or a result")
+    return tuple(Reply(value, target) for target, value in given)

@@ -1,0 +1,21 @@
+"""Stored values as the library hands them out, and paths into them."""
+
+from explorer.values.messages import is_conversation
+from explorer.values.model import ABSENT, Opaque, Value
+from explorer.values.paths import Path, format_path, lookup, parse_path
+from explorer.values.plain import to_json, to_text
+from explorer.values.secrets import looks_secret
+
+__all__ = [
+    "ABSENT",
+    "Opaque",
+    "Path",
+    "Value",
+    "format_path",
+    "is_conversation",
+    "looks_secret",
+    "lookup",
+    "parse_path",
+    "to_json",
+    "to_text",
+]

@@ -1,0 +1,5 @@
+"""What `Database.watch` returns."""
+
+from explorer.history.feed import Listing, ThreadFeed
+
+__all__ = ["Listing", "ThreadFeed"]
