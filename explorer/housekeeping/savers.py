@@ -12,6 +12,7 @@ import msgspec
 
 from explorer.errors import NotFound
 from explorer.housekeeping.metadata import without_secrets
+from explorer.storage.saver.rows import with_transcripts
 from explorer.storage.sqlite.new_file import draft_of
 from explorer.storage.store import STATUS_CHANNELS
 from explorer.values.masking import blob_without
@@ -86,12 +87,7 @@ class _Source(ForwardingSaver):
 
     def list(self, config: Any, **options: Any) -> Iterator[Any]:
         for saved in self.base.list(config, **options):
-            values = dict(saved.checkpoint["channel_values"])
-            for channel, value in values.items():
-                if type(value).__name__ == "_TranscriptRef":
-                    transcript = self.base.get_transcript(config=saved.config, ref=value)
-                    values[channel] = [entry.value for entry in transcript.entries]
-            yield saved._replace(checkpoint={**saved.checkpoint, "channel_values": values})
+            yield saved._replace(checkpoint=with_transcripts(self.base, saved))
 
 
 class _Masking(ForwardingSaver):

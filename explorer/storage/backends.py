@@ -31,6 +31,7 @@ BACKENDS = (
         schemes=("postgresql", "postgres"),
         saver_package="langgraph.checkpoint.postgres",
     ),
+    Backend("saver", saver_package="langgraph.checkpoint.base"),
 )
 """In the order in which they are tried."""
 

@@ -17,7 +17,7 @@ TOPIC = {"topic": "demo", "log": []}
 # Root ignores a folder's permissions, so the reader gives up root once it has imported what it needs.
 READER = """
 import os, sys
-import explorer.cli.threads
+import explorer.cli.threads, explorer.storage.sqlite.opening
 from explorer.cli import main
 if os.geteuid() == 0:
     os.setuid(65534)

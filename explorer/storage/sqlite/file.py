@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from explorer import system
 from explorer.errors import CannotRead
 
 T = TypeVar("T")
@@ -17,7 +18,7 @@ Stamp = tuple[int, ...]
 _TRIES_WITHOUT_LOCKS = 3
 
 
-class _Lease(NamedTuple):
+class _PooledConnection(NamedTuple):
     connection: sqlite3.Connection
     stamp: Stamp
 
@@ -27,28 +28,28 @@ class ReadOnlyFile:
         self.name = location
         self.path = Path(os.path.realpath(location))
         self.stamp()
-        self._idle: list[_Lease] = []
+        self._idle: list[_PooledConnection] = []
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Runs `work` on a connection of its own, again if a writer arrived under a connection that takes no locks."""
+        """Runs `work` on a connection of its own. A file at rest is read without locks, so a writer causes a retry."""
         for tries in itertools.count():
             # A writer that opens the file for each request would otherwise restart a long read for ever.
             if tries >= _TRIES_WITHOUT_LOCKS and os.access(self.path.parent, os.W_OK):
                 break
-            lease = self._lease()
+            pooled = self._take_connection()
             try:
-                result = _with_any_text(work, lease.connection)
+                result = _with_lenient_text(work, pooled.connection)
             except sqlite3.Error:
-                if self.stamp() == lease.stamp:
+                if self.stamp() == pooled.stamp:
                     raise
             else:
-                if self.stamp() == lease.stamp:
+                if self.stamp() == pooled.stamp:
                     return result
             finally:
-                self._idle.append(lease)
+                self._idle.append(pooled)
         self.close()
         with closing(self.connect(self.stamp()[:1])) as connection:
-            return _with_any_text(work, connection)
+            return _with_lenient_text(work, connection)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         return self.read(lambda connection: connection.execute(sql, parameters).fetchall())
@@ -76,9 +77,9 @@ class ReadOnlyFile:
     def connect(self, stamp: Stamp) -> sqlite3.Connection:
         # At rest, `mode=ro` alone would create a -wal and a -shm file, or fail in a read-only folder.
         in_use, stranded_wal = len(stamp) == 1, len(stamp) > 1 and stamp[-1]
-        options = "" if in_use else "&vfs=unix-none" if stranded_wal else "&immutable=1"
+        options = "" if in_use else f"&vfs={system.VFS_WITHOUT_LOCKS}" if stranded_wal else "&immutable=1"
         connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode=ro{options}", uri=True, check_same_thread=False, isolation_level=None
+            f"{system.sqlite_uri(self.path)}?mode=ro{options}", uri=True, check_same_thread=False, isolation_level=None
         )
         connection.execute("PRAGMA writable_schema=ON")  # also makes SQLite read what is left of a truncated file
         if stranded_wal:
@@ -93,20 +94,20 @@ class ReadOnlyFile:
     def _beside(self, suffix: str) -> bool:
         return os.access(f"{self.path}{suffix}", os.F_OK)
 
-    def _lease(self) -> _Lease:
+    def _take_connection(self) -> _PooledConnection:
         stamp = self.stamp()
         while True:
             try:
-                lease = self._idle.pop()
+                pooled = self._idle.pop()
             except IndexError:
-                return _Lease(self.connect(stamp), stamp)
-            if lease.stamp == stamp:
-                return lease
-            lease.connection.close()
+                return _PooledConnection(self.connect(stamp), stamp)
+            if pooled.stamp == stamp:
+                return pooled
+            pooled.connection.close()
 
 
-def _with_any_text(work: Callable[[sqlite3.Connection], T], connection: sqlite3.Connection) -> T:
-    """Decoding in Python is slower, so a connection starts to only once it has met text that is not UTF-8."""
+def _with_lenient_text(work: Callable[[sqlite3.Connection], T], connection: sqlite3.Connection) -> T:
+    """Decoding in Python is slower, so a connection switches to it only after meeting text that is not UTF-8."""
     try:
         return work(connection)
     except sqlite3.OperationalError as error:

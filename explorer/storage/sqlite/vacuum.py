@@ -1,6 +1,7 @@
 """Gives a file's free pages back to the disk, by rewriting it."""
 
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,7 +25,7 @@ class SqliteVacuum:
         """SQLite's folder for temporary files, and the file's own for its journal."""
         choices = (os.environ.get("SQLITE_TMPDIR"), os.environ.get("TMPDIR"), "/var/tmp", "/usr/tmp", "/tmp")
         usable = (folder for folder in choices if folder and os.access(folder, os.W_OK | os.X_OK))
-        return Path(next(usable, ".")), self._file.path.parent
+        return Path(next(usable, None) or tempfile.gettempdir()), self._file.path.parent
 
     def run(self, tick: Callable[[], object]) -> None:
         raised: list[BaseException] = []

@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 from collections.abc import Iterator
 
+from explorer import system
 from explorer.storage.sqlite.failures import refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 
@@ -20,7 +21,9 @@ def refusing_errors(name: str) -> Iterator[None]:
 
 def connect_for_writing(file: ReadOnlyFile) -> sqlite3.Connection:
     with refusing_errors(file.name):
-        return sqlite3.connect(f"{file.path.as_uri()}?mode=rw", uri=True, timeout=_WAIT_SECONDS, isolation_level=None)
+        return sqlite3.connect(
+            f"{system.sqlite_uri(file.path)}?mode=rw", uri=True, timeout=_WAIT_SECONDS, isolation_level=None
+        )
 
 
 def close_last(connection: sqlite3.Connection, file: ReadOnlyFile) -> None:

@@ -1,0 +1,1 @@
+"""Any live checkpointer, read through the public API of `BaseCheckpointSaver`. LangGraph is not imported."""

@@ -1,0 +1,74 @@
+"""Turns a `CheckpointTuple` back into the row that the SQLite saver would have stored."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from explorer.storage.store import MAX_ROW_BYTES, CheckpointRow, Key, WriteRow
+
+_RESERVED_INDEXES = {"__error__": -1, "__scheduled__": -2, "__interrupt__": -3, "__resume__": -4}
+
+
+def is_in_memory(saver: Any) -> bool:
+    """Whether it reads as `InMemorySaver` does, whose `storage` and `writes` tell more than the API."""
+    return bool(type(saver).get_tuple.__module__ == "langgraph.checkpoint.memory")
+
+
+def key_of(saved: Any) -> Key:
+    address = saved.config["configurable"]
+    return str(address["thread_id"]), address.get("checkpoint_ns", ""), address["checkpoint_id"]
+
+
+def row_of(saver: Any, saved: Any) -> CheckpointRow:
+    """With the saver's own serializer, so what it encrypts stays encrypted."""
+    parent_id = saved.parent_config["configurable"].get("checkpoint_id") if saved.parent_config else None
+    wire, data = _dumped(saver, with_transcripts(saver, saved))
+    return CheckpointRow(*key_of(saved), parent_id, wire, data, as_json(saved.metadata), writes_of(saver, saved))
+
+
+def as_json(metadata: Mapping[str, object]) -> bytes:
+    return json.dumps(metadata, default=str, skipkeys=True).encode()
+
+
+def with_transcripts(saver: Any, saved: Any) -> Any:
+    """The checkpoint, with a list of messages in place of each pointer to a transcript."""
+    values = dict(saved.checkpoint["channel_values"])
+    for channel, value in values.items():
+        if hasattr(saver, "get_transcript") and getattr(value, "_fields", ()) == ("transcript_id", "head"):
+            values[channel] = [entry.value for entry in saver.get_transcript(config=saved.config, ref=value).entries]
+    return {**saved.checkpoint, "channel_values": values}
+
+
+def writes_of(saver: Any, saved: Any) -> list[WriteRow]:
+    """The API gives neither the tasks' paths nor the order of writing, which `InMemorySaver.writes` has."""
+    if is_in_memory(saver):
+        stored = saver.writes.get(key_of(saved), {}).copy()
+        return [WriteRow(task, path, idx, channel, *blob) for (_, idx), (task, channel, blob, path) in stored.items()]
+    pending = saved.pending_writes or ()
+    tasks = list(dict.fromkeys(task_id for task_id, _, _ in pending))
+    # A DeltaChannel applies writes in the order of their paths, so stand-in paths keep the saver's order.
+    paths = {} if tasks == sorted(tasks) else {task_id: f"{position:010d}" for position, task_id in enumerate(tasks)}
+    rows, outputs = [], Counter[str]()
+    for task_id, channel, value in pending:
+        idx = _RESERVED_INDEXES.get(channel, outputs[task_id])
+        outputs[task_id] += idx >= 0
+        rows.append(WriteRow(task_id, paths.get(task_id, ""), idx, channel, *_dumped(saver, value)))
+    return rows
+
+
+def may_be_router_failure(writes: Sequence[WriteRow]) -> bool:
+    """Whether a task has an error although every task has its output.
+
+    Either a router failed after its node, or the node succeeded on a later run and a newer checkpoint followed.
+    """
+    failed = {write.task_id for write in writes if write.channel == "__error__"}
+    asking = {write.task_id for write in writes if write.channel == "__interrupt__"}
+    return bool(failed) and failed | asking <= {
+        write.task_id for write in writes if write.idx >= 0 and write.channel != "__error_source_node__"
+    }
+
+
+def _dumped(saver: Any, value: object) -> tuple[str, bytes | None]:
+    wire, data = saver.serde.dumps_typed(value)
+    return wire, bytes(data) if len(data) <= MAX_ROW_BYTES else None

@@ -1,0 +1,49 @@
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
+
+from explorer.storage import open_store
+from explorer.storage.backends import BACKENDS
+from tests.support.databases import SqliteDatabase
+
+
+class AsyncOnlySaver(BaseCheckpointSaver):
+    """As another package might write one: it reads only through the async methods."""
+
+    def __init__(self, inner):
+        super().__init__()
+        self.aget_tuple, self.alist = inner.aget_tuple, inner.alist
+
+
+@pytest.fixture
+def saver_database():
+    saver = InMemorySaver()
+    return SimpleNamespace(location=saver, saver=saver)
+
+
+@pytest.fixture
+def sqlite_in_memory_database():
+    with SqliteDatabase(":memory:") as database:
+        database.location = database.saver
+        yield database
+
+
+@pytest.fixture
+def async_only_database():
+    saver = InMemorySaver()
+    return SimpleNamespace(location=AsyncOnlySaver(saver), saver=saver)
+
+
+@pytest.fixture(params=[*(backend.kind for backend in BACKENDS), "sqlite_in_memory", "async_only"])
+def database(request):
+    """Every registered backend needs a fixture `KIND_database`, with a `location` to open and a `saver` to fill it."""
+    return request.getfixturevalue(f"{request.param}_database")
+
+
+@pytest.fixture
+def store(database):
+    with closing(open_store(database.location)) as opened:
+        yield opened
