@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 from explorer.api.durations import as_duration
 from explorer.api.history import History
-from explorer.errors import BadInput, NotFound, Rejected, Unsupported
+from explorer.errors import BadInput, NotFound, Rejected, Remedy, Unsupported
 from explorer.history.step import Step
 from explorer.history.tasks import Interrupt, Task
 from explorer.runner.actions import Action, Edit, Fork, Replay, Reply, Restore, Resume
@@ -135,7 +135,7 @@ def stuck_tasks(history: History) -> list[Task]:
 def restoring(history: History, step: Step, head_id: str | None) -> Restore:
     """Makes the step the head again. On the head itself this is the undo, which goes back to the last branch."""
     if history.ns:
-        raise Rejected("Only a checkpoint of the thread itself can be its head.")
+        raise Rejected("Only a checkpoint of the thread itself can be its head.", Remedy.LEAVE_SUBGRAPH)
     chosen = history.previous_head() if step.checkpoint_id == history.head.checkpoint_id else step
     if chosen is None:
         raise NotFound("This thread has no other branch. Select the step that should be the head.")

@@ -76,6 +76,12 @@ class Database:
 
         return History(self.store, thread_id, ns)
 
+    def history_or_outermost(self, thread_id: str, ns: str = "") -> "History":
+        """Like `history`, but a thread without root checkpoints gives its newest outermost subgraph's."""
+        from explorer.api.history import History
+
+        return History.or_outermost(self.store, thread_id, ns)
+
     def search(self, text: str, thread_id: str | None = None) -> "Search":
         """Finds text in values, errors and questions, ignoring case."""
         from explorer.api.search import Search

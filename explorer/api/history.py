@@ -13,6 +13,7 @@ from explorer.history.subgraphs import Subgraphs, breadcrumbs
 from explorer.history.tasks import Interrupt, Task
 from explorer.history.timeline import Timeline, outermost_namespace
 from explorer.storage.store import Store
+from explorer.values.masking import MASK
 from explorer.values.paths import Path, parse_path
 
 if TYPE_CHECKING:
@@ -102,9 +103,18 @@ class History(Timeline):
         """Why the thread stands where it does, in one sentence. With `reveal`, no secret in it is masked."""
         from explorer.analysis.diagnosis import diagnose
 
+        if reveal and MASK not in self.headline():
+            return self.headline()
         if reveal not in self._headlines:
             self._headlines[reveal] = diagnose(self, self._subgraphs, reveal=reveal)
         return self._headlines[reveal]
+
+    @property
+    def failed_in_router(self) -> bool:
+        """Whether the stuck task's node finished and its router raised, so that a resume asks only the router."""
+        from explorer.analysis.diagnosis import failed_in_router
+
+        return bool((culprit := self.head.culprit) and failed_in_router(culprit))
 
     @cached_property
     def last_words(self) -> str:

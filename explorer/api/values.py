@@ -1,5 +1,6 @@
 """Stored values as the library hands them out, and paths into them."""
 
+from explorer.history.delta import is_unfolded
 from explorer.values.messages import is_conversation
 from explorer.values.model import ABSENT, Opaque, Value
 from explorer.values.paths import Path, format_path, lookup, parse_path
@@ -13,6 +14,7 @@ __all__ = [
     "Value",
     "format_path",
     "is_conversation",
+    "is_unfolded",
     "looks_secret",
     "lookup",
     "parse_path",

@@ -29,4 +29,5 @@ OPTIONS: Wording = {
     Remedy.NO_AS_NODE: "Leave out --as-node.",
     Remedy.RERUN_TASK: "--rerun runs it again.",
     Remedy.RERUN_SUBGRAPH: "--rerun restarts it.",
+    Remedy.LEAVE_SUBGRAPH: "`history` without --ns lists them.",
 }

@@ -29,4 +29,5 @@ ON_SCREEN: Wording = {
     Remedy.NO_AS_NODE: 'Leave "as node" empty.',
     Remedy.RERUN_TASK: 'A fork with "rerun finished tasks" runs it again.',
     Remedy.RERUN_SUBGRAPH: 'A fork with "rerun finished tasks" restarts it.',
+    Remedy.LEAVE_SUBGRAPH: "Escape leads there.",
 }

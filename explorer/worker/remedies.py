@@ -36,6 +36,7 @@ class Remedy(Enum):
     NO_AS_NODE = "Leave out as_node."
     RERUN_TASK = "rerun=True runs it again."
     RERUN_SUBGRAPH = "rerun=True restarts it."
+    LEAVE_SUBGRAPH = "Take one from `Thread.history()`."
 
 
 Wording = Mapping[Remedy, str]
