@@ -1,5 +1,6 @@
 """Streams, cancelling, locks and kills."""
 
+import itertools
 import os
 import pty
 import random
@@ -145,25 +146,43 @@ ACTIONS = {
 }
 
 
+def run_and_kill(session, events_first, delay):
+    """Kills the worker `delay` seconds after that many events, or after the last one."""
+    killer = threading.Timer(delay, session._worker.kill)
+    run = session.run()
+    list(itertools.islice(run, events_first))
+    killer.start()
+    list(run)
+    killer.join()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FORGE_EXPLORER_KILLS", "3"))))
 @pytest.mark.parametrize("name", ACTIONS)
-def test_a_thread_loads_and_resumes_after_a_kill_at_a_random_moment(app, name):
-    """FORGE_EXPLORER_KILLS=50 tries that many moments for each action."""
-    for _ in range(int(os.environ.get("FORGE_EXPLORER_KILLS", "1"))):
-        for thread in ("t", "copy"):
-            app.saver.delete_thread(thread)
-        app.start(graphs.planned, fail=True)
-        delay = random.uniform(0, 0.02)
-        with app.session(ACTIONS[name](app)) as session:
-            session.rehearse()
-            killer = threading.Timer(delay, session._worker.kill)
-            killer.start()
-            list(session.run())
-            killer.join()
-        for thread in ("t", "copy"):
-            if app.state(thread).tasks:
-                app.invoke(None, thread=thread)
-            if thread == "t" or app.state(thread).values:
-                assert app.values(thread)["log"] == ["a.py", "b.py", "bad.py", "merge"], f"killed after {delay} s"
+def test_a_thread_loads_and_resumes_after_a_kill(app, name, seed):
+    """The seeds take turns at the action's own write, the first tasks and the last. FORGE_EXPLORER_KILLS sets more."""
+    dice = random.Random(f"{name} {seed}")
+    events_first, longest = [(0, 0.02), (dice.randint(1, 3), 0.002), (dice.randint(4, 7), 0.002)][seed % 3]
+    app.start(graphs.planned, fail=True)
+    before = app.rows()
+    with app.session(ACTIONS[name](app)) as session:
+        session.rehearse()
+        run_and_kill(session, events_first, dice.uniform(0, longest))
+
+    after = app.rows()
+    assert [row[:3] for row in after[-len(before) :]] == [row[:3] for row in before], "an old checkpoint changed"
+    if name == "new thread":
+        assert after == before
+    threads = ["t", "copy"] if app.rows("copy") else ["t"]
+    has_written = (after, threads) != (before, ["t"])
+    assert has_written or events_first < 4, "it reported progress that it had not stored"
+    topic = "y" if name == "fork" and has_written else "x"
+    for thread in threads:
+        due = [task.name for task in app.state(thread).tasks]
+        assert app.cli.json("history", app.location, thread)[0]["next"] == due
+        if due:
+            app.invoke(None, thread=thread)
+        files = ["a.py", "b.py", "bad.py"]
+        assert app.values(thread) == {"topic": topic, "files": files, "log": [*files, "merge"]}
 
 
 def test_an_interpreter_that_prints_json_as_it_starts(local_app, tmp_path):
