@@ -123,7 +123,7 @@ def prune_lines(plan: PrunePlan) -> list[Text]:
         deferred = f"Their old values, {byte_size(plan.deferred_bytes)}, go with the next prune"
         lines.append(Text(f"{deferred}: a replay that is running now may still need them."))
     if kept := ", ".join(f"{plan.kept[cause]:,} {words}" for cause, words in _KEPT.items() if cause in plan.kept):
-        lines.append(Text(f"Skipped as they are: {kept}."))
+        lines.append(Text(f"Left as they are: {kept}."))
     return lines
 
 
@@ -177,5 +177,5 @@ def export_lines(plan: ExportPlan) -> list[Text]:
 
 def exported_text(exported: Exported) -> Text:
     amount = f"{counted(exported.checkpoints, 'checkpoint')} of {exported.thread_id}, {byte_size(exported.bytes)}"
-    left_out = f" Skipped out of the metadata: {', '.join(exported.left_out)}." if exported.left_out else ""
+    left_out = f" Left out of the metadata: {', '.join(exported.left_out)}." if exported.left_out else ""
     return safe_text(f"Wrote {amount}, to {exported.path}.{left_out}")

@@ -62,7 +62,7 @@ class Skipped(NamedTuple):
     moved: set[str]
     """They were written to after their version was taken."""
     protected: set[str]
-    """The database passes over some of their rows without an error, as row-level security does."""
+    """The database kept some of their rows without an error, as row-level security does."""
 
 
 class CommitUnconfirmed(CannotWrite):

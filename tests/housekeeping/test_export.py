@@ -85,6 +85,8 @@ def test_secrets_are_left_out_unless_asked_for(cli, database, out):
     graph = StateGraph(Work).add_node("auth", inner).add_edge(START, "auth").compile(database.saver)
     graph.invoke({"log": []}, config(api_key="sk-hidden", url="redis://me:hidden@cache", user="ada"))
     assert cli.json("export", database.location, "t", out)["left_out"] == ["api_key", "url"]
+    said = cli("export", database.location, "t", out.with_name("again.db")).stdout
+    assert "Left out of the metadata: api_key, url." in said
     assert b"hidden" not in out.read_bytes()
     with SqliteSaver.from_conn_string(str(out)) as saver:
         assert saver.get_tuple(config()).metadata["user"] == "ada"

@@ -10,6 +10,7 @@ import pytest
 from langgraph.graph import START, StateGraph
 
 from explorer.api.housekeeping import plan_prune
+from explorer.errors import BadInput
 from explorer.history import times
 from explorer.housekeeping.prune import delete
 from tests.housekeeping.graphs import Work, delta, run, with_subgraphs, worker
@@ -268,3 +269,14 @@ def test_files_of_older_releases_show_the_same_heads_afterwards(cli, tmp_path, r
     assert pruned["pruned"] or release == "0.2.60"  # whose heads cannot show that a thread is done
     assert heads() == before
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_plan_says_which_threads_stay(cli, sqlite_database):
+    run(worker(sqlite_database.saver), fail=True)
+    assert "Left as they are: 1 failed." in cli("prune", sqlite_database.location, "--older-than", "0").stderr
+
+
+@pytest.mark.parametrize("age", [30, timedelta(days=-1)])
+def test_the_library_refuses_what_is_not_an_age(store, age):
+    with pytest.raises(BadInput, match="not an age"):
+        plan_prune(store, age)

@@ -34,7 +34,7 @@ def _with_delta_ancestors(store: Store, head: Checkpoint, present: Collection[st
     """A DeltaChannel is its last snapshot and the writes since. Only an unbroken line of parents leads to them."""
     yield head
     thread_id, ns, ancestors = head.row.thread_id, head.row.ns, _ancestors(store, head, present)
-    if unsettled := _possible_deltas(head):  # a row from `heads` need not tell which of them have a value
+    if unsettled := _possible_deltas(head):  # `heads` may leave out state channels, so the row is read again
         unsettled.difference_update(_read(store, thread_id, ns, head.row.checkpoint_id).filled)
     passed: list[str] = []
     while unsettled and (current := next(ancestors, None)):
@@ -61,7 +61,7 @@ def _ancestors(store: Store, head: Checkpoint, present: Collection[str]) -> Iter
 
 def _possible_deltas(head: Checkpoint) -> set[str]:
     names = set(head.delta_channels)
-    # Python's runs name every one in the metadata. After an edit, or in LangGraph.js, any missing value may be one.
+    # A Python run lists its DeltaChannels in the metadata. After an edit, or in LangGraph.js, any channel may be one.
     if head.format >= 4 and (head.source != "loop" or head.is_javascript):
         names.update(filter(is_state, head.versions))
     return names

@@ -18,7 +18,7 @@ _CHECKPOINTS_AT_ONCE = 4000
 class Prunable(NamedTuple):
     version: ThreadVersion
     rows: list[RowGroup]
-    """In the order of deleting. Newest first and values last, so that whatever is left at any point still reads."""
+    """In the order of deleting: newest first and values last, so that a stopped prune leaves readable rows."""
     deferred_bytes: int = 0
     """In values that are no longer needed, but are left for the next prune."""
 
