@@ -63,7 +63,8 @@ def test_a_read_only_folder(sqlite_database, suffixes):
         path = leave_behind(sqlite_database.location, Path(name), suffixes)
         Path(name).chmod(0o555)
         done = subprocess.run([sys.executable, "-c", READER, path], capture_output=True, text=True)
-        assert (done.stderr, len(json.loads(done.stdout))) == ("", 1)
+        assert done.stderr == ""
+        assert len(json.loads(done.stdout)) == 1
 
 
 def test_a_half_read_timeline_never_blocks_the_application(sqlite_database):
