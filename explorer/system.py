@@ -4,14 +4,16 @@ import functools
 import os
 import signal
 import struct
-import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from explorer.errors import Unsupported
+
+if TYPE_CHECKING:
+    import subprocess
 
 ENDING_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 """The signals that ask a process to end, other than Ctrl-C."""
@@ -81,9 +83,11 @@ def interpreter_in(environment: Path) -> Path:
     return environment / "Scripts" / "python.exe" if sys.platform == "win32" else environment / "bin" / "python"
 
 
-def start_group(command: Sequence[str | Path], variables: Mapping[str, str]) -> subprocess.Popen[str]:
+def start_group(command: Sequence[str | Path], variables: Mapping[str, str]) -> "subprocess.Popen[str]":
     """Starts a piped process in its own session, which the terminal's Ctrl-C does not reach and `kill_group` ends."""
     require_posix("Running a graph")
+    import subprocess  # every command imports this module, and only actions need that one
+
     return subprocess.Popen(
         command,
         env=variables,
