@@ -69,7 +69,7 @@ class Plan(_Closing):
     def __init__(self, store: Store, action: Action, settings: Settings) -> None:
         self.action = action
         self.after_run: Callable[[], object] = lambda: None
-        self._session = Session(_location_to_run(store), action, settings)
+        self._session = Session(_location_to_run(store, type(action).__name__), action, settings)
         super().__init__(self._session)
 
     def rehearse(self, settings: Settings | None = None) -> Rehearsal:
@@ -97,7 +97,7 @@ class BatchPlan(_Closing):
     rehearsal: BatchRehearsal
 
     def __init__(self, store: Store, settings: Settings, *, failed: bool, jobs: int | None) -> None:
-        self._batch = ResumeAll(_location_to_run(store), settings, failed=failed, jobs=jobs or JOBS)
+        self._batch = ResumeAll(_location_to_run(store, "Resume"), settings, failed=failed, jobs=jobs or JOBS)
         super().__init__(self._batch)
 
     def rehearse(
@@ -125,8 +125,8 @@ def rehearsed(plan: P) -> P:
     return plan
 
 
-def _location_to_run(store: Store) -> str:
-    system.require_posix("An action")
+def _location_to_run(store: Store, name: str) -> str:
+    system.require_posix(name)
     require(store, Capability.RUN)
     assert store.location
     return store.location
