@@ -52,7 +52,7 @@ def picture(app, width):
 
 def demo_app(path, thread=None):
     app = explorer_on(path, thread=thread, is_demo=True)
-    app._feed.store.name = path.name
+    app.database.store.name = path.name
     return app
 
 

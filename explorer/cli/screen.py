@@ -27,7 +27,7 @@ from explorer.tui.options import ScreenOptions
 @settings_options
 def open_screen(db: str, thread: str | None, read_only: bool, settings: Settings) -> None:
     """Open the screen. This is the default: `forge-explorer DB`."""
-    _run(ScreenOptions(db, None if read_only else settings, thread))
+    _run(db, ScreenOptions(None if read_only else settings, thread))
 
 
 @click.command()
@@ -53,7 +53,7 @@ def demo(db: str | None, no_open: bool) -> None:
     if no_open:
         print(path)
     else:
-        _run(ScreenOptions(path, Settings(), is_demo=True, greeting="\n".join(reversed(said))))
+        _run(path, ScreenOptions(Settings(), is_demo=True, greeting="\n".join(reversed(said))))
 
 
 def _read_early(feed: ThreadFeed) -> None:
@@ -61,8 +61,8 @@ def _read_early(feed: ThreadFeed) -> None:
         feed.read_index()
 
 
-def _run(options: ScreenOptions) -> None:
-    database = opened(options.location)
+def _run(location: str, options: ScreenOptions) -> None:
+    database = opened(location)
     if options.thread_id is not None:
         database.thread(options.thread_id)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -75,6 +75,6 @@ def _run(options: ScreenOptions) -> None:
     gc.freeze()
     gc.enable()
     sys.setswitchinterval(0.001)  # a key press should not queue behind a loading thread
-    app = Explorer(feed, options)
+    app = Explorer(database, feed, options)
     app.run()
     click.get_current_context().exit(app.return_code or 0)

@@ -29,7 +29,7 @@ _KEPT = {
 }
 
 
-def size_nodes(report: SizeReport, top: int | None = None, age_label: str = "--older-than") -> list[Node]:
+def size_nodes(report: SizeReport, top: int | None = None, age_label: str = "older than") -> list[Node]:
     """A thread's node has its id as `value`. `top` limits how many threads are listed."""
     checkpoints = sum(thread.checkpoints for thread in report.threads)
     summary = Text.assemble(

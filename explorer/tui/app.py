@@ -8,7 +8,8 @@ from typing import Any
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from explorer.history.feed import ThreadFeed
+from explorer.api.database import Database
+from explorer.api.watching import ThreadFeed
 from explorer.tui import keys, theme
 from explorer.tui.background import Failed
 from explorer.tui.browser import Browser
@@ -21,9 +22,10 @@ class Explorer(App[None]):
     CSS_PATH = "explorer.tcss"
     ALLOW_SELECT = False
 
-    def __init__(self, feed: ThreadFeed, options: ScreenOptions) -> None:
+    def __init__(self, database: Database, feed: ThreadFeed, options: ScreenOptions) -> None:
+        """`feed` is `database.watch()`, which the caller may have begun to read while Textual was imported."""
         super().__init__()
-        self._feed, self._options = feed, options
+        self.database, self._feed, self._options = database, feed, options
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_PALETTE, theme.LIGHT_PALETTE
@@ -31,7 +33,7 @@ class Explorer(App[None]):
             self.theme = theme.DARK.name
 
     def get_default_screen(self) -> Screen[None]:
-        self.browser = Browser(self._feed, self._options)
+        self.browser = Browser(self.database, self._feed, self._options)
         return self.browser
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

@@ -14,9 +14,11 @@ from textual.events import DescendantFocus
 from textual.screen import Screen
 from textual.widgets import Static
 
+from explorer.api.database import Database
+from explorer.api.history import Location
+from explorer.api.watching import ThreadFeed
 from explorer.display.text import visible
 from explorer.errors import NotFound, Refusal, ThreadBusy
-from explorer.history.feed import ThreadFeed
 from explorer.tui import keys
 from explorer.tui.background import Failed, Loader
 from explorer.tui.options import ScreenOptions
@@ -27,7 +29,7 @@ from explorer.tui.panes.threads import ThreadList, ThreadPanel
 from explorer.tui.panes.timeline import StepList, TimelinePanel
 from explorer.tui.panes.watcher import Disconnected, Listed, Watcher
 from explorer.tui.remedies import ON_SCREEN
-from explorer.tui.selection import Destination, Selection
+from explorer.tui.selection import Selection
 from explorer.tui.tabs import TABS
 from explorer.tui.widgets.key_bar import KeyBar
 from explorer.tui.widgets.line_list import LineList
@@ -59,21 +61,20 @@ class Browser(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     AUTO_FOCUS = ""
 
-    def __init__(self, feed: ThreadFeed, options: ScreenOptions) -> None:
+    def __init__(self, database: Database, feed: ThreadFeed, options: ScreenOptions) -> None:
         super().__init__(classes="-in-threads")
-        self.store, self.options = feed.store, options
-        self.summary = SummaryBar(self.store.name, options.remark)
+        self.database, self.options = database, options
+        self.summary = SummaryBar(self.database.name, options.remark)
         self.threads = ThreadPanel(options.thread_id)
         self.banner = Banner(can_write=options.can_write)
-        self.timeline = TimelinePanel(self.store)
+        self.timeline = TimelinePanel(self.database)
         self.inspector = Inspector()
         self.key_bar = KeyBar()
-        self.loader = Loader(self)
-        """For a command's own short work."""
+        self._loader = Loader(self)
         self.stop_run: Callable[[], None] | None = None
         """Set while a run is going on."""
         self._feature_states: dict[type[Any], Any] = {}
-        self._watcher = Watcher(feed, self)
+        self._watcher = Watcher(database, feed, self)
         self._disconnection: str | None = None
 
     @property
@@ -96,9 +97,9 @@ class Browser(Screen[None]):
         steps = self.timeline.list
         if self.timeline.is_loading:
             raise NotFound("The thread is still being read.")
-        if steps.place is None or steps.step is None:
+        if steps.history is None or steps.step is None:
             raise NotFound("No thread is selected.")
-        return Selection(steps.place, steps.step, steps.place.timeline.get(steps.marked_id), self.reveals_secrets)
+        return Selection(steps.history, steps.step, steps.history.get(steps.marked_id), self.reveals_secrets)
 
     def compose(self) -> ComposeResult:
         yield self.summary
@@ -118,14 +119,14 @@ class Browser(Screen[None]):
         if self.options.thread_id is None:
             self.enter("threads")
         else:
-            self.go(Destination(self.options.thread_id))
+            self.go(Location(self.options.thread_id))
 
     def on_unmount(self) -> None:
         self._watcher.stop()
 
-    def go(self, destination: Destination) -> None:
-        place = self.timeline.list.place
-        if place and not place.has_root and destination[:2] == (place.thread_id, ""):
+    def go(self, destination: Location) -> None:
+        history = self.timeline.list.history
+        if history and not history.has_root and destination[:2] == (history.thread_id, ""):
             self.enter("threads")  # this thread has no root namespace to go to
             return
         if destination.thread_id != self.threads.list.thread_id:
@@ -142,6 +143,17 @@ class Browser(Screen[None]):
     async def ask(self, dialog: Screen[T | None]) -> T | None:
         """Shows a dialog, and waits until it is closed."""
         return await self.app.push_screen_wait(dialog)
+
+    def look_up(self, work: Callable[[], T], show: Callable[[T], object]) -> None:
+        """Does a key's short work off the screen's thread. If it is refused, the user is told why."""
+
+        def attempt() -> T | Refusal:
+            try:
+                return work()
+            except Refusal as refusal:
+                return refusal
+
+        self._loader.run(attempt, lambda result: self._refuse(result) if isinstance(result, Refusal) else show(result))
 
     def remembered(self, kind: type[T]) -> T:
         """The screen's one instance of a class in which a feature keeps something between key presses."""
@@ -177,7 +189,7 @@ class Browser(Screen[None]):
         try:
             result = getattr(importlib.import_module(f"explorer.tui.features.{feature}.commands"), name)(self)
         except Refusal as refusal:
-            self.tell(refusal.worded(ON_SCREEN), is_refusal=True)
+            self._refuse(refusal)
         else:
             if inspect.isawaitable(result):
                 self.run_worker(self._finish_command(result), group="dialogs")
@@ -186,11 +198,14 @@ class Browser(Screen[None]):
         try:
             await command
         except Refusal as refusal:
-            # A long refusal has a remedy to read or copy, and must not fade.
-            if len(refusal.worded(ON_SCREEN)) > _TOAST_LENGTH:
-                self.post_message(Failed(refusal.worded(ON_SCREEN)))
-            else:
-                self.tell(refusal.worded(ON_SCREEN), is_refusal=True)
+            self._refuse(refusal)
+
+    def _refuse(self, refusal: Refusal) -> None:
+        text = refusal.worded(ON_SCREEN)
+        if len(text) > _TOAST_LENGTH:  # it has a remedy to read or copy, and must not fade
+            self.post_message(Failed(text))
+        else:
+            self.tell(text, is_refusal=True)
 
     @on(DescendantFocus)
     def _show_hints(self) -> None:
@@ -223,10 +238,10 @@ class Browser(Screen[None]):
     def on_thread_list_selected(self, message: ThreadList.Selected) -> None:
         requested = self.timeline.requested
         if message.thread_id != (requested and requested.thread_id):
-            self.timeline.open(None if message.thread_id is None else Destination(message.thread_id))
+            self.timeline.open(None if message.thread_id is None else Location(message.thread_id))
 
     def on_step_list_selected(self, message: StepList.Selected) -> None:
-        self.banner.show(self.timeline.list.place)
+        self.banner.show(self.timeline.list.history)
         if not self.timeline.is_loading:
             self.inspector.show(self.selection if self.timeline.list.step else None, message.destination)
         if message.by_user and not self.stop_run:

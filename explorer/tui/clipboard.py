@@ -10,8 +10,7 @@ from typing import Any
 
 from textual.app import App
 
-from explorer.display.text import visible
-from explorer.values.preview import counted
+from explorer.display.text import counted, visible
 
 _LONGEST_QUOTE = 60
 _PATIENCE_SECONDS = 2

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from explorer.runner.settings import Settings
+    from explorer.api.actions import Settings
 
 
-@dataclass(frozen=True, repr=False)  # it may hold a password, and a crash report shows local variables
+@dataclass(frozen=True, repr=False)  # it may hold a secret, and a crash report shows local variables
 class ScreenOptions:
-    location: str
     settings: "Settings | None"
     """How to find and run the graph; None under --read-only."""
     thread_id: str | None = None

@@ -5,8 +5,8 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import START, StateGraph
 
+from explorer.api.history import Location
 from explorer.tui import keys
-from explorer.tui.selection import Destination
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 from tests.support.screen import Miss, See, Type, drive, explorer_on, screen_text, settle, until
@@ -48,7 +48,7 @@ class TestOnRecordedFiles:
 
     def test_keys_jump_to_the_previous_and_next_change(self):
         app, steps = explorer_on("demo.db", thread="forge-issue-43"), []
-        on_attempts = Destination("forge-issue-43", path=("attempts",))
+        on_attempts = Location("forge-issue-43", path=("attempts",))
         jumps = [step for key in "[[[]]]" for step in (key, lambda app: steps.append(selected(app)[1]))]
         drive(app, lambda app: app.browser.go(on_attempts), "space", *jumps, "]", See("attempts has no later change"))
         assert steps == [8, 6, 1, 6, 8, 10]
@@ -189,7 +189,7 @@ def test_a_stopped_search_does_not_claim_that_nothing_is_there(sqlite_database, 
             yield 0.5
 
     zoo.linear(sqlite_database.saver).invoke(TOPIC, config())
-    monkeypatch.setattr("explorer.tui.features.search.dialog.search", endless)
+    monkeypatch.setattr("explorer.api.search.search", endless)
     script = ["F", Type("x"), lambda app: app.simulate_key("enter"), See("50% searched"), "escape"]
     assert "Stopped before any hit." in drive(explorer_on(sqlite_database.location), *script, See("stopped at 50%"))
 

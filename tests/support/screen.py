@@ -4,9 +4,8 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from explorer.history.feed import ThreadFeed
-from explorer.runner.settings import Settings
-from explorer.storage import open_store
+import explorer
+from explorer.api.actions import Settings
 from explorer.tui.app import Explorer
 from explorer.tui.options import ScreenOptions
 
@@ -30,8 +29,9 @@ class Type(NamedTuple):
 
 
 def explorer_on(location, *, thread=None, read_only=False, is_demo=False, **settings):
-    options = ScreenOptions(str(location), None if read_only else Settings(**settings), thread, is_demo)
-    return Explorer(ThreadFeed(open_store(str(location))), options)
+    options = ScreenOptions(None if read_only else Settings(**settings), thread, is_demo)
+    database = explorer.open(str(location))
+    return Explorer(database, database.watch(), options)
 
 
 def screen_text(app):

@@ -11,12 +11,12 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
+from explorer.api.values import ABSENT
 from explorer.display.outline import Node
 from explorer.display.text import safe_text
 from explorer.tui.clipboard import copy_text
 from explorer.tui.widgets.key_bar import Hint, KeyBar
 from explorer.tui.widgets.outline import Outline
-from explorer.values.model import ABSENT
 
 T = TypeVar("T")
 

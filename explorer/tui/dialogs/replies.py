@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from explorer.api.actions import Reply
 from explorer.display.outline import Node
 from explorer.errors import BadInput
-from explorer.runner.actions import Reply
 from explorer.tui.dialogs.editing import EditingDialog, Slot
 
 

@@ -8,16 +8,15 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
+from explorer.api.history import Location, Task
+from explorer.api.values import ABSENT, Path, Value, format_path
 from explorer.display.outline import Address, Node, Row, address_of, flatten, opened_down_to
 from explorer.display.text import safe_text
-from explorer.history.tasks import Task
 from explorer.tui.background import Loader
 from explorer.tui.panes.run_log import RunLog
-from explorer.tui.selection import Destination, Selection
+from explorer.tui.selection import Selection
 from explorer.tui.tabs import LOG, TABS, VIEWS
 from explorer.tui.widgets.outline import Outline, nearest_row
-from explorer.values.model import ABSENT, Value
-from explorer.values.paths import Path, format_path
 
 
 @dataclass
@@ -58,7 +57,7 @@ class Inspector(Vertical):
         self._bar = _TabBar()
         self._loader = Loader(self)
         self._view_states = {name: _ViewState() for name in VIEWS}
-        self._target: Destination | None = None
+        self._target: Location | None = None
         self._last_view = self.tab
 
     @property
@@ -91,7 +90,7 @@ class Inspector(Vertical):
         yield self.outline
         yield self.run_log
 
-    def show(self, selection: Selection | None, destination: Destination | None = None) -> None:
+    def show(self, selection: Selection | None, destination: Location | None = None) -> None:
         before, self.showing = self.showing, selection
         if not (before and selection and before.step.checkpoint_id == selection.step.checkpoint_id):
             self._view_states |= {name: _ViewState() for name, view in VIEWS.items() if not view.keeps_cursor}
@@ -158,9 +157,6 @@ class Inspector(Vertical):
 
     def _label(self) -> None:
         selection = self.showing
-        where = (
-            selection
-            and f"step {selection.step.step} · {selection.place.timeline.short_id(selection.step.checkpoint_id)}"
-        )
+        where = selection and f"step {selection.step.step} · {selection.history.short_id(selection.step.checkpoint_id)}"
         self.border_title = safe_text(where or "")
         self.border_subtitle = safe_text(format_path(self.path or ()))

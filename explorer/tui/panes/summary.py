@@ -5,12 +5,11 @@ from collections import Counter
 from rich.text import Text
 from textual.widgets import Static
 
+from explorer.api.database import STATUSES
+from explorer.api.watching import Listing
 from explorer.display import cells
-from explorer.display.text import safe_text
-from explorer.history.feed import Listing
-from explorer.history.step import STATUSES
+from explorer.display.text import counted, safe_text
 from explorer.tui.widgets.line_list import fit
-from explorer.values.preview import counted
 
 
 class SummaryBar(Static):

@@ -11,11 +11,9 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import Input
 
+from explorer.api.database import STATUSES, Cause, Status, ThreadSummary, by_cause
 from explorer.display import cells
-from explorer.display.text import safe_text
-from explorer.history import times
-from explorer.history.step import STATUSES, Status
-from explorer.history.threads import Cause, ThreadSummary, by_cause
+from explorer.display.text import age, safe_text
 from explorer.tui.widgets.line_list import LineList, fit
 
 
@@ -95,7 +93,7 @@ class ThreadList(LineList):
             fit(safe_text(line.thread_id), id_width),
             " ",
             fit(place + safe_text(f"  {line.error}" if line.error and room > 50 else "", "dim"), room - id_width),
-            fit(Text(times.age(line.updated_at), "dim"), 4, right=True),
+            fit(Text(age(line.updated_at), "dim"), 4, right=True),
         )
 
     def _grouped(self, threads: list[ThreadSummary]) -> list[Line]:

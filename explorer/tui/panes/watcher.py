@@ -1,4 +1,4 @@
-"""Loads the thread list, then follows the store, in a thread of its own."""
+"""Loads the thread list, then follows the database, in a thread of its own."""
 
 import threading
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from textual.message import Message
 from textual.message_pump import MessagePump
 
-from explorer.history.feed import Listing, ThreadFeed
+from explorer.api.database import Database
+from explorer.api.watching import Listing, ThreadFeed
 from explorer.tui.background import describe_failure
 
 _POLL_SECONDS = 0.3
@@ -24,9 +25,9 @@ class Disconnected(Message):
 
 
 class Watcher(threading.Thread):
-    def __init__(self, feed: ThreadFeed, receiver: MessagePump) -> None:
+    def __init__(self, database: Database, feed: ThreadFeed, receiver: MessagePump) -> None:
         super().__init__(daemon=True)
-        self._feed, self._receiver = feed, receiver
+        self._database, self._feed, self._receiver = database, feed, receiver
         self._stopped = threading.Event()
 
     def stop(self) -> None:
@@ -38,7 +39,7 @@ class Watcher(threading.Thread):
                 self._follow(self._feed)
             except Exception as error:
                 self._receiver.post_message(Disconnected(describe_failure(error)))
-                self._feed = ThreadFeed(self._feed.store)
+                self._feed = self._database.watch()
                 self._stopped.wait(_RETRY_SECONDS)
 
     def _follow(self, feed: ThreadFeed) -> None:

@@ -6,11 +6,11 @@ from typing import Any
 
 from rich.text import Text
 
+from explorer.api.actions import Settings
+from explorer.api.plan import ChoicesNeeded, typed_value
 from explorer.display.outline import Node
 from explorer.display.text import safe_text
 from explorer.errors import BadInput
-from explorer.runner.choices import ChoicesNeeded, typed_value
-from explorer.runner.settings import Settings
 from explorer.tui.dialogs.editing import EditingDialog, Slot
 
 _SIDES = {"t": "thread", "thread": "thread", "c": "code", "code": "code"}

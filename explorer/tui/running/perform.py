@@ -8,15 +8,12 @@ from functools import partial
 from rich.table import Column, Table
 from rich.text import Text
 
+from explorer.api.actions import Action, Reply, Settings, require_runnable
+from explorer.api.history import Location
+from explorer.api.plan import Event, GraphNeeded, Outcome, Plan, Rehearsal
 from explorer.display.actions import outcome_text, rehearsal_sections, rehearsal_title
 from explorer.display.text import safe_text
-from explorer.errors import Refusal, Unsupported
-from explorer.runner.actions import Action, Reply
-from explorer.runner.candidates import GraphNeeded
-from explorer.runner.events import Event, Outcome
-from explorer.runner.rehearsal import Rehearsal
-from explorer.runner.session import Session
-from explorer.runner.settings import Settings
+from explorer.errors import Refusal
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ErrorDialog
 from explorer.tui.dialogs.proposal import Decision, Proposal, ProposalDialog
@@ -24,18 +21,17 @@ from explorer.tui.dialogs.replies import RepliesDialog, Request
 from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.run import Run
 from explorer.tui.running.settings import RunChoices, SettingsPrompt, choose_graph, settings_for
-from explorer.tui.selection import Destination, Selection
+from explorer.tui.selection import Selection
 
 
 def target(browser: Browser) -> tuple[Selection, str | None]:
     """The selection, and the head of its thread as the user sees it."""
     browser.require_no_run()
     selection, listed = browser.selection, browser.threads.list.thread
-    if selection.step.is_javascript:
-        raise Unsupported("LangGraph.js wrote this thread. It can be browsed, but not run.")
-    if not selection.place.ns:
-        return selection, selection.place.timeline.head.checkpoint_id
-    return selection, listed.checkpoint_id if listed and listed.thread_id == selection.place.thread_id else None
+    require_runnable(selection.step)
+    if not selection.history.ns:
+        return selection, selection.history.head.checkpoint_id
+    return selection, listed.checkpoint_id if listed and listed.thread_id == selection.history.thread_id else None
 
 
 async def perform(browser: Browser, action: Action) -> None:
@@ -48,7 +44,7 @@ async def perform_typed(browser: Browser, ask: Callable[[str], Awaitable[Action 
     problem: str | None = ""
     while problem is not None and (action := await ask(problem)):
         selection, head_id = target(browser)
-        if problem and selection.place.thread_id == action.thread_id:
+        if problem and selection.history.thread_id == action.thread_id:
             action = replace(action, head_id=head_id)  # if the head had moved, the user has now been told
         problem = await _attempt(browser, action)
 
@@ -78,34 +74,36 @@ async def _attempt(browser: Browser, action: Action) -> str | None:
 
 
 async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:
-    session = Session(browser.options.location, action, settings_for(browser, action.thread_id))
-    prompt = SettingsPrompt(browser)
+    plan = browser.database.prepare(action, settings_for(browser, action.thread_id))
+    prompt, remembered = SettingsPrompt(browser), browser.remembered(RunChoices).settings
+    settings: Settings | None = plan.settings
     try:
-        while True:
-            waiting = "Importing the graph, and rehearsing on a copy…"
-            decision = await browser.ask(
-                ProposalDialog(waiting, lambda _: session.rehearse(), partial(_propose, session))
-            )
-            settings: Settings | None = None
+        while settings:
+            decision = await browser.ask(_rehearsal_dialog(plan, settings))
+            if decision is None:
+                break
             if isinstance(decision, Refusal):
-                settings = await prompt.settle(decision, session.settings)
-            elif decision and decision.key == "w":
-                settings = replace(session.settings, by_position=not session.settings.by_position)
-            elif decision and decision.key == "c":
-                browser.remembered(RunChoices).settings.pop(action.thread_id, None)
-                settings = replace(settings_for(browser, action.thread_id), idle=session.settings.idle)
-            elif decision:
-                browser.remembered(RunChoices).settings[action.thread_id] = session.settings
-                await _run(browser, session, decision)
+                settings = await prompt.settle(decision, settings)
+            elif decision.key == "w":
+                settings = replace(settings, by_position=not settings.by_position)
+            elif decision.key == "c":
+                remembered.pop(action.thread_id, None)
+                settings = replace(settings_for(browser, action.thread_id), idle=settings.idle)
+            else:
+                remembered[action.thread_id] = settings
+                await _run(browser, plan, decision)
                 return None
-            if settings is None:
-                return ""
-            session.settings = settings
+        return ""
     finally:
-        await asyncio.to_thread(session.close)
+        await asyncio.to_thread(plan.close)
 
 
-def _propose(session: Session, rehearsal: Rehearsal) -> Proposal:
+def _rehearsal_dialog(plan: Plan, settings: Settings) -> ProposalDialog[Rehearsal]:
+    waiting = "Importing the graph, and rehearsing on a copy…"
+    return ProposalDialog(waiting, lambda _: plan.rehearse(settings), partial(_propose, settings))
+
+
+def _propose(settings: Settings, rehearsal: Rehearsal) -> Proposal:
     table = Table.grid(Column(width=11, style="dim"), Column(overflow="fold"))
     for label, lines in rehearsal_sections(rehearsal, ON_SCREEN):
         table.add_row(label, Text("\n").join(lines))
@@ -113,15 +111,15 @@ def _propose(session: Session, rehearsal: Rehearsal) -> Proposal:
     if rehearsal.stop_before:
         choices.append(("s", "run, but stop before what already ran"))
     if rehearsal.answers:
-        choices.append(("w", "only the same question" if session.settings.by_position else "even if reworded"))
-    if session.settings.config_choices or session.settings.context:
+        choices.append(("w", "only the same question" if settings.by_position else "even if reworded"))
+    if settings.config_choices or settings.context:
         choices.append(("c", "choose again"))
     return Proposal(safe_text(rehearsal_title(rehearsal)).plain, table, choices)
 
 
-async def _run(browser: Browser, session: Session, decision: Decision[Rehearsal]) -> None:
-    rehearsal, thread_id = decision.plan, session.action.thread_id
-    run = Run[Event](browser, safe_text(rehearsal_title(rehearsal)).plain, session.cancel)
+async def _run(browser: Browser, plan: Plan, decision: Decision[Rehearsal]) -> None:
+    rehearsal, thread_id = decision.plan, plan.action.thread_id
+    run = Run[Event](browser, safe_text(rehearsal_title(rehearsal)).plain, plan.cancel)
 
     def show(event: Event) -> None:
         run.show_event(event)
@@ -129,7 +127,7 @@ async def _run(browser: Browser, session: Session, decision: Decision[Rehearsal]
             if not browser.inspector.run_log.is_on_screen:
                 browser.tell(outcome_text(event, ON_SCREEN).plain, is_refusal=not event.ok)
             if event.thread_id != thread_id and event.checkpoint_id:
-                browser.go(Destination(event.thread_id))
+                browser.go(Location(event.thread_id))
 
-    browser.go(Destination(thread_id))
-    await run.follow(session.run(rehearsal.stop_before if decision.key == "s" else ()), show)
+    browser.go(Location(thread_id))
+    await run.follow(plan.stream(rehearsal.stop_before if decision.key == "s" else ()), show)

@@ -8,10 +8,9 @@ from typing import Generic, TypeVar
 
 from rich.text import Text
 
+from explorer.api import events
 from explorer.display.actions import event_text
-from explorer.display.text import safe_text
-from explorer.history.threads import name_counts
-from explorer.runner import events
+from explorer.display.text import name_counts, safe_text
 from explorer.tui.browser import Browser
 from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.tabs import LOG

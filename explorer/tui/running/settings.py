@@ -4,12 +4,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from explorer.api.actions import Settings
+from explorer.api.plan import ChoicesNeeded, ContextRejected, GraphNeeded, StillActive
 from explorer.display.text import safe_text
 from explorer.errors import Refusal
-from explorer.runner.activity import StillActive
-from explorer.runner.candidates import GraphNeeded
-from explorer.runner.choices import ChoicesNeeded, ContextRejected
-from explorer.runner.settings import Settings
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import PromptDialog
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog

@@ -7,9 +7,9 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
+from explorer.api.values import Path
 from explorer.display.outline import INDENT, Address, Node, Row, flatten
 from explorer.tui.widgets.line_list import LineList
-from explorer.values.paths import Path
 
 
 class Outline(LineList):

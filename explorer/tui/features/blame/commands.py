@@ -1,15 +1,11 @@
 """The keys that follow one value through the history."""
 
-from collections.abc import Callable
-
-from explorer.analysis.blame import next_change, previous_change
+from explorer.api.history import Location
+from explorer.api.values import Path, format_path
 from explorer.errors import BadInput
-from explorer.history.state_reader import StateReader
-from explorer.history.step import Step
 from explorer.tui.browser import Browser
 from explorer.tui.features.blame.dialog import BlameDialog
-from explorer.tui.selection import Destination, Selection
-from explorer.values.paths import Path, format_path
+from explorer.tui.selection import Selection
 
 
 async def blame_value(browser: Browser) -> None:
@@ -18,25 +14,24 @@ async def blame_value(browser: Browser) -> None:
 
 
 def go_to_previous_change(browser: Browser) -> None:
-    _go_to_change(browser, previous_change, "earlier")
+    _go_to_change(browser, later=False)
 
 
 def go_to_next_change(browser: Browser) -> None:
-    _go_to_change(browser, next_change, "later")
+    _go_to_change(browser, later=True)
 
 
-def _go_to_change(
-    browser: Browser, find: Callable[[StateReader, Step, Path], tuple[Step, Path] | None], direction: str
-) -> None:
+def _go_to_change(browser: Browser, *, later: bool) -> None:
     selection, path = _selected_value(browser)
 
-    def arrive(found: tuple[Step, Path] | None) -> None:
+    def arrive(found: Location | None) -> None:
         if found:
-            browser.go(Destination(selection.place.thread_id, selection.place.ns, found[0].checkpoint_id, found[1]))
+            browser.go(found)
         else:
+            direction = "later" if later else "earlier"
             browser.tell(f"{format_path(path)} has no {direction} change on this branch.", is_refusal=True)
 
-    browser.loader.run(lambda: find(selection.place.reader, selection.step, path), arrive)
+    browser.look_up(lambda: selection.history.change_near(selection.step, path, later=later), arrive)
 
 
 def _selected_value(browser: Browser) -> tuple[Selection, Path]:

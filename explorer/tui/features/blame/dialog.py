@@ -1,20 +1,21 @@
 """The steps that changed a value. The list fills while the history is read."""
 
+from collections.abc import Iterator
+
 from rich.text import Text
 from textual.widgets import Static
 
-from explorer.analysis.blame import Change, blame
+from explorer.api.changes import Change
+from explorer.api.history import Location
+from explorer.api.values import ABSENT, Path, format_path
 from explorer.display import cells
 from explorer.display.differences import authors_text, change_text, guess_text
 from explorer.display.outline import Node
-from explorer.display.text import safe_text
+from explorer.display.text import counted, safe_text
 from explorer.tui.background import Loader, batches
 from explorer.tui.dialogs.basic import ChoiceDialog
-from explorer.tui.selection import Destination, Selection
+from explorer.tui.selection import Selection
 from explorer.tui.widgets.line_list import fit
-from explorer.values.model import ABSENT
-from explorer.values.paths import Path, format_path
-from explorer.values.preview import counted
 
 
 class BlameDialog(ChoiceDialog):
@@ -28,8 +29,10 @@ class BlameDialog(ChoiceDialog):
 
     def on_mount(self) -> None:
         self.box.border_subtitle = "reading…"
-        changes = blame(self._selection.place.reader, self._selection.step, self._path, self._loader.check)
-        self._loader.stream(lambda: batches(map(self._node, changes)), self.outline.add_leaves, self._done)
+        self._loader.stream(lambda: batches(self._changes()), self.outline.add_leaves, self._done)
+
+    def _changes(self) -> Iterator[Node]:
+        return map(self._node, self._selection.history.blame(self._path, self._selection.step, self._loader.check))
 
     def _done(self) -> None:
         self.box.border_subtitle = f"{counted(self.outline.count, 'change')} on this branch, newest first"
@@ -37,7 +40,7 @@ class BlameDialog(ChoiceDialog):
             self.box.mount(Static(Text(self._guess, "dim italic")), after=self.outline)
 
     def _node(self, change: Change) -> Node:
-        place, checkpoint_id = self._selection.place, change.step.checkpoint_id
+        history, checkpoint_id = self._selection.history, change.step.checkpoint_id
         # Only the words are kept, and not the value: there may be thousands of versions of a large one.
         number, nodes, value = change.step.step, authors_text(change), change_text(change)
         self._guess, width = self._guess or guess_text(change), max(22, len(nodes) if change.other_branch else 0)
@@ -47,4 +50,4 @@ class BlameDialog(ChoiceDialog):
             return Text.assemble(step, fit(safe_text(nodes, "bold"), width), " ", value)
 
         path = change.path[:-1] if change.value is ABSENT else change.path
-        return Node(checkpoint_id, label, value=Destination(place.thread_id, place.ns, checkpoint_id, path))
+        return Node(checkpoint_id, label, value=Location(history.thread_id, history.ns, checkpoint_id, path))

@@ -1,26 +1,24 @@
 """The keys that copy."""
 
+from explorer.api.values import ABSENT, format_path, to_text
 from explorer.errors import BadInput, NotFound
 from explorer.tui.browser import Browser
 from explorer.tui.clipboard import copy_text
 from explorer.tui.tabs import LOG
-from explorer.values.model import ABSENT
-from explorer.values.paths import format_path
-from explorer.values.plain import to_text
 
 _LONGEST_COPY = 1_000_000
 
 
 def copy(browser: Browser) -> None:
     if browser.pane == "threads":
-        value = browser.selection.place.thread_id
+        value = browser.selection.history.thread_id
     elif browser.pane == "timeline":
         value = browser.selection.step.checkpoint_id
     else:
         value = browser.inspector.run_log.text if browser.inspector.tab == LOG else browser.inspector.value
     if value is ABSENT:
         raise NotFound("This line has no value to copy.")
-    browser.loader.run(lambda: to_text(value), lambda text: _copy(browser, text))
+    browser.look_up(lambda: to_text(value), lambda text: _copy(browser, text))
 
 
 def copy_path(browser: Browser) -> None:

@@ -11,18 +11,16 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Checkbox, Input
 
+from explorer.api.actions import Edit, Fork
+from explorer.api.history import State
+from explorer.api.values import Path, format_path, is_unfolded, lookup
 from explorer.display.editable import json_text, plain_text
 from explorer.display.outline import address_of, opened_down_to
-from explorer.display.text import safe_text
+from explorer.display.text import counted, safe_text
 from explorer.display.values import state_nodes
-from explorer.history import delta
-from explorer.history.state import State
-from explorer.runner.actions import Edit, Fork
 from explorer.tui.dialogs.editing import EditingDialog, Slot
 from explorer.tui.features.fork.edit_order import in_safe_order
 from explorer.tui.widgets.outline import nearest_row
-from explorer.values.paths import Path, format_path, lookup
-from explorer.values.preview import counted
 
 Mode = Literal["text", "json", "append", "remove"]
 
@@ -110,7 +108,7 @@ class ForkDialog(EditingDialog[Fork]):
             return None
         mode, value = self._mode(path), lookup(self._state.tree, path)
         initial = plain_text(value) if mode == "text" else json_text(value) if mode == "json" else ""
-        if delta.is_unfolded(self._state.tree.get(str(path[0]))):
+        if is_unfolded(self._state.tree.get(str(path[0]))):
             if len(path) > 1:
                 return Slot((path, mode), Text(_ONLY_WRITES, "yellow"), is_editable=False)
             initial = None if mode == "json" else initial
@@ -125,7 +123,7 @@ class ForkDialog(EditingDialog[Fork]):
         return Slot((path, mode), caption, initial or "", is_editable=mode != "remove")
 
     def action_next_mode(self) -> None:
-        if (path := self.outline.path) and not (path[1:] and delta.is_unfolded(self._state.tree.get(str(path[0])))):
+        if (path := self.outline.path) and not (path[1:] and is_unfolded(self._state.tree.get(str(path[0])))):
             modes = self._modes(path)
             self._draft.modes[path] = modes[(modes.index(self._mode(path)) + 1) % len(modes)]
             self.load_slot()

@@ -1,8 +1,8 @@
 """Orders a fork's edits, so that each applies to the value that the user saw."""
 
+from explorer.api.actions import Edit
+from explorer.api.values import format_path, parse_path
 from explorer.errors import BadInput
-from explorer.runner.actions import Edit
-from explorer.values.paths import format_path, parse_path
 
 
 def in_safe_order(edits: list[Edit]) -> tuple[Edit, ...]:
@@ -11,7 +11,7 @@ def in_safe_order(edits: list[Edit]) -> tuple[Edit, ...]:
     for path in (parse_path(edit.path) for edit in edits):
         if outer := next((path[:depth] for depth in range(1, len(path)) if path[:depth] in replaced), None):
             raise BadInput(
-                f"Setting {format_path(outer)} would undo the edit of {format_path(path)}. Keep only one."
+                f"Setting {format_path(outer)} would undo the edit of {format_path(path)}. Keep one of them."
             )
     return tuple(sorted(edits, key=_order))
 

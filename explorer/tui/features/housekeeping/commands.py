@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from rich.text import Text
 
-from explorer.api import housekeeping
+from explorer.api.history import Location
 from explorer.api.housekeeping import ProgressCallback
 from explorer.display import sizes
 from explorer.errors import Cancelled, Refusal
@@ -18,24 +18,23 @@ from explorer.tui.dialogs.proposal import Decision, Proposal, ProposalDialog, Re
 from explorer.tui.features.housekeeping.size_dialog import SizeDialog, percent
 from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.run import Run
-from explorer.tui.selection import Destination
 
 T = TypeVar("T")
 
 
 async def size(browser: Browser) -> None:
-    if chosen := await browser.ask(SizeDialog(browser.store)):
-        browser.go(Destination(chosen.value))
+    if chosen := await browser.ask(SizeDialog(browser.database)):
+        browser.go(Location(chosen.value))
 
 
 async def export(browser: Browser) -> None:
     browser.require_no_run()
-    thread_id = browser.selection.place.thread_id
+    thread_id = browser.selection.history.thread_id
     plan = await _agreed_plan(
         browser,
         "Export",
         ("The new SQLite file:", re.sub(r"[^\w.-]+", "-", thread_id)[:80] + ".db"),
-        lambda typed, _: housekeeping.plan_export(browser.store, thread_id, os.path.expanduser(typed)),  # noqa: PTH111
+        lambda typed, _: browser.database.thread(thread_id).export(os.path.expanduser(typed)),  # noqa: PTH111
         sizes.export_lines,
     )
     if plan:
@@ -48,7 +47,7 @@ async def prune(browser: Browser) -> None:
         browser,
         "Prune",
         ("Reduce threads to their final checkpoint if they have been done for:", "30d"),
-        lambda typed, progress: housekeeping.plan_prune(browser.store, typed, progress=progress),
+        lambda typed, progress: browser.database.prune(typed, progress=progress),
         sizes.prune_lines,
     )
     if plan and plan.threads:

@@ -4,12 +4,11 @@ import asyncio
 
 from rich.text import Text
 
+from explorer.api.actions import Action, Reply, Resume, stuck_tasks
+from explorer.api.history import Task
 from explorer.display.outline import Node, wrapped
 from explorer.display.tasks import task_title
 from explorer.display.text import safe_text
-from explorer.errors import NotFound
-from explorer.history.tasks import Task
-from explorer.runner.actions import Action, Reply, Resume
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.replies import Request
 from explorer.tui.running.perform import perform_with_replies, target
@@ -17,14 +16,9 @@ from explorer.tui.running.perform import perform_with_replies, target
 
 async def mark_done(browser: Browser) -> None:
     selection, head_id = target(browser)
-    head, selected = (
-        selection.place.timeline.head,
-        browser.inspector.selected_task if browser.pane == "inspector" else None,
-    )
-    stuck = [task for task in head.tasks if not task.writes or task.status == "failed"]
-    if not stuck:
-        raise NotFound("No task is unfinished at the head of this thread.")
-    state = await asyncio.to_thread(selection.place.reader.read, head)
+    stuck, head = stuck_tasks(selection.history), selection.history.head
+    selected = browser.inspector.selected_task if browser.pane == "inspector" else None
+    state = await asyncio.to_thread(selection.history.state_of, head)
 
     def request(task: Task) -> Request:
         caption = Text.assemble(
@@ -36,7 +30,7 @@ async def mark_done(browser: Browser) -> None:
         return Request(task.id or task.name, node, caption)
 
     def action(results: tuple[Reply, ...]) -> Action:
-        return Resume(selection.place.thread_id, head_id=head_id, results=results)
+        return Resume(selection.history.thread_id, head_id=head_id, results=results)
 
     requests = list(map(request, [selected] if selected in stuck else stuck))
     await perform_with_replies(browser, "Mark done without running", requests, action)

@@ -7,12 +7,10 @@ from itertools import count
 
 from rich.text import Text
 
+from explorer.api.actions import IDLE
+from explorer.api.plan import BatchPlan, BatchRehearsal, GraphNeeded, Outcome, Skipped
 from explorer.display.actions import batch_lines, result_text
 from explorer.errors import Refusal
-from explorer.runner.candidates import GraphNeeded
-from explorer.runner.events import Outcome
-from explorer.runner.resume_all import BatchRehearsal, ResumeAll, Skipped
-from explorer.runner.settings import IDLE
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
 from explorer.tui.remedies import ON_SCREEN
@@ -25,7 +23,7 @@ async def resume_all(browser: Browser) -> None:
     failed, settings = False, settings_for(browser, None)
     usual_idle, prompt = settings.idle or IDLE, SettingsPrompt(browser)
     while True:
-        batch = ResumeAll(browser.options.location, settings, failed=failed)
+        batch = browser.database.prepare_resume_all(settings, failed=failed)
         try:
             decision = await browser.ask(_batch_dialog(batch, failed=failed, idle=settings.idle))
             if isinstance(decision, GraphNeeded):
@@ -50,7 +48,7 @@ async def resume_all(browser: Browser) -> None:
             settings = replace(settings, idle=usual_idle - settings.idle)
 
 
-def _batch_dialog(batch: ResumeAll, *, failed: bool, idle: timedelta) -> ProposalDialog[BatchRehearsal]:
+def _batch_dialog(batch: BatchPlan, *, failed: bool, idle: timedelta) -> ProposalDialog[BatchRehearsal]:
     def propose(plan: BatchRehearsal) -> Proposal:
         choices = [
             ("f", f"{'skip' if failed else 'include'} failed"),
@@ -61,12 +59,12 @@ def _batch_dialog(batch: ResumeAll, *, failed: bool, idle: timedelta) -> Proposa
 
     return ProposalDialog(
         "Rehearsing each unfinished thread…",
-        lambda report: batch.plan(lambda done, total: report(f"{done:,} of {total:,}")),
+        lambda report: batch.rehearse(progress=lambda done, total: report(f"{done:,} of {total:,}")),
         propose,
     )
 
 
-async def _run_batch(browser: Browser, batch: ResumeAll, plan: BatchRehearsal) -> None:
+async def _run_batch(browser: Browser, batch: BatchPlan, plan: BatchRehearsal) -> None:
     run, ended = Run[Outcome | Skipped](browser, "Resume all", batch.cancel), count(1)
 
     def show(result: Outcome | Skipped) -> None:
@@ -74,4 +72,4 @@ async def _run_batch(browser: Browser, batch: ResumeAll, plan: BatchRehearsal) -
         run.report(f"{next(ended):,} of {len(plan.to_run):,} have ended")
 
     browser.enter("inspector")
-    await run.follow(batch.run(plan), show)
+    await run.follow(batch.stream(), show)

@@ -12,7 +12,7 @@ async def filter_or_search(browser: Browser) -> None:
     if browser.pane == "threads":
         await browser.threads.start_filter()
     else:
-        await _search(browser, browser.selection.place.thread_id)
+        await _search(browser, browser.selection.history.thread_id)
 
 
 async def search_everything(browser: Browser) -> None:
@@ -20,7 +20,7 @@ async def search_everything(browser: Browser) -> None:
 
 
 async def _search(browser: Browser, thread_id: str | None) -> None:
-    dialog = SearchDialog(browser.store, thread_id, browser.remembered(_LastSearch).text)
+    dialog = SearchDialog(browser.database, thread_id, browser.remembered(_LastSearch).text)
     chosen = await browser.ask(dialog)
     browser.remembered(_LastSearch).text = dialog.input.value
     if chosen:

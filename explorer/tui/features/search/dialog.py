@@ -8,17 +8,16 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
-from explorer.analysis.search import Hit, Unread, describe_unread, search, threads_to_search
+from explorer.api.database import Database
+from explorer.api.history import Location
+from explorer.api.search import Hit, Search
+from explorer.api.values import format_path
 from explorer.display import cells
 from explorer.display.outline import Node
-from explorer.display.text import safe_text
-from explorer.storage.store import Store
+from explorer.display.text import counted, safe_text
 from explorer.tui.background import Loader, batches
 from explorer.tui.dialogs.basic import ChoiceDialog
-from explorer.tui.selection import Destination
 from explorer.tui.widgets.line_list import fit
-from explorer.values.paths import format_path
-from explorer.values.preview import counted
 
 _MOST_HITS = 10_000
 
@@ -27,13 +26,13 @@ class SearchDialog(ChoiceDialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("down", "app.focus_next")]
     HINTS = (("enter", "search, then go to a hit"), ("tab", "text or hits"), ("esc", "stop, then close"))
 
-    def __init__(self, store: Store, thread_id: str | None, text: str) -> None:
+    def __init__(self, database: Database, thread_id: str | None, text: str) -> None:
         super().__init__("Search every thread" if thread_id is None else f"Search {thread_id}")
-        self._store, self._scope = store, thread_id
+        self._database, self._scope = database, thread_id
         self.input = Input(text, placeholder="Text in values, errors and questions", compact=True)
         self._loader = Loader(self)
         self._progress = ""
-        self._unread: list[Unread] = []
+        self._search: Search | None = None
         self._caveat = Static()
         self._caveat.display = False
 
@@ -48,9 +47,8 @@ class SearchDialog(ChoiceDialog):
             self.outline.show_rows([], 0)
             self.outline.focus()
             self._caveat.display = False
-            self._unread = []
-            unread = self._unread  # a search that is replaced must not add to the next one's list
-            self._loader.stream(lambda: batches(self._hits(message.value, unread)), self._add, lambda: self._report(""))
+            self._search = None
+            self._loader.stream(lambda: batches(self._hits(message.value)), self._add, lambda: self._report(""))
 
     def action_close(self) -> None:
         if self._loader.is_busy:
@@ -59,15 +57,14 @@ class SearchDialog(ChoiceDialog):
         else:
             self.finish(None)
 
-    def _hits(self, text: str, unread: list[Unread]) -> Iterator[Node | None]:
+    def _hits(self, text: str) -> Iterator[Node | None]:
         found = 0
-        for event in search(self._store, threads_to_search(self._store, self._scope), text):
+        self._search = search = self._database.search(text, self._scope)
+        for event in search.with_progress():
             if isinstance(event, Hit):
                 yield self._node(event, text)
                 if (found := found + 1) == _MOST_HITS:
                     return
-            elif isinstance(event, Unread):
-                unread.append(event)
             else:
                 self._progress = f"{event:.0%}"
                 yield None
@@ -79,10 +76,11 @@ class SearchDialog(ChoiceDialog):
     def _report(self, ending: str) -> None:
         count = self.outline.count
         self.box.border_subtitle = ("the first " if count == _MOST_HITS else "") + counted(count, "hit") + ending
-        self._caveat.update(safe_text(describe_unread(self._unread), "yellow"))
-        self._caveat.display = bool(self._unread)
+        caveat = self._search.caveat if self._search else ""
+        self._caveat.update(safe_text(caveat, "yellow"))
+        self._caveat.display = bool(caveat)
         if not count:
-            verdict = "No hit in what could be read." if self._unread else "Nothing found."
+            verdict = "No hit in what could be read." if caveat else "Nothing found."
             self.outline.empty_text = "Stopped before any hit." if ending else verdict
             self.input.focus()
 
@@ -95,4 +93,4 @@ class SearchDialog(ChoiceDialog):
             step = fit(Text(f"{'↳' if hit.ns else ''}{cells.step_number(hit.step)} ", "dim"), 6, right=True)
             return Text.assemble(thread, step, fit(safe_text(format_path(hit.path), "blue"), width // 4), " ", excerpt)
 
-        return Node(id(hit), label, value=Destination(hit.thread_id, hit.ns, hit.checkpoint_id, hit.path, hit.task_id))
+        return Node(id(hit), label, value=Location(hit.thread_id, hit.ns, hit.checkpoint_id, hit.path, hit.task_id))

@@ -1,21 +1,14 @@
 """The inspector's views of one step."""
 
-from explorer.analysis.diff import compare
+from explorer.api.history import Step
 from explorer.display.differences import comparison_nodes
 from explorer.display.flow import flow_nodes
 from explorer.display.outline import Node, note
 from explorer.display.tasks import metadata_nodes, task_nodes, write_nodes
 from explorer.display.values import state_nodes
 from explorer.errors import Refusal
-from explorer.history.state import State
-from explorer.history.step import Step
 from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.selection import Selection
-from explorer.values.secrets import masked
-
-
-def _state(selection: Selection) -> State:
-    return selection.place.reader.read(selection.step)
 
 
 def _step(selection: Selection) -> Step:
@@ -27,14 +20,13 @@ def tasks(selection: Selection) -> list[Node]:
 
 
 def diff(selection: Selection) -> list[Node]:
-    timeline = selection.place.timeline
-    earlier = selection.marked or timeline.get(selection.step.parent_checkpoint_id)
+    history, marked = selection.history, selection.marked
     try:
-        comparison = compare(selection.place.reader, earlier, selection.step)
+        comparison = history.compare(marked, selection.step) if marked else history.compare(selection.step)
     except Refusal as refusal:
         return [note(refusal.worded(ON_SCREEN))]
-    if selection.marked:
-        against = f"the marked step {selection.marked.step} ({timeline.short_id(selection.marked.checkpoint_id)})"
+    if marked:
+        against = f"the marked step {marked.step} ({history.short_id(marked.checkpoint_id)})"
         return comparison_nodes(comparison, empty=f"No value differs from {against}.", heading=f"Against {against}:")
     return comparison_nodes(comparison, empty="This step changed no value.")
 
@@ -42,20 +34,18 @@ def diff(selection: Selection) -> list[Node]:
 def messages(selection: Selection) -> list[Node]:
     from explorer.display.conversation import conversation_nodes  # the Markdown parser is slow to import
 
-    return conversation_nodes(_state(selection))
+    return conversation_nodes(selection.step.state)
 
 
 def metadata(selection: Selection) -> list[Node]:
-    stored = _state(selection).metadata
-    hidden = masked(stored, selection.step.secrets)
-    nodes = metadata_nodes(_step(selection))
-    return (
-        nodes if selection.reveals_secrets or hidden == stored else [*nodes, note("Press v to reveal masked values.")]
-    )
+    step = _step(selection)
+    nodes = metadata_nodes(step)
+    is_masked = not selection.reveals_secrets and step.metadata != step.state.metadata
+    return [*nodes, note("Press v to reveal masked values.")] if is_masked else nodes
 
 
 def state(selection: Selection) -> list[Node]:
-    return state_nodes(_state(selection))
+    return state_nodes(selection.step.state)
 
 
 def writes(selection: Selection) -> list[Node]:
@@ -63,4 +53,4 @@ def writes(selection: Selection) -> list[Node]:
 
 
 def graph(selection: Selection) -> list[Node]:
-    return flow_nodes(selection.place.flow, selection.step.ran, selection.step.next or ())
+    return flow_nodes(selection.history.flow, selection.step.ran, selection.step.next or ())
