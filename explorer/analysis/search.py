@@ -12,8 +12,7 @@ from explorer.history.secrets import ThreadSecrets
 from explorer.history.state_reader import StateReader
 from explorer.history.step import Step, read_step
 from explorer.history.task_ids import is_bookkeeping_id
-from explorer.history.threads import recent_first
-from explorer.history.timeline import Timeline, find_thread
+from explorer.history.timeline import Timeline
 from explorer.storage.store import Blob, CheckpointRow, Store, ThreadKey
 from explorer.values.decode import decode, shared_prefix, split_list
 from explorer.values.finding import Match, Needle
@@ -55,10 +54,6 @@ def describe_unread(unread: Iterable[Unread]) -> str:
         for kind, ids in sorted(threads.items())
     )
     return f"Could not read, and so did not search: {'; '.join(parts)}." if threads else ""
-
-
-def threads_to_search(store: Store, thread_id: str | None) -> list[ThreadKey]:
-    return recent_first(store.thread_keys()) if thread_id is None else [find_thread(store, thread_id)]
 
 
 def search(store: Store, keys: Sequence[ThreadKey], text: str) -> Iterator[Hit | Unread | float]:

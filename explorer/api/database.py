@@ -6,17 +6,19 @@ Whatever a method needs is imported when it is called, so that listing threads s
 import os
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self, Unpack
 from weakref import WeakSet
 
+from explorer.api.choosing import Choice, Chosen, ThreadFilter, split_choice, thread_filter
 from explorer.api.parallel import PROCESSES, Readers
-from explorer.errors import BadInput
+from explorer.history.choosing import choose_among, choose_threads
 from explorer.history.step import STATUSES, Status
-from explorer.history.threads import Cause, ThreadSummary, by_cause, describe_threads
+from explorer.history.threads import Cause, ThreadSummary, by_cause, recent_first
 from explorer.storage import open_store
 from explorer.storage.locations import without_passwords
-from explorer.storage.store import Span, Store
+from explorer.storage.store import Span, Store, ThreadKey
 
 if TYPE_CHECKING:
     from explorer.api.actions import Action, RunOptions, Settings
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
     from explorer.api.search import Search
     from explorer.api.thread import Thread
     from explorer.history.feed import ThreadFeed
+
+    class BatchOptions(Choice, RunOptions, total=False):
+        pass
+
 
 __all__ = ["STATUSES", "Cause", "Database", "Status", "ThreadSummary", "by_cause", "open", "without_passwords"]
 
@@ -49,20 +55,28 @@ class Database:
         """Safe to show: it holds no password."""
         return self.store.name
 
-    def threads(self, status: Status | Iterable[Status] = ()) -> "list[Thread]":
+    def threads(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> "list[Thread]":
         """Most recent first."""
         from explorer.api.thread import Thread
 
-        return [Thread(self, summary.thread_id, summary) for summary in self.summaries(status)]
+        return [Thread(self, summary.thread_id, summary) for summary in self.summaries(chosen, **choice)]
 
-    def summaries(self, status: Status | Iterable[Status] = ()) -> list[ThreadSummary]:
+    def summaries(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> list[ThreadSummary]:
         """The same threads as plain records, which is what `threads --json` prints."""
-        wanted = {status} if isinstance(status, str) else set(status)
-        if unknown := wanted.difference(STATUSES):
-            raise BadInput(f"There is no status {unknown.pop()!r}. It is one of {', '.join(STATUSES)}.")
-        dated = self.readers.read(self.store.spans(PROCESSES), _dated_threads, tuple[str, ThreadSummary])
-        listed = (thread for _, thread in sorted(dated, key=itemgetter(0), reverse=True))
-        return [thread for thread in listed if not wanted or thread.status in wanted]
+        wanted = thread_filter(chosen, choice)
+        if wanted.limit is not None or wanted.ids is not None:
+            return choose_threads(self.store, wanted)
+        read = partial(_dated_threads, wanted)
+        dated = self.readers.read(self.store.spans(PROCESSES), read, tuple[str, ThreadSummary])
+        return [thread for _, thread in sorted(dated, key=itemgetter(0), reverse=True)]
+
+    def thread_keys(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> list[ThreadKey]:
+        """The same threads for a reader of whole histories. Heads are read only if the choice depends on them."""
+        wanted = thread_filter(chosen, choice)
+        keys = recent_first(self.store.thread_keys(wanted.ids))
+        if wanted.needs_heads:
+            return [key for key, _ in choose_among(self.store, keys, wanted)]
+        return keys[: wanted.limit]
 
     def thread(self, thread_id: object) -> "Thread":
         """Raises `NotFound`. An id that is not text is read as LangGraph stores it, with `str`."""
@@ -82,11 +96,15 @@ class Database:
 
         return History.or_outermost(self.store, thread_id, ns)
 
-    def search(self, text: str, thread_id: str | None = None) -> "Search":
+    def search(
+        self, text: str, thread_id: str | None = None, chosen: Chosen = None, **choice: Unpack[Choice]
+    ) -> "Search":
         """Finds text in values, errors and questions, ignoring case."""
         from explorer.api.search import Search
 
-        return Search(self.readers, text, thread_id)
+        if thread_id is not None:
+            choice["ids"] = [self.thread(thread_id).thread_id]
+        return Search(self.readers, text, self.thread_keys(chosen, **choice))
 
     def watch(self) -> "ThreadFeed":
         """The thread list page by page, and then again whenever another process writes."""
@@ -102,21 +120,24 @@ class Database:
         self._plans.add(plan)
         return plan
 
-    def prepare_resume_all(self, settings: "Settings", *, failed: bool = False, jobs: int | None = None) -> "BatchPlan":
+    def prepare_resume_all(
+        self, settings: "Settings", chosen: Chosen = None, *, failed: bool = False, jobs: int | None = None
+    ) -> "BatchPlan":
         from explorer.api.plan import BatchPlan
 
-        plan = BatchPlan(self.store, settings, failed=failed, jobs=jobs)
+        plan = BatchPlan(self.store, settings, thread_filter(chosen), failed=failed, jobs=jobs)
         self._plans.add(plan)
         return plan
 
     def resume_all(
-        self, *, failed: bool = False, jobs: int | None = None, **options: "Unpack[RunOptions]"
+        self, chosen: Chosen = None, *, failed: bool = False, jobs: int | None = None, **options: "Unpack[BatchOptions]"
     ) -> "BatchPlan":
-        """Rehearses a resume of every pending thread. With `failed`, also of those that failed."""
+        """Rehearses a resume of every chosen thread that is pending. With `failed`, also of those that failed."""
         from explorer.api.actions import settings_from
         from explorer.api.plan import rehearsed
 
-        return rehearsed(self.prepare_resume_all(settings_from(options), failed=failed, jobs=jobs))
+        wanted, rest = split_choice(chosen, options)
+        return rehearsed(self.prepare_resume_all(settings_from(rest), wanted, failed=failed, jobs=jobs))
 
     def size(self, progress: "ProgressCallback | None" = None) -> "SizeReport":
         """Where the bytes are, and what a prune would free."""
@@ -153,6 +174,5 @@ def open_alone(location: str) -> Database:
     return Database(open_store(location), may_fork=True)
 
 
-def _dated_threads(store: Store, span: Span) -> Iterable[tuple[str, ThreadSummary]]:
-    keys = store.thread_keys(span)
-    return zip((key.latest_id for key in keys), describe_threads(store, keys), strict=True)
+def _dated_threads(chosen: ThreadFilter, store: Store, span: Span) -> Iterable[tuple[str, ThreadSummary]]:
+    return ((key.latest_id, thread) for key, thread in choose_among(store, store.thread_keys(span), chosen))

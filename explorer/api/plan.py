@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from explorer import system
 from explorer.errors import Refusal
+from explorer.history.choosing import ThreadFilter
 from explorer.runner.actions import Action
 from explorer.runner.activity import StillActive
 from explorer.runner.candidates import GraphNeeded
@@ -96,8 +97,10 @@ class BatchPlan(_Closing):
 
     rehearsal: BatchRehearsal
 
-    def __init__(self, store: Store, settings: Settings, *, failed: bool, jobs: int | None) -> None:
-        self._batch = ResumeAll(_location_to_run(store, "Resume"), settings, failed=failed, jobs=jobs or JOBS)
+    def __init__(
+        self, store: Store, settings: Settings, chosen: ThreadFilter, *, failed: bool, jobs: int | None
+    ) -> None:
+        self._batch = ResumeAll(_location_to_run(store, "Resume"), settings, chosen, failed=failed, jobs=jobs or JOBS)
         super().__init__(self._batch)
 
     def rehearse(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from explorer.analysis.search import Hit, Unread, describe_unread, search, threads_to_search
+from explorer.analysis.search import Hit, Unread, describe_unread, search
 from explorer.api.parallel import Readers
 from explorer.errors import BadInput
 from explorer.storage.batches import batches
@@ -15,11 +15,11 @@ __all__ = ["Hit", "Search"]
 class Search:
     """Yields each `Hit` as it is found, the most recent thread first."""
 
-    def __init__(self, readers: Readers, text: str, thread_id: str | None) -> None:
+    def __init__(self, readers: Readers, text: str, keys: Sequence[ThreadKey]) -> None:
         if not text:
             raise BadInput("Give some text to search for.")
         self._readers, self._text = readers, text
-        self._keys = threads_to_search(readers.store, thread_id)
+        self._keys = keys
         self.unread: list[Unread] = []
         """The threads so far that hold values which cannot be read, and so were not searched."""
 

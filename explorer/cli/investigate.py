@@ -2,7 +2,9 @@
 
 import click
 
+from explorer.api.choosing import ThreadFilter
 from explorer.api.documents import change_document, comparison_documents, hit_document
+from explorer.cli.choosing import choosing_options
 from explorer.cli.output import json_option, ns_option, opened, print_json_list, print_note
 
 
@@ -47,10 +49,11 @@ def blame(db: str, thread: str, path: str, checkpoint: str | None, ns: str, as_j
 @click.argument("db")
 @click.argument("text")
 @click.option("--thread", metavar="THREAD", help="Search this thread alone.")
+@choosing_options
 @json_option
-def search(db: str, text: str, thread: str | None, as_json: bool) -> None:
+def search(db: str, text: str, thread: str | None, chosen: ThreadFilter, as_json: bool) -> None:
     """Find text in values, errors and questions, ignoring case."""
-    hits = opened(db).search(text, thread)
+    hits = opened(db).search(text, thread, chosen)
     if as_json:
         print_json_list(map(hit_document, hits))
     else:

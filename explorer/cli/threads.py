@@ -2,18 +2,19 @@
 
 import click
 
-from explorer.api.database import STATUSES, Status
+from explorer.api.choosing import ThreadFilter
+from explorer.cli.choosing import choosing_options
 from explorer.cli.output import json_option, opened, print_json
 
 
 @click.command()
 @click.argument("db")
-@click.option("--status", "statuses", multiple=True, type=click.Choice(STATUSES), help="Only these. Repeatable.")
+@choosing_options
 @click.option("--group", is_flag=True, help="Group the threads by status, node and error.")
 @json_option
-def threads(db: str, statuses: tuple[Status, ...], group: bool, as_json: bool) -> None:
+def threads(db: str, chosen: ThreadFilter, group: bool, as_json: bool) -> None:
     """List the threads, most recent first."""
-    found = opened(db).summaries(statuses)
+    found = opened(db).summaries(chosen)
     if as_json and group:
         from explorer.api.documents import cause_documents
 

@@ -13,7 +13,7 @@ from explorer.history.schedule import has_ended
 from explorer.history.secrets import secrets_by_thread, secrets_of_row
 from explorer.history.step import STATUSES, Status, Step, read_step
 from explorer.history.times import time_of_id
-from explorer.storage.store import Store, ThreadKey
+from explorer.storage.store import CheckpointRow, Store, ThreadKey
 from explorer.values.masking import without
 
 _NO_ROOT = "It has checkpoints only in other namespaces."
@@ -48,12 +48,10 @@ def recent_first(keys: Iterable[ThreadKey]) -> list[ThreadKey]:
     return sorted(keys, key=attrgetter("latest_id"), reverse=True)
 
 
-def list_threads(store: Store) -> list[ThreadSummary]:
-    return describe_threads(store, recent_first(store.thread_keys()))
-
-
-def describe_threads(store: Store, keys: Sequence[ThreadKey]) -> list[ThreadSummary]:
-    """In the order of `keys`."""
+def describe_threads(
+    store: Store, keys: Sequence[ThreadKey], heads: Iterable[CheckpointRow] | None = None
+) -> list[ThreadSummary]:
+    """In the order of `keys`. `heads` is for a caller that reads their rows anyway."""
     threads = {
         thread_id: ThreadSummary(
             thread_id, "unknown", None, None, count, None if latest == head else time_of_id(latest), head
@@ -61,7 +59,7 @@ def describe_threads(store: Store, keys: Sequence[ThreadKey]) -> list[ThreadSumm
         for thread_id, head, latest, count in keys
     }
     failed: dict[str, bytes | None] = {}
-    for row in store.heads(keys):
+    for row in store.heads(keys) if heads is None else heads:
         head, thread = Checkpoint(row), threads[row.thread_id]
         thread.step, thread.source = head.step, head.source
         thread.updated_at = thread.updated_at or head.ts or time_of_id(row.checkpoint_id)

@@ -6,9 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from msgspec.structs import replace
+
 from explorer.errors import Advice, Cancelled, Refusal, Rejected, Remedy, ThreadMoved, Wording
 from explorer.history import times
-from explorer.history.threads import ThreadSummary, describe_threads, list_threads
+from explorer.history.choosing import EVERY_THREAD, ThreadFilter, choose_threads
+from explorer.history.threads import ThreadSummary, describe_threads
 from explorer.runner.actions import Resume
 from explorer.runner.activity import StillActive
 from explorer.runner.candidates import GraphNeeded
@@ -57,13 +60,14 @@ class ResumeAll:
         self,
         location: str,
         settings: Settings,
+        chosen: ThreadFilter = EVERY_THREAD,
         *,
         failed: bool = False,
         jobs: int = JOBS,
         workers: Workers | None = None,
     ) -> None:
         self.location, self.settings = location, settings
-        self._failed, self._jobs = failed, jobs
+        self._chosen, self._failed, self._jobs = chosen, failed or "failed" in chosen.status, jobs
         self._workers, self._owns_workers = workers or Workers(), workers is None
         self._sessions: set[Session] = set()
         self._cancelled = False
@@ -74,7 +78,8 @@ class ResumeAll:
         Raises `GraphNeeded` or `ChoicesNeeded` if that holds for all of them.
         """
         with closing(open_store(self.location)) as store:
-            threads = [thread for thread in list_threads(store) if thread.status != "done"]
+            threads = choose_threads(store, self._candidates())
+        threads = [thread for thread in threads if thread.status != "done"]
         plan = BatchRehearsal()
         misfits: list[Refusal] = []
         tried = 0
@@ -98,6 +103,12 @@ class ResumeAll:
         if misfits and len(misfits) == tried:
             raise next((misfit for misfit in misfits if isinstance(misfit, ChoicesNeeded)), misfits[0])
         return plan
+
+    def _candidates(self) -> ThreadFilter:
+        """A limit counts only the threads whose status lets them run."""
+        if self._chosen.limit is None or self._chosen.status:
+            return self._chosen
+        return replace(self._chosen, status=("pending", "failed") if self._failed else ("pending",))
 
     def _check(self, thread: ThreadSummary) -> None:
         if thread.status == "interrupted":

@@ -8,10 +8,12 @@ import click
 from click.core import ParameterSource
 
 from explorer.api.actions import Fork, Replay, Restore, Resume, Settings
+from explorer.api.choosing import ThreadFilter
 from explorer.api.plan import JOBS
 from explorer.cli.actions.arguments import EditsInOrder, read_answers, read_edit, read_results
 from explorer.cli.actions.performing import perform, perform_all
 from explorer.cli.actions.prompts import Prompter
+from explorer.cli.choosing import CHOOSING, choosing_options
 from explorer.cli.output import json_option, ns_option, opened
 from explorer.cli.run_options import settings_options
 from explorer.errors import BadInput
@@ -46,6 +48,7 @@ def writing_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--all", "everything", is_flag=True, help="Resume every pending thread.")
 @click.option("--failed", is_flag=True, help="With --all: failed threads too.")
 @click.option("--jobs", type=click.IntRange(1), default=JOBS, show_default=True, help="With --all: threads at a time.")
+@choosing_options
 @writing_options
 def resume(
     db: str,
@@ -55,6 +58,7 @@ def resume(
     everything: bool,
     failed: bool,
     jobs: int,
+    chosen: ThreadFilter,
     settings: Settings,
     prompter: Prompter,
     **limits: Any,
@@ -64,11 +68,11 @@ def resume(
         raise BadInput("Give either a thread or --all.")
     context = click.get_current_context()
     for option in context.command.params:
-        is_misplaced = option.name in (("answers", "results", *limits) if everything else ("failed", "jobs"))
+        is_misplaced = option.name in (("answers", "results", *limits) if everything else ("failed", "jobs", *CHOOSING))
         if is_misplaced and context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE:
             raise BadInput(f"{option.opts[0]} goes only with {'one thread' if everything else '--all'}.")
     if thread is None:
-        perform_all(opened(db).prepare_resume_all(settings, failed=failed, jobs=jobs), prompter)
+        perform_all(opened(db).prepare_resume_all(settings, chosen, failed=failed, jobs=jobs), prompter)
     else:
         perform(
             db,
