@@ -3,7 +3,9 @@
 import msgspec
 
 from explorer.storage.store import Blob
+from explorer.values.calls import call_text
 from explorer.values.decode import decode, split_list
+from explorer.values.messages import ToolCall, tool_calls_of
 from explorer.values.model import ABSENT, Value
 from explorer.values.wire import UNREADABLE
 
@@ -28,11 +30,21 @@ def sent_inputs(blob: Blob) -> list[Value]:
     return [send.get("arg", send.get("args")) if isinstance(send, dict) else ABSENT for send in _sends(blob)]
 
 
+def sent_calls(sent: Value) -> list[ToolCall]:
+    """The tool calls that a Send hands to a tool node, in the shapes of each release and of LangGraph.js."""
+    match sent:
+        case {"tool_call": {"name": str()} as call} | {"lg_tool_call": {"name": str()} as call}:
+            return tool_calls_of({"tool_calls": [call]})
+        case [{"type": "tool_call", "name": str()}, *_]:
+            return tool_calls_of({"tool_calls": sent})
+    return []
+
+
 def input_hint(sent: Value) -> str:
     """A few words from a Send's input, which tell one task of a fan-out from another."""
+    if calls := sent_calls(sent):
+        return ", ".join(map(call_text, calls))
     match sent:
-        case {"tool_call": {"name": str(name)}} | [{"type": "tool_call", "name": str(name)}]:
-            return name
         case dict():
             return next(
                 (hint for item in sent.values() if isinstance(item, str | int) and (hint := input_hint(item))), ""

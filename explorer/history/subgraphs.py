@@ -12,7 +12,7 @@ class Subgraphs:
     def __init__(self, namespaces: Iterable[str]) -> None:
         self._present = set(namespaces)
         self._by_owner: dict[str, list[str]] = {}
-        for ns in sorted(self._present - {""}):
+        for ns in sorted(self._present - {""}, key=_call_order):
             parts = ns.split("|")
             # A node's second subgraph adds a counter, and a functional-API call adds a part without checkpoints.
             depth = len(parts) - (2 if len(parts) > 1 and parts[-1].isdigit() else 1)
@@ -45,6 +45,11 @@ class Subgraphs:
                 culprit = inner.head.culprit
                 return [inner, *(self.origin(inner, culprit) if culprit else ())]
         return []
+
+
+def _call_order(ns: str) -> list[str]:
+    """A node's tenth call comes after its ninth."""
+    return [part.zfill(9) if part.isdigit() else part for part in ns.split("|")]
 
 
 def breadcrumbs(ns: str) -> list[str]:
