@@ -63,7 +63,7 @@ class _Caller(NamedTuple):
 
 
 def read_subagent(inner: Timeline, subgraphs: Subgraphs, outer: StateReader | None = None) -> Subagent:
-    """`inner` is a subgraph's timeline. A reader of the calling namespace, if one is at hand, saves reading it again."""
+    """`inner` is a subgraph's timeline. A reader of the calling namespace saves reading that again."""
     reader = StateReader(inner)
     outer_ns, called_at = subgraphs.parent_of(inner.ns, _metadata(inner))
     if outer is None or outer.timeline.ns != outer_ns:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from explorer.analysis.blame import Change
     from explorer.analysis.diff import Comparison, Difference
     from explorer.analysis.flow import FlowNode
+    from explorer.analysis.subagents import Subagent
     from explorer.history.state_reader import StateReader
 
 __all__ = ["History", "Interrupt", "Location", "State", "Step", "Task"]
@@ -165,6 +166,21 @@ class History(Timeline):
         changes = islice(diff(parent.values if parent else {}, tree), 50)
         paths = [found.path for found in changes if found.kind != "removed"]
         return min(paths, key=lambda path: is_conversation(tree.get(str(path[0]))), default=None)
+
+    @cached_property
+    def subagent(self) -> "Subagent | None":
+        """This namespace's name and how it ended. None for the root graph."""
+        if not self.ns:
+            return None
+        from explorer.analysis.subagents import read_subagent
+
+        return read_subagent(self, self._subgraphs)
+
+    def subagents(self, task: Task) -> "list[Subagent]":
+        """The subgraphs that a task called, in order."""
+        from explorer.analysis.subagents import subagents_of
+
+        return subagents_of(self.reader, self._subgraphs, task)
 
     def caller(self, step: Step) -> Location:
         """The task that called this subgraph."""

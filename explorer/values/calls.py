@@ -34,7 +34,9 @@ def call_text(call: ToolCall) -> str:
 def arguments_text(arguments: Value) -> str:
     """Text speaks for itself. Beside other arguments, a number or a list needs its name."""
     if not isinstance(arguments, dict):  # OpenAI's JSON text, or what the model got wrong
-        return "" if arguments is None else one_line(arguments if isinstance(arguments, str) else preview(arguments), 80)
+        return (
+            "" if arguments is None else one_line(arguments if isinstance(arguments, str) else preview(arguments), 80)
+        )
     shown = [
         _argument(value) if isinstance(value, str) or len(arguments) == 1 else f"{name}={_argument(value)}"
         for name, value in list(arguments.items())[:_ARGUMENTS_SHOWN]
