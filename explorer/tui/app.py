@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
@@ -13,6 +14,7 @@ from explorer.api.watching import ThreadFeed
 from explorer.tui import keys, theme
 from explorer.tui.background import Failed
 from explorer.tui.browser import Browser
+from explorer.tui.key_queue import KeyQueue
 from explorer.tui.options import ScreenOptions
 from explorer.tui.tabs import TABS
 
@@ -26,11 +28,17 @@ class Explorer(App[None]):
         """`feed` is `database.watch()`, which the caller may have begun to read while Textual was imported."""
         super().__init__()
         self.database, self._feed, self._options = database, feed, options
+        self.key_queue = KeyQueue(self)
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_PALETTE, theme.LIGHT_PALETTE
         if not os.environ.get("TEXTUAL_THEME"):
             self.theme = theme.DARK.name
+
+    async def on_event(self, event: events.Event) -> None:
+        is_typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if not is_typed or self.key_queue.admits(event):
+            await super().on_event(event)
 
     def get_default_screen(self) -> Screen[None]:
         self.browser = Browser(self.database, self._feed, self._options)

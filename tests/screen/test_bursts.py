@@ -9,6 +9,8 @@ from textual.events import Key
 from explorer.api import housekeeping
 from explorer.errors import Refusal
 from explorer.tui.features.help.dialog import HelpDialog
+from tests.support import zoo_graphs as zoo
+from tests.support.databases import config
 from tests.support.screen import See, drive, explorer_on
 
 pytestmark = pytest.mark.usefixtures("recorded")
@@ -72,3 +74,17 @@ def test_no_burst_ends_the_screen(opener, seed, tmp_path):
     # With no interpreter, a stray Enter can start no run.
     app = explorer_on("demo.db", python=str(tmp_path / "no-python"))
     drive(app, burst(f"{opener} {first}"), "escape escape escape", opener, burst(second), "j", still_running)
+
+
+@pytest.mark.parametrize("keys", ["y e s enter n o enter", "y e s enter n o ctrl+s", "a y e s enter n o enter"])
+def test_typed_keys_reach_the_field_that_they_were_meant_for(sqlite_database, keys):
+    graph = zoo.two_approvals(sqlite_database.saver)
+    graph.invoke({"topic": "demo", "log": []}, config())
+    app = explorer_on(sqlite_database.location, graph=f"{zoo.__file__}:two_approvals")
+    opening = [] if keys.startswith("a") else ["a", See("Answer to")]
+    drive(app, *opening, burst(keys), See("nothing has been written yet"), "enter", See("Done after"))
+    assert sorted(entry.partition("=")[2] for entry in graph.get_state(config()).values["log"]) == ["'no'", "'yes'"]
+
+
+def test_a_filter_typed_at_once_is_not_taken_for_commands():
+    drive(explorer_on("demo.db"), burst("slash a w a y"), See("1 of 7"))

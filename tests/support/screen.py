@@ -50,7 +50,8 @@ async def settle(pilot):
     app = pilot.app
 
     def is_idle():
-        return app.browser.threads.list.empty_text != "Reading…" and all(w.group == "dialogs" for w in app.workers)
+        is_listed = app.browser.threads.list.empty_text != "Reading…"
+        return is_listed and not app.key_queue.is_busy and all(w.group == "dialogs" for w in app.workers)
 
     calm = 0
     while calm < 3:  # one pane's result starts the next pane's work

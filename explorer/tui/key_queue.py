@@ -1,0 +1,62 @@
+"""Hands keys to the app one at a time.
+
+Textual gives each key to the focused widget at once, while the key before it may still be on its way to open a dialog
+or to move to the next field. Keys that arrive together, as over a slow link, would then land in the wrong place.
+"""
+
+import asyncio
+from collections import deque
+from typing import Any
+
+from textual.app import App
+from textual.events import Event
+from textual.widget import Widget
+
+# Counted in turns of the event loop, and not in time, so that a slow machine keeps the same order.
+_QUIET_TURNS = 8
+"""A message that passes through a worker or a future is in no queue for a few turns."""
+_MOST_TURNS = 300
+"""A run that prints without end must not hold a key back."""
+
+
+class KeyQueue:
+    def __init__(self, app: App[Any]) -> None:
+        self._app = app
+        self._waiting: deque[Event] = deque()
+        self._released: Event | None = None
+        self._feeding: asyncio.Task[None] | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._feeding is not None and not self._feeding.done()
+
+    def admits(self, event: Event) -> bool:
+        """Whether the app may handle the key now. If not, it is posted again when its turn has come."""
+        if event is self._released:
+            return True
+        if self.is_busy:
+            self._waiting.append(event)
+            return False
+        self._feeding = asyncio.create_task(self._feed())
+        return True
+
+    async def _feed(self) -> None:
+        await self._until_handled()
+        while self._waiting:
+            self._released = self._waiting.popleft()
+            self._app.post_message(self._released)
+            await self._until_handled()
+
+    async def _until_handled(self) -> None:
+        quiet = 0
+        for _ in range(_MOST_TURNS):
+            await asyncio.sleep(0)
+            quiet = 0 if self._has_messages() else quiet + 1
+            if quiet == _QUIET_TURNS:
+                return
+
+    def _has_messages(self) -> bool:
+        widgets = (
+            widget for screen in self._app.screen_stack[-1:] for widget in (screen, *screen.walk_children(Widget))
+        )
+        return self._app.message_queue_size > 0 or any(w.message_queue_size or not w.is_mounted for w in widgets)
