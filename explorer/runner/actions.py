@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from explorer.errors import BadInput, Remedy
 from explorer.history.channels import START
@@ -11,6 +11,7 @@ from explorer.history.step import Step
 from explorer.history.timeline import Timeline
 from explorer.values.paths import parse_path
 from explorer.values.plain import to_json
+from explorer.worker import protocol
 
 
 @dataclass(frozen=True)
@@ -93,24 +94,43 @@ class Restore:
 
 Action = Resume | Replay | Fork | Restore
 
-_DEFAULTS: dict[str, Any] = {**vars(Resume("")), **vars(Fork(""))}
 
-
-def spelled_out(action: Action) -> dict[str, Any]:
-    """The action for the worker: plain data, with every field that any action has."""
-    fields = {**_DEFAULTS, **vars(action), "kind": type(action).__name__.lower()}
-    if fields["as_node"] is not None and fields["keep_schedule"]:
+def for_worker(action: Action) -> protocol.Action:
+    """Refuses an action whose fields do not go together."""
+    blank = Fork(action.thread_id)
+    fork = action if isinstance(action, Fork) else blank
+    running = blank if isinstance(action, Restore) else action
+    new_thread = action.new_thread if isinstance(action, Fork | Replay) else None
+    answers = action.answers if isinstance(action, Resume | Replay) else ()
+    results = action.results if isinstance(action, Resume) else ()
+    if fork.as_node is not None and fork.keep_schedule:
         raise BadInput("An edit that counts as made by a node cannot go with keeping the schedule.", Remedy.NO_AS_NODE)
-    if fields["new_thread"] is not None and not fields["new_thread"].strip():
+    if new_thread is not None and not new_thread.strip():
         raise BadInput("The new thread needs an id.")
-    fields["run"] = isinstance(action, Resume | Replay) or fields["run"] or fields["step"] or bool(fields["until"])
-    fields["edits"] = [{**vars(edit), "path": parse_path(edit.path), "shown": edit.path} for edit in fields["edits"]]
-    return {**fields, **{key: list(map(vars, fields[key])) for key in ("answers", "results")}}
+    return protocol.Action(
+        kind=cast(Any, type(action).__name__.lower()),
+        answers=[protocol.GivenValue(each.value, each.target) for each in answers],
+        results=[protocol.GivenValue(each.value, each.target) for each in results],
+        edits=[protocol.Edit(each.operation, list(parse_path(each.path)), each.path, each.text) for each in fork.edits],
+        shown_values={},
+        as_node=fork.as_node,
+        keep_schedule=fork.keep_schedule,
+        rerun=fork.rerun,
+        new_thread=new_thread,
+        run=isinstance(action, Resume | Replay) or fork.run or running.step or bool(running.until),
+        step=running.step,
+        until=list(running.until),
+    )
 
 
-def with_shown_values(edits: list[dict[str, Any]], timeline: Timeline, step: Step) -> list[dict[str, Any]]:
-    """Adds what `show` prints for each key that a path leads into, so that the worker edits that very item."""
-    entered = {edit["path"][0] for edit in edits if len(edit["path"]) > 1}
+def starting_point(action: Action) -> tuple[str, str | None]:
+    """The namespace, and the checkpoint as the user named it. None stands for the head."""
+    ns = action.ns if isinstance(action, Fork | Replay) else ""
+    return ns, None if isinstance(action, Resume) else action.checkpoint
+
+
+def shown_values(edits: list[protocol.Edit], timeline: Timeline, step: Step) -> dict[str, Any]:
+    """What `show` prints for each key that a path leads into, so that the worker edits that very item."""
+    entered = {edit.path[0] for edit in edits if len(edit.path) > 1}
     tree = StateReader(timeline).read(step).tree if entered else {}
-    shown = {key: to_json(value) for key, value in tree.items() if key in entered or key == START}
-    return [{**edits[0], "shown_values": shown}, *edits[1:]] if shown else edits
+    return {key: to_json(value) for key, value in tree.items() if key in entered or key == START}

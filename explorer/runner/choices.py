@@ -2,33 +2,22 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from explorer.errors import Advice, Rejected, Remedy, SetupProblem
-from explorer.values.model import Value
 from explorer.values.preview import preview
+from explorer.worker import protocol
 
 if TYPE_CHECKING:
     from explorer.runner.rehearsal import Rehearsal
 
 
-class Conflict(NamedTuple):
-    """The stored value may be an old default of the code, or one that the application gives at `invoke`."""
-
-    key: str
-    stored: Value
-    code: Value
-
+class Conflict(protocol.Conflict):
     def __str__(self) -> str:
         return f"{self.key} is {preview(self.stored, 80)} in the thread, and {preview(self.code, 80)} in today's code"
 
 
-class ContextField(NamedTuple):
-    name: str
-    type: str
-    required: bool
-    default: Value
-
+class ContextField(protocol.ContextField):
     def __str__(self) -> str:
         default = "" if self.required else f" = {preview(self.default, 40)}"
         return f"{self.name}: {self.type}{default}" if self.type else f"{self.name}{default}"

@@ -1,25 +1,22 @@
 """A worker process, and a pool that lets many actions share the cost of importing a graph."""
 
 import contextlib
-import json
 import os
 import queue
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import psutil
 
 from explorer import system
 from explorer.errors import SetupProblem
-
-Message = dict[str, Any]
+from explorer.worker.protocol import MARK, Exited, Message, Printed, Quit, Request, decode, encode
 
 _LAUNCH = Path(__file__).resolve().parents[1] / "worker" / "launch.py"
 _GRACE = 3  # seconds for the exit handlers of a graph that has run, such as the one that sends its traces
 _TIDYING = 0.5  # seconds for a worker that has only rehearsed to close its files, so that no -wal file stays behind
-_MARK = "\x1e"  # begins each of the worker's messages, as in worker/wire.py
 _LAST_WORDS = 0.02  # seconds for what a subprocess printed to catch up with the events
 
 
@@ -31,13 +28,14 @@ class Worker:
             raise SetupProblem(f"{python} cannot be started: {error.strerror}.") from None
         self.pid = self._process.pid
         self.has_run = False
-        self._messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._messages: queue.SimpleQueue[str] = queue.SimpleQueue()
+        """Still encoded, so that none can be read without being masked."""
         self._sending = threading.RLock()  # a signal handler may cancel in the middle of a send
         self._readers = [self._read(self._process.stdout, _message), self._read(self._process.stderr, _printed)]
         self._ended = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def _read(self, stream: IO[str] | None, parse: Callable[[str], Message]) -> threading.Thread:
+    def _read(self, stream: IO[str] | None, parse: Callable[[str], str]) -> threading.Thread:
         def read() -> None:
             assert stream
             with stream:
@@ -57,26 +55,30 @@ class Worker:
         self._ended.set()
         for reader in self._readers:
             reader.join(timeout=1)  # a process that left the group may hold the pipe open
-        self._messages.put({"kind": "exited", "status": status})
+        self._messages.put(encode(Exited(status)))
 
     @property
     def is_alive(self) -> bool:
         return not self._ended.is_set()
 
-    def send(self, kind: str, **fields: Any) -> None:
+    def send(self, request: Request) -> None:
         # If the worker is gone, `receive` says so.
         with self._sending, contextlib.suppress(OSError, ValueError):
-            print(json.dumps({"kind": kind, **fields}), file=self._process.stdin, flush=True)
+            print(encode(request), file=self._process.stdin, flush=True)
 
-    def receive(self) -> Message:
-        return self._messages.get()
+    def receive(self, mask: Callable[[str], str], timeout: float | None = None) -> Message:
+        line = self._messages.get(timeout=timeout)
+        try:
+            return decode(line, mask)
+        except ValueError:  # half a line from a killed worker
+            return Printed("")
 
-    def last_words(self) -> list[Message]:
+    def last_words(self, mask: Callable[[str], str]) -> list[Printed]:
         found: list[Message] = []
         with contextlib.suppress(queue.Empty):
             while len(found) < 1000:
-                found.append(self._messages.get(timeout=_LAST_WORDS))
-        return [message for message in found if message["kind"] == "printed"]
+                found.append(self.receive(mask, _LAST_WORDS))
+        return [message for message in found if isinstance(message, Printed)]
 
     def kill(self, grace: float = 0) -> None:
         """Ends it and all that it started, also what has moved to a session of its own."""
@@ -85,7 +87,7 @@ class Worker:
             if self.is_alive:
                 family = [worker := psutil.Process(self.pid), *worker.children(recursive=True)]
         if grace:
-            self.send("quit")
+            self.send(Quit())
             self._ended.wait(grace)
         for process in family:
             with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
@@ -93,19 +95,14 @@ class Worker:
         self._ended.wait()
 
 
-def _printed(line: str) -> Message:
-    return {"kind": "printed", "text": line}
+def _printed(line: str) -> str:
+    return encode(Printed(line))
 
 
-def _message(line: str) -> Message:
+def _message(line: str) -> str:
     """What has no mark was printed as the interpreter started, and may well be JSON too."""
-    _, mark, text = line.rpartition(_MARK)
-    if not mark:
-        return _printed(line)
-    try:
-        return dict(json.loads(text))
-    except (ValueError, TypeError):  # half a line from a killed worker
-        return _printed("")
+    _, mark, text = line.rpartition(MARK)
+    return text if mark else _printed(line)
 
 
 class Workers:

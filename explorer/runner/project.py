@@ -14,6 +14,7 @@ from dotenv.main import resolve_variables
 from dotenv.parser import parse_stream
 
 from explorer.errors import SetupProblem
+from explorer.worker import protocol
 
 MANIFEST = "langgraph.json"
 _AEGRA = "aegra.json"
@@ -49,15 +50,8 @@ class Project:
     variables: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def for_worker(self) -> dict[str, object]:
-        return {
-            "cwd": str(Path.cwd()),
-            "root": str(self.root),
-            "manifest": self.manifest,
-            "graphs": self.graphs,
-            "folders": self.folders,
-            "store": self.store,
-        }
+    def for_worker(self) -> protocol.Project:
+        return protocol.Project(str(Path.cwd()), str(self.root), self.manifest, self.graphs, self.folders, self.store)
 
     def name_of(self, given: str) -> str | None:
         """The manifest's name for a graph that is given by name, or as `module:attr` or `file.py:attr`."""

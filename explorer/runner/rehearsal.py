@@ -4,7 +4,7 @@ import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from explorer.analysis.diff import Difference, diff
 from explorer.errors import Advice
@@ -15,10 +15,9 @@ from explorer.runner.secrets import without
 from explorer.values.decode import decode
 from explorer.values.model import ABSENT, Opaque, Value
 from explorer.values.secrets import looks_secret
+from explorer.worker.protocol import Blob, Mark, RehearsalReport, RunSettings, RunValue, TaskReport
 
 _LOOK_BACK = 40  # how far a branch point is looked for, so that a long thread is not read whole
-
-Mark = Literal["failed", "finished", "asked", "asks", "unknown", "elsewhere", "supplied"]
 
 
 class PlannedTask(NamedTuple):
@@ -34,14 +33,6 @@ class GivenAnswer(NamedTuple):
     name: str
     question: Value
     answer: Value
-
-
-class RunValue(NamedTuple):
-    """One value of the run's config or context. A secret is masked."""
-
-    key: str
-    value: Value
-    source: Literal["thread", "code", "given", "default"]
 
 
 @dataclass(frozen=True)
@@ -76,6 +67,7 @@ class Rehearsal:
     head_seconds: float | None
     """How long ago the thread was last active."""
     config: tuple[RunValue, ...]
+    """A secret is masked, here and in `context`."""
     context: tuple[RunValue, ...] | None
     recursion_limit: RunValue
     store: str | None
@@ -84,8 +76,8 @@ class Rehearsal:
     """Like `conflicts`, these are left for the user to decide, and nothing runs until they have."""
 
 
-def value_of(blob: Sequence[str] | None) -> Value:
-    return ABSENT if blob is None else decode(blob[0], base64.b64decode(blob[1]))
+def value_of(blob: Blob | None) -> Value:
+    return ABSENT if blob is None else decode(blob.type, base64.b64decode(blob.base64))
 
 
 def _shown(key: str, value: Value, secrets: list[str]) -> Value:
@@ -94,43 +86,57 @@ def _shown(key: str, value: Value, secrets: list[str]) -> Value:
     return Opaque("masked") if value and looks_secret(key, value) else without(secrets, value)
 
 
-def read_choices(report: dict[str, Any], secrets: list[str]) -> tuple[tuple[Conflict, ...], tuple[ContextField, ...]]:
-    conflicts = tuple(
-        Conflict(each["key"], *(_shown(each["key"], each[side], secrets) for side in ("stored", "code")))
-        for each in report["conflicts"]
+def read_choices(settings: RunSettings, secrets: list[str]) -> tuple[tuple[Conflict, ...], tuple[ContextField, ...]]:
+    conflicts = (
+        Conflict(key, _shown(key, stored, secrets), _shown(key, code, secrets))
+        for key, stored, code in settings.conflicts
     )
-    fields = (ContextField(**each) for each in report["context_fields"])
-    return conflicts, tuple(field._replace(default=_shown(field.name, field.default, secrets)) for field in fields)
+    fields = (
+        ContextField(each.name, each.type, each.required, _shown(each.name, each.default, secrets))
+        for each in settings.context_fields
+    )
+    return tuple(conflicts), tuple(fields)
 
 
-def read_rehearsal(report: dict[str, Any], later: Sequence[str], secrets: list[str], **known: Any) -> Rehearsal:
-    """`later` are the nodes that ran on other branches."""
-    reused = {task["id"] for task in report["reused"]}
+def read_rehearsal(report: RehearsalReport, later: Sequence[str], secrets: list[str], **known: Any) -> Rehearsal:
+    """`later` are the nodes that ran on other branches. `known` are the fields that need no worker."""
+    reused, settings = {task.id for task in report.reused}, report.settings
 
-    def shown(blob: Sequence[str] | None) -> Value:
+    def shown(blob: Blob | None) -> Value:
         return without(secrets, value_of(blob))
 
-    def run_values(rows: list[Any]) -> tuple[RunValue, ...]:
-        return tuple(RunValue(key, _shown(key, value, secrets), source) for key, value, source in rows)
+    def run_values(values: list[RunValue]) -> tuple[RunValue, ...]:
+        return tuple(each._replace(value=_shown(each.key, each.value, secrets)) for each in values)
 
-    def planned(task: dict[str, Any]) -> PlannedTask:
-        elsewhere = task["mark"] in (None, "unknown") and task["name"] in later and task["id"] not in reused
-        return PlannedTask(task["id"], task["name"], shown(task["input"]), "elsewhere" if elsewhere else task["mark"])
+    def planned(task: TaskReport) -> PlannedTask:
+        elsewhere = task.mark in (None, "unknown") and task.name in later and task.id not in reused
+        return PlannedTask(task.id, task.name, shown(task.input), "elsewhere" if elsewhere else task.mark)
 
-    due = {task["name"].partition("/")[0] for task in report["tasks"]}
-    known |= {key: tuple(report[key]) for key in ("next_before", "next_after", "breakpoints", "nodes", "notes")}
-    known["conflicts"], known["context_fields"] = read_choices(report, secrets)
+    due = {task.name.partition("/")[0] for task in report.tasks}
+    conflicts, context_fields = read_choices(settings, secrets)
     return Rehearsal(
-        config=run_values(report["config"]),
-        context=None if report["context"] is None else run_values(report["context"]),
-        recursion_limit=RunValue(*report["recursion_limit"]),
-        tasks=tuple(map(planned, report["tasks"])),
-        reused=tuple(map(planned, report["reused"])),
-        answers=tuple(GivenAnswer(name, shown(asked), shown(given)) for name, asked, given, _ in report["answers"]),
-        differences=tuple(diff(value_of(report["before"]), value_of(report["after"]))),
+        graph=report.graph,
+        python=report.python,
+        langgraph=report.langgraph,
+        runs=report.runs,
+        tasks=tuple(map(planned, report.tasks)),
+        reused=tuple(map(planned, report.reused)),
+        answers=tuple(GivenAnswer(each.name, shown(each.question), shown(each.answer)) for each in report.answers),
+        differences=tuple(diff(value_of(report.before), value_of(report.after))),
+        next_before=tuple(report.next_before),
+        next_after=tuple(report.next_after),
+        as_node=report.as_node,
+        breakpoints=tuple(report.breakpoints),
         ran_elsewhere=tuple(later),
-        stop_before=tuple(name for name in later if report["runs"] and name in report["nodes"] and name not in due),
-        **{key: report[key] for key in ("graph", "python", "langgraph", "runs", "as_node", "store")},
+        stop_before=tuple(name for name in later if report.runs and name in report.nodes and name not in due),
+        nodes=tuple(report.nodes),
+        notes=tuple(report.notes),
+        config=run_values(settings.config),
+        context=None if settings.context is None else run_values(settings.context),
+        recursion_limit=settings.recursion_limit,
+        store=report.store,
+        conflicts=conflicts,
+        context_fields=context_fields,
         **known,
     )
 

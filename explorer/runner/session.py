@@ -1,23 +1,21 @@
 """One action, from its rehearsal to its outcome. The calls block; `cancel` and `close` may come from any thread."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, Self
 
-import msgspec
-
 from explorer import errors
-from explorer.errors import Advice, BadInput, Cancelled, Refusal, Remedy, SetupProblem, Unsupported
+from explorer.errors import Advice, BadInput, Cancelled, Refusal, SetupProblem, Unsupported
 from explorer.history.subgraphs import breadcrumbs
 from explorer.history.timeline import Timeline
-from explorer.runner.actions import Action, spelled_out, with_shown_values
+from explorer.runner.actions import Action, for_worker, shown_values, starting_point
 from explorer.runner.activity import check_activity
 from explorer.runner.answer_shapes import check_answer
 from explorer.runner.candidates import Candidates, GraphNeeded, candidates_for
 from explorer.runner.choices import ChoicesNeeded, ContextRejected
 from explorer.runner.events import Event, Outcome, Question, RunEvent
 from explorer.runner.locking import claim
-from explorer.runner.process import Message, Worker, Workers
+from explorer.runner.process import Worker, Workers
 from explorer.runner.project import Project, read_project
 from explorer.runner.rehearsal import Rehearsal, ran_after, read_choices, read_rehearsal, value_of
 from explorer.runner.secrets import secrets_in, shell_variables, without
@@ -26,18 +24,14 @@ from explorer.runner.stored_config import stored_config
 from explorer.storage import open_store
 from explorer.values.plain import to_json
 from explorer.values.secrets import looks_secret
+from explorer.worker import protocol
 
 CANCELLED = "Cancelled. Nothing was written."
-_TEXT_FIELDS = ("text", "advice", "error", "traceback", "failures", "notes", "store")
 
 
-def _advice(plain: list[Any]) -> Advice:
-    return Advice(plain[0], Remedy[plain[1]] if plain[1] else None, plain[2])
-
-
-def _refusal(reply: Message) -> Refusal:
-    kind = ContextRejected if reply["type"] == "ContextRejected" else getattr(errors, reply["type"])
-    return kind(*_advice(reply["advice"]))
+def _refusal(report: protocol.RefusalReport) -> Refusal:
+    kind = ContextRejected if report.type == "ContextRejected" else getattr(errors, report.type)
+    return kind(*report.advice)
 
 
 class Session:
@@ -57,41 +51,42 @@ class Session:
 
         After such a refusal, change `settings` and call it again.
         """
-        action, project = spelled_out(self.action), read_project(self.settings.graph)
+        action, project = for_worker(self.action), read_project(self.settings.graph)
+        thread_id, (ns, checkpoint) = self.action.thread_id, starting_point(self.action)
         self._rehearsed = False
         with closing(open_store(self.location)) as store:
-            root = Timeline(store, action["thread_id"])
+            root = Timeline(store, thread_id)
             head = root.head
             if head.is_javascript:
                 raise Unsupported(
                     "LangGraph.js wrote this thread. It can be browsed, but only Python graphs can be run."
                 )
-            timeline = Timeline(store, action["thread_id"], action["ns"]) if action["ns"] else root
-            start = timeline.head if action["checkpoint"] is None else timeline.find(action["checkpoint"])
+            timeline = Timeline(store, thread_id, ns) if ns else root
+            start = timeline.head if checkpoint is None else timeline.find(checkpoint)
             activity = check_activity(self.location, root, self.settings.idle)
-            action |= {
-                "head_id": action["head_id"] or head.checkpoint_id,
-                "latest_id": activity.latest_id,
-                "checkpoint_id": start.checkpoint_id,
-                "edits": with_shown_values(action["edits"], timeline, start),
-                "by_position": self.settings.by_position,
-            }
+            action = action._replace(
+                shown_values=shown_values(action.edits, timeline, start),
+                by_position=self.settings.by_position,
+                latest_id=activity.latest_id,
+            )
             stored = stored_config(root, timeline, start)
             given = (stored, self.settings.config, self.settings.context, project.variables, shell_variables())
             self._secrets = [*secrets_in(self.location, given), *root.secrets.known()]
-            self._namespaces = list(store.namespaces(action["thread_id"])) if action["new_thread"] else []
-            report = self._find_graph(project, action, stored)
-            later = ran_after(root, report["root_id"])
-            if action["ns"]:
+            self._namespaces = list(store.namespaces(thread_id)) if action.new_thread else []
+            target = self._target(project, stored, ns, start.checkpoint_id, self.action.head_id or head.checkpoint_id)
+            report = self._ask_fitting_graph(project, target, lambda each: protocol.Rehearse(each, action))
+            assert isinstance(report, protocol.RehearsalReport)
+            later = ran_after(root, report.root_id)
+            if ns:
                 later += [
                     "/".join((*breadcrumbs(timeline.ns), name)) for name in ran_after(timeline, start.checkpoint_id)
                 ]
-        for name, asked, answer, schema in report["answers"]:
+        for name, asked, answer, schema in report.answers:
             check_answer(name, to_json(value_of(asked)), schema, to_json(value_of(answer)))
-        used = {key: value for key, value, _ in report["config"]}
+        used = {key: value for key, value, _ in report.settings.config}
         self._secrets += secrets_in("", [used])
         self._unstored = {key: stored.get(key) for key, value in used.items() if looks_secret(key, value)}
-        report["notes"] = [*map(_advice, report["notes"]), *map(Advice, filter(None, [*project.notes, activity.note]))]
+        report.notes.extend(map(Advice, filter(None, [*project.notes, activity.note])))
         rehearsal = read_rehearsal(
             report,
             later,
@@ -107,51 +102,67 @@ class Session:
         self._rehearsed = True
         return rehearsal
 
-    def _find_graph(self, project: Project, action: Message, stored: dict[str, Any]) -> Message:
-        config = {**stored, **self.settings.config}
-        request = {
-            "location": self.location,
-            "action": action,
-            "project": project.for_worker(),
-            "config": config,
-            "stored_config": stored,
-            "given_config": dict(self.settings.config),
-            "config_choices": dict(self.settings.config_choices),
-            "metadata": {
-                key: value
-                for key, value in config.items()
-                if isinstance(value, str | int | float) and not looks_secret(key, value)
-            },
-            "context": self.settings.context,
+    def _target(
+        self, project: Project, stored: dict[str, Any], ns: str, checkpoint_id: str, head_id: str
+    ) -> protocol.Target:
+        """It has no candidates yet."""
+        settings = self.settings
+        storable = {
+            key: value
+            for key, value in {**stored, **settings.config}.items()
+            if isinstance(value, str | int | float) and not looks_secret(key, value)
         }
+        return protocol.Target(
+            location=self.location,
+            thread_id=self.action.thread_id,
+            ns=ns,
+            checkpoint_id=checkpoint_id,
+            head_id=head_id,
+            project=project.for_worker(),
+            config=protocol.Config(stored, dict(settings.config), dict(settings.config_choices), storable),
+            context=settings.context if isinstance(settings.context, str | None) else dict(settings.context),
+            candidates={},
+            excluded={},
+        )
+
+    def _ask_fitting_graph(
+        self, project: Project, target: protocol.Target, request: Callable[[protocol.Target], protocol.Request]
+    ) -> protocol.Message:
+        """Sends the request with each group of candidates in turn, and returns the reply from the one that fits."""
         failures: dict[str, str] = {}
-        for group in candidates_for(project, self.settings, agent=stored.get("agent")):
-            reply = self._ask(group, project, request)
-            if reply["kind"] == "rehearsed":
+        for group in candidates_for(project, self.settings, agent=target.config.stored.get("agent")):
+            reply = self._ask(
+                group, project, request(target._replace(candidates=group.graphs, excluded=group.excluded))
+            )
+            if not isinstance(reply, protocol.GraphReport):
                 return reply
-            if reply["kind"] == "undecided":
-                raise ChoicesNeeded(*read_choices(reply, self._secrets), None)
-            if reply["kind"] != "no_single_graph":
-                raise _refusal(reply) if "advice" in reply else Unsupported(f"The rehearsal failed: {reply['error']}")
-            failures |= reply["failures"]
-            if reply["fitting"]:
-                raise GraphNeeded(reply["fitting"], failures)
+            failures |= reply.failures
+            if reply.fitting:
+                raise GraphNeeded(reply.fitting, failures)
         raise GraphNeeded((), failures)
 
-    def _ask(self, group: Candidates, project: Project, request: Message) -> Message:
+    def _ask(self, group: Candidates, project: Project, request: protocol.Request) -> protocol.Message:
+        """For a request that writes nothing. A reply that declines it is raised as a `Refusal`."""
         self._release()
         worker = self._worker = self._workers.take(group.python, project.variables)
         self._busy = True
         if self._cancelled:
             worker.kill()
-        worker.send("rehearse", **request, candidates=group.graphs, excluded=group.excluded)
+        worker.send(request)
         printed = ""
-        while (reply := self._masked(worker.receive()))["kind"] == "printed":
-            printed = reply["text"].strip() or printed
+        while isinstance(reply := worker.receive(self._mask), protocol.Printed):
+            printed = reply.text.strip() or printed
         self._busy = False
-        if reply["kind"] == "exited":
-            ended = f"{group.python} ended during the rehearsal, with status {reply['status']}. {printed[-500:]}"
-            raise Cancelled(CANCELLED) if self._cancelled else SetupProblem(ended.strip())
+        match reply:
+            case protocol.Exited():
+                ended = f"{group.python} ended during the rehearsal, with status {reply.status}. {printed[-500:]}"
+                raise Cancelled(CANCELLED) if self._cancelled else SetupProblem(ended.strip())
+            case protocol.RefusalReport():
+                raise _refusal(reply)
+            case protocol.CrashReport():
+                raise Unsupported(f"The rehearsal failed: {reply.error}")
+            case protocol.ChoicesReport():
+                raise ChoicesNeeded(*read_choices(reply.settings, self._secrets), None)
         return reply
 
     def run(self, stop_before: Sequence[str] = ()) -> Iterator[Event]:
@@ -166,46 +177,53 @@ class Session:
             with closing(open_store(self.location)) as store:  # the application may have started since the rehearsal
                 check_activity(self.location, Timeline(store, self.action.thread_id), self.settings.idle)
             self._busy = self._running = worker.has_run = True
-            limits = {"max_steps": self.settings.max_steps, "stop_before": list(stop_before)}
-            unstored = {"unstored_keys": self._unstored, "unstored_secrets": self._unstored_secrets()}
-            worker.send(
-                "run", **limits, **unstored, namespaces=self._namespaces, given_config=dict(self.settings.config)
-            )
+            worker.send(self._run_request(stop_before))
             try:
-                while (last := self._masked(worker.receive()))["kind"] not in (
-                    "outcome",
-                    "refused",
-                    "crashed",
-                    "exited",
-                ):
-                    yield msgspec.convert(last, RunEvent)
+                while isinstance(last := worker.receive(self._mask), RunEvent):
+                    yield last
                 self._busy = False
             finally:
                 if self._busy:  # the caller stopped listening, and the run must not outlive its lock
                     worker.kill()
-        if last["kind"] == "refused":
+        if isinstance(last, protocol.RefusalReport):
             raise _refusal(last)
-        yield from (msgspec.convert(self._masked(message), RunEvent) for message in worker.last_words())
+        yield from worker.last_words(self._mask)
         yield self._outcome(thread_id, last)
 
-    def _unstored_secrets(self) -> list[str]:
-        """Those that an error must not bring into the database."""
-        return [secret for secret in self._secrets if secret not in self._unstored.values()]
+    def _run_request(self, stop_before: Sequence[str]) -> protocol.Run:
+        return protocol.Run(
+            max_steps=self.settings.max_steps,
+            stop_before=list(stop_before),
+            given_config=dict(self.settings.config),
+            namespaces=self._namespaces,
+            unstored_keys=self._unstored,
+            unstored_secrets=[secret for secret in self._secrets if secret not in self._unstored.values()],
+        )
 
-    def _outcome(self, thread_id: str, last: Message) -> Outcome:
-        if last["kind"] == "exited":
-            return Outcome(thread_id, "killed", error=None if self._cancelled else f"exit status {last['status']}")
-        if last["kind"] == "crashed":
-            return Outcome(thread_id, "failed", error=last["error"], traceback=last["traceback"])
-        asked = {key: tuple(map(self._question, last.pop(key, ()))) for key in ("questions", "undelivered")}
-        return msgspec.structs.replace(msgspec.convert(last, Outcome), **asked)
+    def _outcome(self, thread_id: str, last: protocol.Message) -> Outcome:
+        if isinstance(last, protocol.Exited):
+            return Outcome(thread_id, "killed", error=None if self._cancelled else f"exit status {last.status}")
+        if isinstance(last, protocol.CrashReport):
+            return Outcome(thread_id, "failed", error=last.error, traceback=last.traceback)
+        assert isinstance(last, protocol.RunReport)
+        return Outcome(
+            thread_id=thread_id,
+            status=last.status,
+            reason=last.reason,
+            checkpoint_id=last.checkpoint_id,
+            steps=last.steps,
+            next=last.next,
+            questions=tuple(map(self._question, last.questions)),
+            undelivered=tuple(map(self._question, last.undelivered)),
+            error=last.error,
+            traceback=last.traceback,
+        )
 
-    def _question(self, described: list[Any]) -> Question:
-        question_id, name, blob = described
-        return Question(question_id, name, without(self._secrets, value_of(blob)))
+    def _question(self, report: protocol.QuestionReport) -> Question:
+        return Question(report.id, report.name, without(self._secrets, value_of(report.value)))
 
-    def _masked(self, message: Message) -> Message:
-        return message | {key: without(self._secrets, message[key]) for key in _TEXT_FIELDS if key in message}
+    def _mask(self, text: str) -> str:
+        return str(without(self._secrets, text))
 
     def cancel(self) -> None:
         """Stops a run at its next checkpoint. A second call, or one during the rehearsal, kills the worker."""
@@ -214,7 +232,7 @@ class Session:
             if again or (self._busy and not self._running):
                 worker.kill()
             else:
-                worker.send("cancel")
+                worker.send(protocol.Cancel())
 
     def _release(self) -> None:
         worker, self._worker = self._worker, None

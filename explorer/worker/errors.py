@@ -4,23 +4,9 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
+from .protocol import RefusalType
 from .remedies import Advice, Remedy
-
-RefusalType = Literal[
-    "BadInput",
-    "CannotRead",
-    "CannotWrite",
-    "ContextRejected",
-    "NotFound",
-    "Rejected",
-    "SetupProblem",
-    "ThreadBusy",
-    "ThreadMoved",
-    "Unsupported",
-]
-"""The subclass of `Refusal` that the runner raises. The worker cannot import those classes."""
 
 
 class Refused(Exception):

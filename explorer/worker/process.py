@@ -1,4 +1,4 @@
-"""The worker's life: check the environment, then answer commands until the runner ends it."""
+"""The worker's life: check the environment, then answer requests until the runner ends it."""
 
 import importlib
 import os
@@ -7,31 +7,32 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from .errors import NoSingleGraph, Refused, describe, users_traceback
+from .protocol import CrashReport, GraphReport, Quit, RefusalReport, Run
 from .remedies import Remedy
 from .scripts import files
 from .scripts.phase import phase
-from .wire import Wire, plain_advice
+from .wire import Wire
 
 
 def main() -> None:
     wire = Wire()
     service, start, has_run = None, Path.cwd(), False
-    while (command := wire.commands.get())["kind"] != "quit":
-        phase.is_running = command["kind"] == "run"
+    while not isinstance(request := wire.requests.get(), Quit):
+        phase.is_running = isinstance(request, Run)
         has_run |= phase.is_running
         try:
-            if "location" in command:
+            if not isinstance(request, Run):
                 os.chdir(start)  # the path may be relative, and loading a graph moves to the project's folder
             if service is None:
                 _check_langgraph()
                 service = importlib.import_module(".service", __package__).Service(wire)
-            getattr(service, command["kind"])(command)
+            wire.send(service.answer(request))
         except NoSingleGraph as choice:
-            wire.send("no_single_graph", fitting=choice.fitting, failures=choice.failures)
+            wire.send(GraphReport(choice.fitting, choice.failures))
         except Refused as refusal:
-            wire.send("refused", type=refusal.kind, advice=plain_advice(refusal.advice))
+            wire.send(RefusalReport(refusal.kind, refusal.advice))
         except Exception as error:
-            wire.send("crashed", error=describe(error), traceback=users_traceback(error))
+            wire.send(CrashReport(describe(error), users_traceback(error)))
     files.close_connections()
     if not has_run:
         os._exit(0)  # the application's exit handlers are no part of a rehearsal

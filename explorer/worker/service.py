@@ -1,4 +1,4 @@
-"""The two commands: rehearse an action, then carry out exactly what was rehearsed."""
+"""Answers the runner's requests. A `Run` carries out exactly what the last `Rehearse` worked out."""
 
 from contextlib import closing
 
@@ -6,13 +6,15 @@ from .errors import Refused
 from .graphs.choosing import choose_graph
 from .graphs.context import settle_context
 from .graphs.loading import Loader
+from .graphs.point import Point
 from .graphs.run_config import settle_config
+from .protocol import ChoicesReport, RehearsalReport, Rehearse, Reply, Request, Run, RunReport, RunSettings, Target
 from .rehearsing.actions import Rehearsed, has_routers, reads_settings, rehearse
 from .rehearsing.report import report
 from .running.answering import intercept_questions
 from .running.run import carry_out
 from .saving.database import Database, open_database
-from .wire import Message, Wire
+from .wire import Wire
 
 
 class Service:
@@ -23,32 +25,42 @@ class Service:
         self._database: Database | None = None
         self._rehearsed: Rehearsed | None = None
 
-    def rehearse(self, request: Message) -> None:
-        self._rehearsed = None
+    def answer(self, request: Request) -> Reply:
+        rehearsed, self._rehearsed = self._rehearsed, None
+        match request:
+            case Rehearse():
+                return self._rehearse(request)
+            case Run():
+                return self._run(request, rehearsed)
+        raise NotImplementedError(f"The worker has no answer to {type(request).__name__}")
+
+    def _open(self, target: Target) -> tuple[Database, Point, RunSettings]:
+        """Loads the graph that fits the target's checkpoint, and gives it the run's config and context."""
         if self._database:
             self._database.close()
-        self._database = open_database(request["location"])
-        start, action = choose_graph(self._loader, self._database, request), request["action"]
-        settings = settle_config(start.bench, request) | settle_context(start.bench, request)
-        if not reads_settings(start, action):
-            settings |= {"conflicts": [], "context_fields": []}
+        self._database = open_database(target.location)
+        start = choose_graph(self._loader, self._database, target)
+        settings = RunSettings(*settle_config(start.bench, target.config), *settle_context(start.bench, target))
+        return self._database, start, settings
+
+    def _rehearse(self, request: Rehearse) -> RehearsalReport | ChoicesReport:
+        database, start, settings = self._open(request.target)
+        if not reads_settings(start, request.action):
+            settings = settings._replace(conflicts=[], context_fields=[])
         try:
-            rehearsed = rehearse(start, action, self._database)
+            rehearsed = rehearse(start, request.action, database)
             described = report(rehearsed, settings)
         except Refused as refusal:
-            # A router may have failed only for want of what the user has yet to give.
+            # A router may have failed only because it lacks what the user has yet to give.
             in_users_code = refusal.__cause__ or refusal.__context__
-            if in_users_code and has_routers(start) and (settings["conflicts"] or settings["context_fields"]):
-                self._wire.send("undecided", **settings)
-                return
+            if in_users_code and has_routers(start) and (settings.conflicts or settings.context_fields):
+                return ChoicesReport(settings)
             raise
-        self._wire.send("rehearsed", **described, **settings)
         self._rehearsed = rehearsed
+        return described
 
-    def run(self, command: Message) -> None:
-        rehearsed, self._rehearsed = self._rehearsed, None
+    def _run(self, request: Run, rehearsed: Rehearsed | None) -> RunReport:
         if rehearsed is None or self._database is None:
-            raise Refused("The action must be rehearsed before it runs.")
+            raise Refused("The action must be rehearsed before it runs.", kind="BadInput")
         with closing(self._database):
-            outcome = carry_out(rehearsed, self._database, command, self._wire)
-        self._wire.send("outcome", **outcome)
+            return carry_out(rehearsed, self._database, request, self._wire)

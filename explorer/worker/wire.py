@@ -1,57 +1,50 @@
-"""The conversation with the runner: one JSON object a line, over what were standard input and output."""
+"""The conversation with the runner: one message a line, over what were standard input and output.
+
+The worker's POSIX calls are all here.
+"""
 
 import io
-import json
 import os
 import queue
 import signal
 import sys
 import threading
-from typing import Any
 
-from .remedies import Advice
-
-Message = dict[str, Any]
-
-_MARK = "\x1e"  # tells a message from what the interpreter printed before this code ran
-
-
-def plain_advice(advice: Advice) -> list[str | None]:
-    return [advice.text, advice.remedy.name if advice.remedy else None, advice.subject]
+from .protocol import MARK, Cancel, Message, Printed, Reply, Run, RunEvent, decode, encode
 
 
 class Wire:
     def __init__(self) -> None:
-        # The user's code gets other streams, so that it can neither read a command nor garble an event.
+        # The user's code gets other streams, so that it can neither read a request nor garble an event.
         self._incoming = os.fdopen(os.dup(0), encoding="utf-8")
         self._outgoing = os.fdopen(os.dup(1), "w", encoding="utf-8")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        sys.stdout = sys.stderr = _Printed(self)
+        sys.stdout = sys.stderr = _PrintedLines(self)
         self._sending = threading.RLock()
-        self.commands: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self.requests: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self.cancelled = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, kind: str, **fields: Any) -> None:
-        line = _MARK + json.dumps({"kind": kind, **fields})
+    def send(self, message: RunEvent | Reply) -> None:
+        line = MARK + encode(message)
         with self._sending:
             print(line, file=self._outgoing, flush=True)
 
     def _listen(self) -> None:
         for line in self._incoming:
-            command = json.loads(line)
-            if command["kind"] == "cancel":
+            request = decode(line)
+            if isinstance(request, Cancel):
                 self.cancelled.set()
                 continue
-            if command["kind"] == "rehearse":
+            if not isinstance(request, Run):  # a cancel between a rehearsal and its run still counts
                 self.cancelled.clear()
-            self.commands.put(command)
+            self.requests.put(request)
         # The explorer is gone, so nobody watches the run any more.
         os.killpg(0, signal.SIGKILL)
 
 
-class _Printed(io.TextIOWrapper):
+class _PrintedLines(io.TextIOWrapper):
     """Sends what Python code prints as events, so that it stays in order with the others."""
 
     def __init__(self, wire: Wire) -> None:
@@ -64,10 +57,10 @@ class _Printed(io.TextIOWrapper):
         lines, newline, rest = (getattr(self._unfinished, "text", "") + text).rpartition("\n")
         self._unfinished.text = rest
         if newline:
-            self._wire.send("printed", text=lines + newline)
+            self._wire.send(Printed(lines + newline))
         return len(text)
 
     def flush(self) -> None:
         if rest := getattr(self._unfinished, "text", ""):
             self._unfinished.text = ""
-            self._wire.send("printed", text=rest)
+            self._wire.send(Printed(rest))

@@ -16,6 +16,7 @@ from explorer.values.paths import format_path, lookup, parse_path
 from explorer.values.plain import to_json
 from explorer.worker.editing.paths import edit_value
 from explorer.worker.errors import Refused
+from explorer.worker.protocol import Edit
 from tests.values import kinds
 
 SERDE = JsonPlusSerializer(allowed_msgpack_modules=True)
@@ -43,7 +44,7 @@ def view(value):
 def edited(live, shown, *edits, hint=Any):
     seen = json.loads(json.dumps(to_json(shown)))
     for operation, path, data in edits:
-        edit = {"operation": operation, "text": json.dumps(data)}
+        edit = Edit(operation, list(path), format_path(path), json.dumps(data))
         live, seen = edit_value(live, seen, hint, list(parse_path(format_path(("v", *path))))[1:], edit)
     return live
 

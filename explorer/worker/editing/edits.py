@@ -10,8 +10,8 @@ from langgraph.graph.message import add_messages
 from ..errors import Refused, describe, place_of
 from ..graphs.channels import has_reducer, is_delta
 from ..graphs.point import START, Point
+from ..protocol import Edit
 from ..saving.content import same
-from ..wire import Message
 from .objects import MISSING, SEQUENCES, fields_of
 from .paths import Edited, appended, edit_value
 from .rebuilding import parse, rebuild
@@ -26,14 +26,15 @@ def current_values(point: Point) -> dict[str, Any]:
     return {**point.values, START: stored[START]} if START in stored else dict(point.values)
 
 
-def edited_values(point: Point, edits: list[Message]) -> dict[str, Any]:
-    """The first edit may carry `shown_values`: what the user saw under the keys that the paths lead into."""
+def edited_values(point: Point, edits: list[Edit], shown_values: dict[str, Any]) -> dict[str, Any]:
+    """`shown_values` is what the user saw under the keys that the paths lead into."""
     values = current_values(point)
-    seen: dict[str, Any] = dict(edits[0].get("shown_values", {})) if edits else {}
+    seen = dict(shown_values)
     misread = {key for key in seen if _is_wrong_guess(point, key, seen[key])}
     changed: dict[str, Any] = {}
     for edit in edits:
-        key, *path = edit["path"]
+        key: Any
+        key, *path = edit.path
         try:
             if _is_for_input(point, values, key, path, edit):
                 key, path = START, [key, *path]
@@ -42,14 +43,14 @@ def edited_values(point: Point, edits: list[Message]) -> dict[str, Any]:
             old, saw = values.get(key, MISSING), _unless_unfolded(key, seen.get(key, MISSING), path)
             new, seen[key] = _edit_key(point, key, old, saw, path, edit)
         except Exception as error:
-            raise Refused(f"Cannot {edit['operation']} {edit['shown']}: {describe(error)}{place_of(error)}") from error
+            raise Refused(f"Cannot {edit.operation} {edit.path_text}: {describe(error)}{place_of(error)}") from error
         changed[key] = values[key] = new
-        if edit["operation"] == "set":
+        if edit.operation == "set":
             misread.discard(key)
     return changed
 
 
-def _is_for_input(point: Point, values: dict[str, Any], key: Any, path: list[Any], edit: Message) -> bool:
+def _is_for_input(point: Point, values: dict[str, Any], key: Any, path: list[Any], edit: Edit) -> bool:
     """Whether an edit of a key goes to the waiting input, which would otherwise overwrite it."""
     given = _entries(values.get(START))
     if key not in given:
@@ -57,9 +58,9 @@ def _is_for_input(point: Point, values: dict[str, Any], key: Any, path: list[Any
     if key not in values or shown(values[key]) in (None, "", 0, [], {}):
         return True
     if has_reducer(point.graph.channels[key]):  # the input adds to what is shown
-        return not path and edit["operation"] == "append"
+        return not path and edit.operation == "append"
     if path and not same(values[key], _entries(current_values(point)[START]).get(key)):
-        raise Refused(f"the input is about to replace this {key}. Edit {START}.{edit['shown'].strip()} instead")
+        raise Refused(f"the input is about to replace this {key}. Edit {START}.{edit.path_text.strip()} instead")
     return True
 
 
@@ -109,16 +110,16 @@ def _channel(point: Point, key: Any) -> Any:
     return point.graph.channels[key]
 
 
-def _edit_key(point: Point, key: Any, old: Any, seen: Any, path: list[Any], edit: Message) -> Edited:
+def _edit_key(point: Point, key: Any, old: Any, seen: Any, path: list[Any], edit: Edit) -> Edited:
     if key == START and old is not MISSING:
         if path and isinstance(old, dict) and path[0] not in old:
             _channel(point, path[0])
         return edit_value(old, seen, Any, path, edit)
     channel = _channel(point, key)
-    if not path and edit["operation"] == "remove":
+    if not path and edit.operation == "remove":
         raise Refused("LangGraph cannot remove a key of the state. Set it to an empty value.")
-    if not path and edit["operation"] == "append" and has_reducer(channel):
-        return appended(old, seen, _reduced(channel, old, edit["text"]))
+    if not path and edit.operation == "append" and has_reducer(channel):
+        return appended(old, seen, _reduced(channel, old, edit.text))
     holds_messages = _holds_messages(old, channel)
     new, seen = edit_value(old, seen, Any if holds_messages else channel.ValueType, path, edit)
     return Edited(_identified(new) if holds_messages else new, seen)

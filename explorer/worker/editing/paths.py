@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from pydantic import RootModel
 
 from ..errors import Refused
-from ..wire import Message
+from ..protocol import Edit
 from .locating import after_append, comparable, locate
 from .objects import MISSING, SEQUENCES, SETS, construct, fields_of, hint_of_item
 from .rebuilding import new_key, parse, rebuild
@@ -18,24 +18,24 @@ class Edited(NamedTuple):
     """What was shown, with the same edit, by which a later edit's path is read."""
 
 
-def edit_value(old: Any, seen: Any, hint: Any, path: list[Any], edit: Message) -> Edited:
+def edit_value(old: Any, seen: Any, hint: Any, path: list[Any], edit: Edit) -> Edited:
     """A changed copy of `old`, which itself stays as it is."""
-    if not path and edit["operation"] == "append":
-        return appended(old, seen, _append(old, hint, edit["text"]))
+    if not path and edit.operation == "append":
+        return appended(old, seen, _append(old, hint, edit.text))
     if not path:
-        new = rebuild(parse(edit["text"], old, hint), old, hint)
+        new = rebuild(parse(edit.text, old, hint), old, hint)
         return Edited(new, seen if new is old or seen is MISSING else shown(new))
     if isinstance(old, RootModel) and (path[0] != "root" or isinstance(old.root, dict)):
         return _edit_root(old, seen, path, edit)
     seen, is_last = comparable(seen, old), len(path) == 1
-    key, seen_key = locate(old, seen, path[0], may_add=is_last and edit["operation"] == "set")
+    key, seen_key = locate(old, seen, path[0], may_add=is_last and edit.operation == "set")
     fields = fields_of(old)
     items = fields if fields is not None else _items(old)
     if key not in items:
         key = new_key(key, hint)
     seen_items = _items(seen) if seen is not MISSING else {}
     was_seen = seen_items.get(seen_key, MISSING)
-    if is_last and edit["operation"] == "remove":
+    if is_last and edit.operation == "remove":
         if fields is not None and key not in (getattr(old, "model_extra", None) or ()):
             raise Refused(f"a {type(old).__name__} cannot lose a field. Set it to an empty value.")
         del items[key]
@@ -58,7 +58,7 @@ def _items(container: Any) -> dict[Any, Any]:
     return dict(container if isinstance(container, dict) else enumerate(container))
 
 
-def _edit_root(old: Any, seen: Any, path: list[Any], edit: Message) -> Edited:
+def _edit_root(old: Any, seen: Any, path: list[Any], edit: Edit) -> Edited:
     """A RootModel is shown as its bare root if that is a dict, or if it is inside another model."""
     if isinstance(seen, dict) and TYPE in seen and not isinstance(old.root, dict):
         seen = seen.get("root", seen)

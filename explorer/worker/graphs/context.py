@@ -12,8 +12,8 @@ from typing_extensions import is_typeddict
 from ..editing.objects import MISSING, fields_of, options
 from ..editing.rebuilding import rebuild
 from ..errors import Refused, refusing
+from ..protocol import ContextField, RunValue, Source, Target
 from ..remedies import Remedy
-from ..wire import Message
 from .bench import Bench
 from .loading import Graph
 from .run_config import plain
@@ -27,14 +27,16 @@ class _Field(NamedTuple):
     default: Any
 
 
-def settle_context(bench: Bench, request: Message) -> Message:
+def settle_context(bench: Bench, target: Target) -> tuple[list[RunValue] | None, list[ContextField]]:
     """Sets the bench's context. Reports its values, and the fields that the user has yet to decide on."""
-    given, stored = request["context"], request["stored_config"]
+    given, stored = target.context, target.config.stored
     schema = next(_schemas(bench.graph), None)
-    if given == "none" or schema is None:
-        bench.context = None if given == "none" else given
-        values = None if bench.context is None else [[key, value, "given"] for key, value in given.items()]
-        return {"context": values, "context_fields": []}
+    if isinstance(given, str) or (given is None and schema is None):  # the user said "none", or the graph takes none
+        bench.context = None
+        return None, []
+    if schema is None:
+        bench.context = given
+        return [RunValue(key, value, "given") for key, value in bench.context.items()], []
     fields = _fields(schema)
     known = {**{name: stored[name] for name in fields if name in stored}, **(given or {})}
     unknown = [name for name in fields if name not in known]
@@ -46,16 +48,14 @@ def settle_context(bench: Bench, request: Message) -> Message:
             bench.context = _build(schema, fields, known)
         unknown = unknown if bench.context is not None or unknown else list(fields)
     built = bench.context if isinstance(bench.context, dict) else fields_of(bench.context) or known
-    sources = {name: "given" if name in (given or ()) else "thread" for name in known}
+    sources: dict[str, Source] = {name: "given" if name in (given or ()) else "thread" for name in known}
     open_fields = unknown if given is None else []
-    return {
-        "context": [
-            [name, plain(value), sources.get(name, "default")]
-            for name, value in built.items()
-            if name not in open_fields
-        ],
-        "context_fields": [_describe(name, fields[name], built) for name in open_fields],
-    }
+    values = [
+        RunValue(name, plain(value), sources.get(name, "default"))
+        for name, value in built.items()
+        if name not in open_fields
+    ]
+    return values, [_describe(name, fields[name], built) for name in open_fields]
 
 
 def _schemas(graph: Graph) -> Iterator[Any]:
@@ -118,8 +118,8 @@ def _rejecting(what: str) -> Iterator[None]:
         raise
 
 
-def _describe(name: str, field: _Field, built: dict[str, Any]) -> Message:
+def _describe(name: str, field: _Field, built: dict[str, Any]) -> ContextField:
     hint = field.hint
     kind = "" if hint is Any else hint.__name__ if isinstance(hint, type) else str(hint).replace("typing.", "")
     default = None if field.is_required else plain(built.get(name, field.default))
-    return {"name": name, "type": kind, "required": field.is_required, "default": default}
+    return ContextField(name, kind, field.is_required, default)

@@ -18,10 +18,10 @@ from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
 from ..errors import Refused, describe, place_of
+from ..protocol import Project
 from ..scripts import files, holding, persistence
 from ..scripts.names import ModuleNames
 from ..scripts.phase import phase
-from ..wire import Message
 from .factories import Offer, arguments_for
 from .importing import folder_of, import_source
 from .parts import globals_of, is_users, parts_of
@@ -57,10 +57,10 @@ class Loader:
         for guarded in (files, holding, persistence):
             guarded.guard()
 
-    def enter(self, project: Message, specs: list[str]) -> None:
+    def enter(self, project: Project, specs: list[str]) -> None:
         """Moves to where the application runs. `specs` are all that may be loaded."""
-        os.chdir(project["root"])
-        sys.path[:0] = [folder for folder in project["folders"] if folder not in sys.path]
+        os.chdir(project.root)
+        sys.path[:0] = [folder for folder in project.folders if folder not in sys.path]
         self._attributes |= {spec.rpartition(":")[2].removesuffix("?") for spec in specs}
 
     def load(self, spec: str, offer: Offer, excluded: dict[str, str] | None = None) -> Loaded:

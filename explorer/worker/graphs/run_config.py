@@ -4,7 +4,7 @@ from typing import Any
 
 from langgraph._internal._config import DEFAULT_RECURSION_LIMIT, ensure_config
 
-from ..wire import Message
+from ..protocol import Config, Conflict, RunValue, Source
 from .bench import Bench
 
 RUN_OPTIONS = ("recursion_limit", "max_concurrency", "tags", "run_name")
@@ -12,47 +12,47 @@ RUN_OPTIONS = ("recursion_limit", "max_concurrency", "tags", "run_name")
 _LANGCHAINS_OWN = ("ls_", "lc_")
 
 
-def settle_config(bench: Bench, request: Message) -> Message:
-    """Sets the bench's `configurable` and `metadata`, and reports where each value is from."""
+def settle_config(bench: Bench, config: Config) -> tuple[list[RunValue], RunValue, list[Conflict]]:
+    """Sets the bench's `configurable` and `metadata`, and returns the values, the recursion limit and the conflicts."""
     own: Any = bench.graph.config or {}
     # Early releases let the config of a call replace the graph's whole `configurable`.
     merged = ensure_config({"configurable": dict(own.get("configurable") or {})}, bench.at())["configurable"]
     configurable = {key: value for key, value in merged.items() if key not in bench.at()["configurable"]}
     metadata = dict(own.get("metadata") or {})
     in_code = {**configurable, **metadata}  # in this order, LangGraph copies them into a checkpoint
-    given = {key: value for key, value in request["given_config"].items() if key not in RUN_OPTIONS}
+    given = {key: value for key, value in config.given.items() if key not in RUN_OPTIONS}
     restored, conflicts = {}, []
-    for key, stored in request["stored_config"].items():
-        choice = request["config_choices"].get(key)
+    for key, stored in config.stored.items():
+        choice = config.choices.get(key)
         if key in given or (key in in_code and (key.startswith(_LANGCHAINS_OWN) or _equal(in_code[key], stored))):
             continue
         if key in in_code and choice is None:
-            conflicts.append({"key": key, "stored": stored, "code": plain(in_code[key])})
+            conflicts.append(Conflict(key, stored, plain(in_code[key])))
         elif key not in in_code or choice == "thread":
             restored[key] = stored
     ours = {**restored, **given}
     bench.configurable = {**configurable, **ours}
-    bench.metadata = {**metadata, **{key: value for key, value in ours.items() if key in request["metadata"]}}
-    layers = {"code": configurable, "thread": restored, "given": given}
-    values = {key: [key, plain(value), source] for source, layer in layers.items() for key, value in layer.items()}
-    for conflict in conflicts:
-        values.pop(conflict["key"], None)
-    return {
-        "config": [value for key, value in values.items() if not key.startswith(("__", *_LANGCHAINS_OWN))],
-        "conflicts": conflicts,
-        "recursion_limit": _recursion_limit(own, request["given_config"]),
+    bench.metadata = {**metadata, **{key: value for key, value in ours.items() if key in config.metadata}}
+    layers: dict[Source, Any] = {"code": configurable, "thread": restored, "given": given}
+    values = {
+        key: RunValue(key, plain(value), source) for source, layer in layers.items() for key, value in layer.items()
     }
+    for conflict in conflicts:
+        values.pop(conflict.key, None)
+    shown = [value for key, value in values.items() if not key.startswith(("__", *_LANGCHAINS_OWN))]
+    return shown, _recursion_limit(own, config.given), conflicts
 
 
 def _equal(in_code: Any, stored: Any) -> bool:
     return isinstance(in_code, str | int | float) and bool(in_code == stored)
 
 
-def _recursion_limit(own: Any, given: Any) -> list[Any]:
-    for source, config in (("given", given), ("code", own)):
-        if config.get("recursion_limit"):
-            return ["recursion_limit", config["recursion_limit"], source]
-    return ["recursion_limit", int(DEFAULT_RECURSION_LIMIT), "default"]
+def _recursion_limit(own: Any, given: Any) -> RunValue:
+    if limit := given.get("recursion_limit"):
+        return RunValue("recursion_limit", limit, "given")
+    if limit := own.get("recursion_limit"):
+        return RunValue("recursion_limit", limit, "code")
+    return RunValue("recursion_limit", int(DEFAULT_RECURSION_LIMIT), "default")
 
 
 def plain(value: Any) -> Any:

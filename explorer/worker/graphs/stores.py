@@ -14,9 +14,9 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import BaseStore
 
 from ..errors import Refused, refusing
+from ..protocol import Project
 from ..saving.database import Database
 from ..scripts.persistence import is_in_memory, sqlite_path
-from ..wire import Message
 from .importing import import_source
 from .loading import Graph, Loader, attribute_of
 from .parts import is_users, parts_of
@@ -56,14 +56,14 @@ class DatabaseStore(BaseStore):
 
 
 class Stores:
-    def __init__(self, loader: Loader, database: Database, location: str, project: Message) -> None:
+    def __init__(self, loader: Loader, database: Database, location: str, project: Project) -> None:
         self._loader, self._database, self._project = loader, database, project
-        self._location = location if "://" in location else str(Path(project["cwd"], location).resolve())
+        self._location = location if "://" in location else str(Path(project.cwd, location).resolve())
 
     @cached_property
     def offered(self) -> BaseStore | None:
         """For a graph that has none of its own."""
-        settings = self._project["store"]
+        settings = self._project.store
         if spec := settings.get("path"):
             return _named[spec] if spec in _named else _named.setdefault(spec, self._load(spec))
         if not self._columns("store") >= _COLUMNS:
@@ -114,7 +114,7 @@ class Stores:
         place = _place_of(store)
         if place == _place(self._location):
             return f"{name}, in this database", []
-        shown = os.path.relpath(place, self._project["cwd"]) if isinstance(place, Path) else place
+        shown = os.path.relpath(place, self._project.cwd) if isinstance(place, Path) else place
         name += f", in {shown}" if shown else ""
         return name, [f"The run can write to your application's live Store ({name}), even if this thread is a copy."]
 

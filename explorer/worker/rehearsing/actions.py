@@ -7,9 +7,9 @@ from langgraph.checkpoint.base import empty_checkpoint
 from ..errors import Refused
 from ..graphs.point import Point
 from ..graphs.release import reuses_results_in_subgraphs
+from ..protocol import Action
 from ..remedies import Advice, Remedy
 from ..saving.database import Database
-from ..wire import Message
 from .forking import branch_off
 from .plan import Rehearsed
 from .resuming import resume
@@ -21,10 +21,10 @@ def has_routers(start: Point) -> bool:
     return bool(getattr(getattr(start.graph, "builder", None), "branches", None))
 
 
-def reads_settings(start: Point, action: Message) -> bool:
+def reads_settings(start: Point, action: Action) -> bool:
     """Whether a node or a router will see the config and the context."""
-    decides = (action["edits"] or action["as_node"]) and not action["keep_schedule"]
-    return bool(action["run"] or (decides and has_routers(start)))
+    decides = (action.edits or action.as_node) and not action.keep_schedule
+    return bool(action.run or (decides and has_routers(start)))
 
 
 def _check_clock(latest_id: str) -> None:
@@ -38,15 +38,15 @@ def _check_clock(latest_id: str) -> None:
         )
 
 
-def rehearse(start: Point, action: Message, database: Database) -> Rehearsed:
+def rehearse(start: Point, action: Action, database: Database) -> Rehearsed:
     bench = start.bench
-    _check_clock(action["latest_id"])
+    _check_clock(action.latest_id)
     nodes = [name for name in bench.graph.nodes if not name.startswith("__")]
-    if unknown := [name for name in action["until"] if name not in nodes]:
+    if unknown := [name for name in action.until if name not in nodes]:
         raise Refused(
             f"The graph has no node {unknown[0]!r} to stop before. It has {', '.join(nodes)}.", kind="NotFound"
         )
-    plan = resume(start, action) if action["kind"] == "resume" else branch_off(start, action, database)
+    plan = resume(start, action) if action.kind == "resume" else branch_off(start, action, database)
     objections = (task.point.objection for task in plan.head.all_tasks())
     if plan.runs and (objection := next(filter(None, objections), None)):
         raise Refused(f"The graph rejects the stored state: {objection}.", Remedy.EDIT_STATE)
@@ -59,7 +59,7 @@ def rehearse(start: Point, action: Message, database: Database) -> Rehearsed:
             kind="Unsupported",
         )
     losses, bench.serde.losses = "; ".join(list(dict.fromkeys(bench.serde.losses or []))[:3]), None
-    if losses and action["kind"] != "resume":
+    if losses and action.kind != "resume":
         raise Refused(f"A new branch would lose data, because a class has changed: {losses}.")
     if losses:
         plan.notes.append(Advice(f"A class has changed, so the run sees less than is stored: {losses}."))

@@ -7,17 +7,17 @@ from langgraph.types import Command
 from ..editing.edits import edited_values
 from ..errors import Refused
 from ..graphs.point import START, Point, Task, read_point
+from ..protocol import Action
 from ..remedies import Advice, Remedy
 from ..saving.database import Database
-from ..wire import Message
 from .branching import Branching, owners_of
 from .deriving import Derived, derive, rows_for, same_schedule
 from .plan import Rehearsed
 from .questions import assign, correct_position, follows_another, questions_at
 
 
-def branch_off(start: Point, action: Message, database: Database) -> Rehearsed:
-    bench, kind = start.bench, action["kind"]
+def branch_off(start: Point, action: Action, database: Database) -> Rehearsed:
+    bench, kind = start.bench, action.kind
     owners = owners_of(start)
     root = owners[0].point if owners else start
     if kind == "restore" and root.is_head:
@@ -27,22 +27,22 @@ def branch_off(start: Point, action: Message, database: Database) -> Rehearsed:
             "A thread of the functional API has no state to edit: that would end the workflow. Replay it.",
             kind="Unsupported",
         )
-    if action["new_thread"] is not None and bench.watch.head(thread_id=action["new_thread"]):
-        raise Refused(f"There is a thread {action['new_thread']} already. Choose another id.", kind="BadInput")
+    if action.new_thread is not None and bench.watch.head(thread_id=action.new_thread):
+        raise Refused(f"There is a thread {action.new_thread} already. Choose another id.", kind="BadInput")
     plan = Rehearsed(action, start, start, root.id)
     levels = list(zip(owners, [*(task.point for task in owners[1:]), start], strict=False))
-    if action["answers"]:  # before anything is staged, which would hide a subgraph's memory
+    if action.answers:  # before anything is staged, which would hide a subgraph's memory
         place = tuple(part for task, inner in levels for part in (task.name, task.path, task.call_number(inner.ns)))
-        plan.answers = assign(action["answers"], questions_at(start, place))
+        plan.answers = assign(action.answers, questions_at(start, place))
         for question in plan.answers:
             correct_position(question, database)
-    keeps = kind == "restore" or (kind == "fork" and root.is_head and not action["rerun"])
+    keeps = kind == "restore" or (kind == "fork" and root.is_head and not action.rerun)
     keeps_here = keeps and (not owners or start.is_head)
-    stand_ins = _stand_ins(start, action["as_node"]) if keeps_here else []
-    edit = _edit(plan, keep_schedule=bool(stand_ins)) if action["edits"] or action["as_node"] else None
+    stand_ins = _stand_ins(start, action.as_node) if keeps_here else []
+    edit = _edit(plan, keep_schedule=bool(stand_ins)) if action.edits or action.as_node else None
 
     branching = Branching(bench, kind)
-    branching.rewind_memories(root, always=action["new_thread"] is not None)
+    branching.rewind_memories(root, always=action.new_thread is not None)
     owner: Task | None = None
     for old, inner in levels:
         level = branching.place(old.point, owner)
@@ -85,8 +85,8 @@ def _finish(plan: Rehearsed, edited: Point, stand_ins: list[Task]) -> None:
 
 def _edit(plan: Rehearsed, *, keep_schedule: bool) -> Derived:
     start, action = plan.start, plan.action
-    plan.changes = edited_values(start, action["edits"])
-    plan.as_node = action["as_node"]
+    plan.changes = edited_values(start, action.edits, action.shown_values)
+    plan.as_node = action.as_node
     at_input = START in start.saved.checkpoint["channel_values"]
     if plan.as_node is not None:
         if plan.as_node not in start.graph.nodes:
@@ -95,7 +95,7 @@ def _edit(plan: Rehearsed, *, keep_schedule: bool) -> Derived:
             )
         if START in plan.changes:
             raise Refused("An edit of the input cannot count as made by a node.", Remedy.NO_AS_NODE)
-    elif not action["keep_schedule"] and not at_input:
+    elif not action.keep_schedule and not at_input:
         plan.as_node = _deciding_node(start, plan.changes)
     edit = derive(start, plan.changes, None if keep_schedule else plan.as_node)
     if START in plan.changes:

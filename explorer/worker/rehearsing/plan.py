@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..graphs.point import Point, Task
+from ..protocol import Action
 from ..remedies import Advice
-from ..wire import Message
 from .questions import Question
 
 
 @dataclass
 class Rehearsed:
-    action: Message
+    action: Action
     start: Point
     """The checkpoint that the user chose."""
     head: Point
@@ -33,4 +33,4 @@ class Rehearsed:
 
     @property
     def runs(self) -> bool:
-        return bool(self.action["run"] and self.head.tasks)
+        return bool(self.action.run and self.head.tasks)

@@ -5,9 +5,9 @@ from typing import Any
 
 from ..errors import Refused
 from ..graphs.point import ERROR, INTERRUPT, RESUME, Point, Task, begins, interrupt_id, read_point
+from ..protocol import GivenValue
 from ..remedies import Remedy
 from ..saving.database import Database
-from ..wire import Message
 
 _NO_ID = "placeholder-id"
 
@@ -124,11 +124,11 @@ def follows_another(question: Question, start: Point) -> bool:
     )
 
 
-def assign(answers: list[Message], questions: list[Question]) -> dict[Question, Any]:
+def assign(answers: list[GivenValue], questions: list[Question]) -> dict[Question, Any]:
     assigned: dict[Question, Any] = {}
     listed = ", ".join(f"{question.id[:8]} ({question.task.label})" for question in questions)
     for answer in answers:
-        target = answer["target"]
+        target = answer.target
         named = [q for q in questions if target in (None, q.task.name, q.task.label)]
         found = named or [q for q in questions if begins(q.id, target)]
         if target is None:
@@ -144,5 +144,5 @@ def assign(answers: list[Message], questions: list[Question]) -> dict[Question, 
             raise Refused(f"Several questions wait: {listed}.", Remedy.ANSWER_EACH, kind="BadInput")
         if found[0] in assigned:
             raise Refused(f"The question of {found[0].task.label} is answered twice.", kind="BadInput")
-        assigned[found[0]] = answer["value"]
+        assigned[found[0]] = answer.value
     return assigned

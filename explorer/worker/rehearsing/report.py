@@ -10,9 +10,9 @@ from ..editing.edits import current_values
 from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
 from ..graphs.point import ERROR, HANDLED, INTERRUPT, RESUME, RETURN, START, Point, Task
+from ..protocol import AnswerReport, Blob, Mark, RehearsalReport, RunSettings, TaskReport
 from ..remedies import Advice, Remedy
 from ..saving.content import PLAIN, same
-from ..wire import Message, plain_advice
 from .deriving import following
 from .plan import Rehearsed
 from .questions import waiting_at
@@ -20,41 +20,43 @@ from .questions import waiting_at
 _NO_REAL_LIMIT = 10_000
 
 
-def blob(value: Any) -> list[str]:
+def blob(value: Any) -> Blob:
     kind, data = PLAIN.dumps_typed(value)
-    return [kind, base64.b64encode(data).decode()]
+    return Blob(kind, base64.b64encode(data).decode())
 
 
-def report(plan: Rehearsed, settings: Message) -> Message:
+def report(plan: Rehearsed, settings: RunSettings) -> RehearsalReport:
     tasks = list(plan.head.all_tasks())
     before, after = current_values(plan.start), current_values(plan.edited or plan.start)
     waiting = {question.task: question for question in waiting_at(plan.head)}
     asking = {task for task, question in waiting.items() if question.key not in plan.due}
-    return {
-        "graph": plan.start.bench.spec,
-        "python": sys.executable,
-        "langgraph": version("langgraph"),
-        "root_id": plan.root_id,
-        "tasks": _first_to_run(plan, plan.head, asking),
-        "reused": [_task(plan, task, False) for task in tasks if task.output],
-        "before": blob({key: before[key] for key in plan.changes if key in before}),
-        "after": blob({key: after[key] for key in plan.changes if key in after}),
-        "next_before": [task.name for task in plan.start.tasks],
-        "next_after": [task.name for task in (plan.edited or plan.start).tasks],
-        "as_node": plan.as_node,
-        "answers": [[q.task.label, blob(q.value), blob(answer), q.schema] for q, answer in plan.answers.items()],
-        "breakpoints": breakpoints_at(plan.head),
-        "nodes": [name for name in plan.head.graph.nodes if not name.startswith("__")],
-        "notes": list(
-            map(plain_advice, [*plan.notes, *dict.fromkeys(_notes(plan, tasks)), *_notes_on_settings(plan, settings)])
-        ),
-        "store": plan.start.bench.store_name,
-        "runs": plan.runs,
-    }
+    return RehearsalReport(
+        graph=plan.start.bench.spec,
+        python=sys.executable,
+        langgraph=version("langgraph"),
+        root_id=plan.root_id,
+        tasks=_first_to_run(plan, plan.head, asking),
+        reused=[_task(plan, task, False) for task in tasks if task.output],
+        before=blob({key: before[key] for key in plan.changes if key in before}),
+        after=blob({key: after[key] for key in plan.changes if key in after}),
+        next_before=[task.name for task in plan.start.tasks],
+        next_after=[task.name for task in (plan.edited or plan.start).tasks],
+        as_node=plan.as_node,
+        answers=[
+            AnswerReport(q.task.label, blob(q.value), blob(answer), q.schema) for q, answer in plan.answers.items()
+        ],
+        breakpoints=breakpoints_at(plan.head),
+        nodes=[name for name in plan.head.graph.nodes if not name.startswith("__")],
+        notes=[*plan.notes, *dict.fromkeys(_notes(plan, tasks)), *_notes_on_settings(plan, settings)],
+        store=plan.start.bench.store_name,
+        runs=plan.runs,
+        settings=settings,
+    )
 
 
-def _task(plan: Rehearsed, task: Task, asks_again: bool) -> Message:
+def _task(plan: Rehearsed, task: Task, asks_again: bool) -> TaskReport:
     old = plan.origins.get(task.id, task if plan.edited is None else None)
+    mark: Mark | None
     if task.output:
         mark = "supplied" if task.id in plan.supplied else None
     elif asks_again and not task.stored(ERROR):
@@ -70,11 +72,11 @@ def _task(plan: Rehearsed, task: Task, asks_again: bool) -> Message:
     return _described(task, mark)
 
 
-def _first_to_run(plan: Rehearsed, point: Point, asking: set[Task]) -> list[Message]:
+def _first_to_run(plan: Rehearsed, point: Point, asking: set[Task]) -> list[TaskReport]:
     """The innermost tasks that run first."""
     if point.tasks and all(task.output for task in point.tasks):
         return [_described(task, None) for task in _following_tasks(plan, point)]
-    found: list[Message] = []
+    found: list[TaskReport] = []
     for task in (task for task in point.tasks if not task.output):
         calls = () if task in asking else task.calls
         inner = [each for call in calls for each in _first_to_run(plan, call, asking)]
@@ -84,14 +86,14 @@ def _first_to_run(plan: Rehearsed, point: Point, asking: set[Task]) -> list[Mess
 
 def _following_tasks(plan: Rehearsed, point: Point) -> list[Task]:
     is_root, gates = not point.ns, point.graph.interrupt_after_nodes
-    if (is_root and plan.action["step"]) or any(gates == "*" or task.name in gates for task in point.tasks):
+    if (is_root and plan.action.step) or any(gates == "*" or task.name in gates for task in point.tasks):
         return []
     tasks = following(point).tasks
-    return [] if any(_gated(task) or (is_root and task.name in plan.action["until"]) for task in tasks) else tasks
+    return [] if any(_gated(task) or (is_root and task.name in plan.action.until) for task in tasks) else tasks
 
 
-def _described(task: Task, mark: str | None) -> Message:
-    return {"id": task.id, "name": task.label, "input": blob(task.send.arg) if task.send else None, "mark": mark}
+def _described(task: Task, mark: Mark | None) -> TaskReport:
+    return TaskReport(task.id, task.label, blob(task.send.arg) if task.send else None, mark)
 
 
 def _gated(task: Task) -> bool:
@@ -158,11 +160,11 @@ def _unseen_edits(plan: Rehearsed) -> Iterator[Advice]:
             yield Advice(f"{task.label} does not see the edit: its Send holds its own input.")
 
 
-def _notes_on_settings(plan: Rehearsed, settings: Message) -> Iterator[Advice]:
+def _notes_on_settings(plan: Rehearsed, settings: RunSettings) -> Iterator[Advice]:
     if not plan.runs:
         return
     yield from map(Advice, plan.start.bench.notes)
-    graph, (_, limit, source) = plan.head.graph, settings["recursion_limit"]
+    graph, (_, limit, source) = plan.head.graph, settings.recursion_limit
     # An agent that counts its remaining steps gives up near the limit, with no error.
     counts_steps = any(isinstance(channel, type) for channel in graph.channels.values())
     if source == "default" and counts_steps and limit < _NO_REAL_LIMIT:

@@ -8,8 +8,8 @@ from langgraph.types import Command
 from ..editing.edits import update_from
 from ..errors import Refused, describe
 from ..graphs.point import ERROR, HANDLED, INTERRUPT, Point, Task, begins, read_point
+from ..protocol import Action
 from ..remedies import Advice, Remedy
-from ..wire import Message
 from .branching import Branching
 from .deriving import rows_for
 from .plan import Rehearsed
@@ -17,16 +17,16 @@ from .questions import assign, questions_at
 from .routers import lacks_route
 
 
-def resume(start: Point, action: Message) -> Rehearsed:
+def resume(start: Point, action: Action) -> Rehearsed:
     if not start.tasks:
         raise Refused("The thread is done: no task is left. Replay or fork an earlier checkpoint.")
     plan = Rehearsed(action, start, start, start.id)
     stuck = {task for task in start.all_tasks() if not task.output}
     unfinished = [question for question in questions_at(start) if question.task in stuck]
-    if action["answers"] and not unfinished and any(row[1] == INTERRUPT for row in start.strays):
+    if action.answers and not unfinished and any(row[1] == INTERRUPT for row in start.strays):
         raise Refused("An early release stored this question. Resume without an answer, so that it is asked again.")
-    plan.answers = assign(action["answers"], unfinished)
-    results = {_task_named(start, result["target"]): result["value"] for result in action["results"]}
+    plan.answers = assign(action.answers, unfinished)
+    results = {_task_named(start, result.target): result.value for result in action.results}
     if both := [task.label for task in results if any(question.task is task for question in plan.answers)]:
         raise Refused(f"{both[0]} cannot both get an answer and be marked done.", kind="BadInput")
     successors = _repair_routes(plan, replaced=[task for task in results if task.output or task.stored(HANDLED)])
@@ -73,7 +73,7 @@ def _repair_routes(plan: Rehearsed, replaced: list[Task]) -> dict[Task, Task]:
     return {plan.origins[task.id]: task for task in read_point(plan.start.bench).all_tasks()}
 
 
-def _task_named(start: Point, target: str) -> Task:
+def _task_named(start: Point, target: str | None) -> Task:
     stuck = [task for task in start.all_tasks() if not task.output or lacks_route(task)]
     if not stuck:
         raise Refused("Every task has its result already.", Remedy.RERUN)

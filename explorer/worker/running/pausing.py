@@ -12,6 +12,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.pregel._loop import PregelLoop
 
 from ..graphs.point import INTERRUPT, NULL_TASK, RESUME
+from ..protocol import CheckpointStored, PauseReason
 from ..saving.address import namespace_in
 from ..saving.database import Saver
 from ..saving.forwarding import ForwardingSaver
@@ -28,7 +29,7 @@ class PausingSaver(ForwardingSaver):
 
     def __init__(self, base: Saver, wire: Wire, *, max_steps: int, single_step: bool) -> None:
         super().__init__(base)
-        self.reason: str | None = None
+        self.reason: PauseReason | None = None
         self.steps = 0
         self.passes_breakpoint = False
         """Set for a run that LangGraph does not take for a resume, and would stop at the breakpoint it starts from."""
@@ -57,7 +58,7 @@ class PausingSaver(ForwardingSaver):
     ) -> Any:
         marked: Any = {**metadata, "explorer_run": True}  # so that a head left here is not taken for a live one
         stored, ns = super().put(config, checkpoint, marked, new_versions), namespace_in(config)
-        self._wire.send("checkpoint_stored", ns=ns, checkpoint_id=checkpoint["id"], step=metadata.get("step"))
+        self._wire.send(CheckpointStored(ns, checkpoint["id"], metadata.get("step")))
         if metadata.get("source") != "loop":
             return stored
         with self._counting:

@@ -11,7 +11,8 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 
 from ..errors import describe, users_traceback
 from ..graphs.subgraphs import node_names
-from ..wire import Message, Wire
+from ..protocol import TaskFailed, TaskFinished, TaskPaused, TaskStarted, Token
+from ..wire import Wire
 
 
 class TaskReporter(BaseCallbackHandler):
@@ -19,8 +20,8 @@ class TaskReporter(BaseCallbackHandler):
 
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
-        self._tasks: dict[UUID, tuple[Message, float]] = {}
-        self._models: dict[UUID, Message] = {}
+        self._tasks: dict[UUID, tuple[TaskStarted, float]] = {}
+        self._models: dict[UUID, TaskStarted] = {}
         self._streamed: set[UUID] = set()
         self.errors: list[BaseException] = []
 
@@ -29,29 +30,29 @@ class TaskReporter(BaseCallbackHandler):
         if any(tag.startswith("graph:step:") for tag in tags) and details.get("name") != "__start__":
             task = _task(details)
             self._tasks[run_id] = task, time.monotonic()
-            self._wire.send("task_started", **task)
+            self._wire.send(task)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        self._end(run_id, "task_finished")
+        self._end(run_id, TaskFinished)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         if run_id not in self._tasks:
             return
         if isinstance(error, ParentCommand):
-            self._end(run_id, "task_finished")
+            self._end(run_id, TaskFinished)
         elif isinstance(error, GraphBubbleUp):
-            self._end(run_id, "task_paused", asks=isinstance(error, GraphInterrupt) and bool(error.args[0]))
+            self._end(run_id, TaskPaused, asks=isinstance(error, GraphInterrupt) and bool(error.args[0]))
         else:
             # An error comes up through each subgraph around it, but needs its traceback only once.
             traceback = "" if error in self.errors else users_traceback(error)
             self.errors.append(error)
-            self._end(run_id, "task_failed", error=describe(error), traceback=traceback)
+            self._end(run_id, TaskFailed, error=describe(error), traceback=traceback)
 
-    def _end(self, run_id: UUID, kind: str, **fields: Any) -> None:
+    def _end(self, run_id: UUID, event: type[TaskFinished | TaskPaused | TaskFailed], **fields: Any) -> None:
         if run_id in self._tasks:
             task, began = self._tasks.pop(run_id)
             sys.stdout.flush()
-            self._wire.send(kind, **task, seconds=time.monotonic() - began, **fields)
+            self._wire.send(event(task.task_id, task.name, time.monotonic() - began, **fields))
 
     def on_chat_model_start(self, serialized: Any, messages: Any, *, run_id: UUID, **details: Any) -> None:
         if "nostream" not in (details.get("tags") or ()):
@@ -68,9 +69,9 @@ class TaskReporter(BaseCallbackHandler):
 
     def _say(self, run_id: UUID, text: object) -> None:
         if run_id in self._models and isinstance(text, str) and text:
-            self._wire.send("token", **self._models[run_id], text=text)
+            self._wire.send(Token(*self._models[run_id], text))
 
 
-def _task(details: dict[str, Any]) -> Message:
+def _task(details: dict[str, Any]) -> TaskStarted:
     ns = (details.get("metadata") or {}).get("langgraph_checkpoint_ns", "")
-    return {"task_id": ns.rpartition(":")[2], "name": "/".join(node_names(ns))}
+    return TaskStarted(ns.rpartition(":")[2], "/".join(node_names(ns)))

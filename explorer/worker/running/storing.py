@@ -4,21 +4,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import Refused, describe
+from ..protocol import CheckpointStored, Copied, Run
 from ..rehearsing.plan import Rehearsed
 from ..saving.copying import copy_thread
 from ..saving.database import Database
 from ..saving.scrubbing import ScrubbingSaver
 from ..saving.serializers import Verbatim
-from ..wire import Message, Wire
+from ..wire import Wire
 from .collisions import SoleWriter
 
 _REPORT_EVERY = 50
 
 
-def store(plan: Rehearsed, database: Database, thread_id: str, command: Message, wire: Wire) -> SoleWriter:
+def store(plan: Rehearsed, database: Database, thread_id: str, request: Run, wire: Wire) -> SoleWriter:
     """Returns the saver on which the run goes on."""
     bench, staged = plan.start.bench, plan.start.bench.saver
-    unstored = command["unstored_keys"], command["unstored_secrets"]
+    unstored = request.unstored_keys, request.unstored_secrets
+    rehearsed_head = bench.watch.head_id()
+    assert rehearsed_head
     bench.watch.check(bench.watch.saver)  # before the database is even opened for writing
     with _writing_nothing():
         database.prove_writable(thread_id)
@@ -26,10 +29,10 @@ def store(plan: Rehearsed, database: Database, thread_id: str, command: Message,
             verbatim = database.writer(Verbatim(bench.serde))
             bench.watch.check(verbatim)
             staged.store(ScrubbingSaver(verbatim, *unstored), thread_id)
-            head_id = plan.action["head_id"] if plan.action["new_thread"] is None else plan.head.id
+            head_id = rehearsed_head if plan.action.new_thread is None else plan.head.id
             writer = SoleWriter(ScrubbingSaver(database.writer(bench.serde), *unstored), database, thread_id, head_id)
     for row in staged.checkpoints:
-        wire.send("checkpoint_stored", ns=row.ns, checkpoint_id=row.id, step=row.metadata.get("step"))
+        wire.send(CheckpointStored(row.ns, row.id, row.metadata.get("step")))
     return writer
 
 
@@ -54,4 +57,4 @@ def copy_history(plan: Rehearsed, database: Database, thread_id: str, namespaces
         if wire.cancelled.is_set():
             return
         if count % _REPORT_EVERY == 0:
-            wire.send("copied", checkpoints=count)
+            wire.send(Copied(count))

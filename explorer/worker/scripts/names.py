@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from ..wire import Message
+from ..protocol import Project
 
 MAIN = "__main__"
 
@@ -21,18 +21,18 @@ def _aegra_name(graph_id: str) -> str:
 
 
 class ModuleNames:
-    def __init__(self, module: ModuleType, spec: str, project: Message, *, is_served: bool, is_script: bool) -> None:
+    def __init__(self, module: ModuleType, spec: str, project: Project, *, is_served: bool, is_script: bool) -> None:
         """Until the thread shows a name, new objects are stored under the likeliest one."""
         self._module = module
         source = spec.rpartition(":")[0]
-        ids = [name for name, listed in project["graphs"].items() if listed == spec]
-        path = os.path.relpath(Path(module.__file__ or "").resolve(), project["root"])
+        ids = [name for name, listed in project.graphs.items() if listed == spec]
+        path = os.path.relpath(Path(module.__file__ or "").resolve(), project.root)
         served = [_aegra_name(name) for name in ids]
         spelled = [server_name(spelling) for spelling in (source, f"./{path}", path) if "/" in spelling]
         self.all = [module.__name__, MAIN, *spelled, *served]
         likeliest = MAIN if is_script and not ids else module.__name__
         if ids and is_served and source.endswith(".py"):
-            likeliest = served[0] if project["manifest"] == "aegra.json" else server_name(source)
+            likeliest = served[0] if project.manifest == "aegra.json" else server_name(source)
         self._adopt(likeliest)
 
     def notice(self, stored: str) -> None:

@@ -1,0 +1,389 @@
+"""Every message between the runner and the worker. Both import this, so it needs only the standard library.
+
+The runner sends a `Request`. The worker sends any number of `RunEvent`s, and then one `Reply`.
+
+To add a message, define a named tuple and list it in one of those three unions. A request also needs a case in
+`Service.answer`. A field holds JSON, a `Remedy`, another named tuple, or a list, a dict or an optional one of those.
+"""
+
+import functools
+import json
+from collections.abc import Callable
+from types import UnionType
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+
+from .remedies import Advice, Remedy
+
+MARK = "\x1e"
+"""Begins each of the worker's messages, which tells it from what the interpreter printed as it started."""
+
+FreeText = Annotated[str, "masked"]
+"""Text that may quote a secret. `decode` masks it. Ids and names are plain `str`, and stay as they are."""
+FreeAdvice = Annotated[Advice, "masked"]
+
+
+class Blob(NamedTuple):
+    """A value as LangGraph serializes it. The runner reads and masks it as it does a row of the database."""
+
+    type: str
+    base64: str
+
+
+# Requests
+
+
+class Project(NamedTuple):
+    cwd: str
+    root: str
+    """The manifest's folder, in which the application runs."""
+    manifest: str | None
+    graphs: dict[str, str]
+    folders: list[str]
+    """Where modules are looked for first."""
+    store: dict[str, Any]
+    """The manifest's `store` section."""
+
+
+class Config(NamedTuple):
+    stored: dict[str, Any]
+    """From the checkpoint's metadata."""
+    given: dict[str, Any]
+    choices: dict[str, Literal["thread", "code"]]
+    """Whose value counts, for each key on which the thread and today's code differ."""
+    metadata: dict[str, Any]
+    """The stored and given values that may go into a checkpoint: scalars that are no secret."""
+
+    @property
+    def merged(self) -> dict[str, Any]:
+        return {**self.stored, **self.given}
+
+
+class Target(NamedTuple):
+    """A checkpoint, and all that is needed to find its graph and give it the application's settings."""
+
+    location: str
+    thread_id: str
+    ns: str
+    checkpoint_id: str
+    head_id: str
+    """The head that the user saw. If the thread has moved since, the request is refused."""
+    project: Project
+    config: Config
+    context: dict[str, Any] | Literal["none"] | None
+    candidates: dict[str, str]
+    """The graphs to try, by name. One that ends in `?` is tried only if its package is there."""
+    excluded: dict[str, str]
+    """The registered agents that must not be loaded, by their package's folder."""
+
+
+class Edit(NamedTuple):
+    operation: Literal["set", "append", "remove"]
+    path: list[str | int]
+    path_text: str
+    """The path as it was typed."""
+    text: str
+
+
+class GivenValue(NamedTuple):
+    """An answer to a question, or the result of a task."""
+
+    value: Any
+    target: str | None
+
+
+class Action(NamedTuple):
+    kind: Literal["resume", "replay", "fork", "restore"]
+    answers: list[GivenValue]
+    results: list[GivenValue]
+    edits: list[Edit]
+    shown_values: dict[str, Any]
+    """What the user saw under each key that an edit's path leads into."""
+    as_node: str | None
+    keep_schedule: bool
+    rerun: bool
+    new_thread: str | None
+    run: bool
+    step: bool
+    until: list[str]
+    by_position: bool = False
+    latest_id: str = ""
+    """The thread's newest checkpoint, also inside a subgraph."""
+
+
+class Rehearse(NamedTuple):
+    """Works an action out in memory. The reply is a `RehearsalReport`, a `GraphReport` or a `ChoicesReport`."""
+
+    target: Target
+    action: Action
+
+
+class Run(NamedTuple):
+    """Stores and runs what was last rehearsed. The reply is a `RunReport`."""
+
+    max_steps: int
+    stop_before: list[str]
+    given_config: dict[str, Any]
+    namespaces: list[str]
+    """Those to copy into a new thread."""
+    unstored_keys: dict[str, Any]
+    """The config's secret keys, each with the value that the thread holds already, or None."""
+    unstored_secrets: list[str]
+    """What an error must not bring into the database."""
+
+
+class Cancel(NamedTuple):
+    """Stops the request that is under way at its next checkpoint. It has no reply of its own."""
+
+
+class Quit(NamedTuple):
+    """Ends the worker. It has no reply."""
+
+
+Request = Rehearse | Run | Cancel | Quit
+
+
+# Events. A task's `name` is its node's, after those of the subgraphs around it: `review/ask`.
+
+
+class TaskStarted(NamedTuple):
+    task_id: str
+    name: str
+
+
+class TaskFinished(NamedTuple):
+    task_id: str
+    name: str
+    seconds: float
+
+
+class TaskFailed(NamedTuple):
+    task_id: str
+    name: str
+    seconds: float
+    error: FreeText
+    traceback: FreeText
+    """Empty for a subgraph whose inner task has shown it."""
+
+
+class TaskPaused(NamedTuple):
+    task_id: str
+    name: str
+    seconds: float
+    asks: bool
+
+
+class Printed(NamedTuple):
+    text: FreeText
+
+
+class Token(NamedTuple):
+    task_id: str
+    name: str
+    text: FreeText
+
+
+class CheckpointStored(NamedTuple):
+    ns: str
+    checkpoint_id: str
+    step: int | None
+
+
+class Copied(NamedTuple):
+    """How much of the history has reached a new thread."""
+
+    checkpoints: int
+
+
+RunEvent = TaskStarted | TaskFinished | TaskFailed | TaskPaused | Printed | Token | CheckpointStored | Copied
+
+
+# Replies
+
+Mark = Literal["failed", "finished", "asked", "asks", "unknown", "elsewhere", "supplied"]
+Status = Literal["done", "interrupted", "paused", "stored", "failed", "killed", "collided"]
+PauseReason = Literal["step", "until", "breakpoint", "max_steps", "recursion_limit", "cancelled"]
+Source = Literal["thread", "code", "given", "default"]
+RefusalType = Literal[
+    "BadInput",
+    "CannotRead",
+    "CannotWrite",
+    "ContextRejected",
+    "NotFound",
+    "Rejected",
+    "SetupProblem",
+    "ThreadBusy",
+    "ThreadMoved",
+    "Unsupported",
+]
+"""The subclass of `Refusal` that the runner raises. The worker cannot import those classes."""
+
+
+class RunValue(NamedTuple):
+    """One value of the run's config or context."""
+
+    key: str
+    value: Any
+    source: Source
+
+
+class Conflict(NamedTuple):
+    """The stored value may be an old default of the code, or one that the application gives at `invoke`."""
+
+    key: str
+    stored: Any
+    code: Any
+
+
+class ContextField(NamedTuple):
+    name: str
+    type: str
+    required: bool
+    default: Any
+
+
+class RunSettings(NamedTuple):
+    config: list[RunValue]
+    recursion_limit: RunValue
+    conflicts: list[Conflict]
+    context: list[RunValue] | None
+    context_fields: list[ContextField]
+    """Like `conflicts`, these are left for the user to decide."""
+
+
+class TaskReport(NamedTuple):
+    id: str
+    name: str
+    input: Blob | None
+    """A Send's own input."""
+    mark: Mark | None
+
+
+class AnswerReport(NamedTuple):
+    name: str
+    question: Blob
+    answer: Blob
+    schema: Any
+
+
+class QuestionReport(NamedTuple):
+    id: str
+    name: str
+    value: Blob
+
+
+class RehearsalReport(NamedTuple):
+    graph: str
+    python: str
+    langgraph: str
+    root_id: str
+    """The root checkpoint at or within which the action starts."""
+    runs: bool
+    tasks: list[TaskReport]
+    reused: list[TaskReport]
+    answers: list[AnswerReport]
+    before: Blob
+    after: Blob
+    """Like `before`, a dict of the keys that the edits change."""
+    next_before: list[str]
+    next_after: list[str]
+    as_node: str | None
+    breakpoints: list[str]
+    nodes: list[str]
+    notes: list[FreeAdvice]
+    store: FreeText | None
+    settings: RunSettings
+
+
+class GraphReport(NamedTuple):
+    """No candidate fits the thread, or several do."""
+
+    fitting: list[str]
+    failures: dict[str, FreeText]
+
+
+class ChoicesReport(NamedTuple):
+    """The action cannot be rehearsed until the user has decided these settings."""
+
+    settings: RunSettings
+
+
+class RunReport(NamedTuple):
+    status: Status
+    reason: PauseReason | None = None
+    checkpoint_id: str | None = None
+    steps: int = 0
+    next: tuple[str, ...] = ()
+    questions: tuple[QuestionReport, ...] = ()
+    undelivered: tuple[QuestionReport, ...] = ()
+    error: FreeText | None = None
+    traceback: FreeText = ""
+
+
+class RefusalReport(NamedTuple):
+    """Any request may get this. Nothing was written."""
+
+    type: RefusalType
+    advice: FreeAdvice
+
+
+class CrashReport(NamedTuple):
+    """The worker met an error that it did not expect."""
+
+    error: FreeText
+    traceback: FreeText
+
+
+class Exited(NamedTuple):
+    """The runner makes this one itself, when the process has ended."""
+
+    status: int
+
+
+Reply = RehearsalReport | GraphReport | ChoicesReport | RunReport | RefusalReport | CrashReport | Exited
+Message = Request | RunEvent | Reply
+
+_MESSAGES = {kind.__name__: kind for kind in get_args(Message)}
+
+
+def encode(message: Message) -> str:
+    """One line of JSON: the message's name, and its fields in order."""
+    return json.dumps([type(message).__name__, message], default=_remedy_name)
+
+
+def decode(line: str, mask: Callable[[str], str] = str) -> Message:
+    """`mask` is applied to all `FreeText`. Raises ValueError for a line that was cut short."""
+    name, fields = json.loads(line)
+    message: Message = _build(_MESSAGES[name], fields, mask, False)
+    return message
+
+
+def _remedy_name(value: object) -> str:
+    if not isinstance(value, Remedy):
+        raise TypeError(f"A {type(value).__name__} is not JSON, so it cannot be sent to another process")
+    return value.name
+
+
+@functools.cache
+def _parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    if hasattr(hint, "_fields"):
+        return NamedTuple, tuple(hint.__annotations__.values())
+    return get_origin(hint), get_args(hint)
+
+
+def _build(hint: Any, data: Any, mask: Callable[[str], str], is_masked: bool) -> Any:
+    origin, inner = _parts(hint)
+    if data is None:
+        return None
+    if hint is Remedy:
+        return Remedy[data]
+    if origin is NamedTuple:
+        return hint(*(_build(each, item, mask, is_masked) for each, item in zip(inner, data, strict=True)))
+    if origin is Annotated:
+        return _build(inner[0], data, mask, True)
+    if origin in (list, tuple):
+        return origin(_build(inner[0], item, mask, is_masked) for item in data)
+    if origin is dict:
+        return {key: _build(inner[1], item, mask, is_masked) for key, item in data.items()}
+    if origin in (Union, UnionType) and len(kinds := set(inner) - {type(None)}) == 1:
+        return _build(kinds.pop(), data, mask, is_masked)
+    return mask(data) if is_masked and isinstance(data, str) else data
