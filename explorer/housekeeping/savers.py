@@ -46,7 +46,7 @@ def copy_to_sqlite(
     stays_encrypted = hasattr(saver.serde, "cipher") and not decrypt
     serde = saver.serde if stays_encrypted else Verbatim(PLAIN)
     count = 0
-    with draft_of(os.fspath(path)) as draft, contextlib.closing(open_database(str(draft))) as database:
+    with draft_of(os.fspath(path)) as draft, contextlib.closing(open_database("sqlite", str(draft))) as database:
         target = database.writer(serde)
         with database.transaction():
             for thread_id, thread in _survey(source, thread_ids).items():

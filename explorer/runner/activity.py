@@ -31,7 +31,7 @@ class Activity(NamedTuple):
     note: str | None
 
 
-def check_activity(location: str, root: Timeline, idle: timedelta) -> Activity:
+def check_activity(root: Timeline, idle: timedelta) -> Activity:
     """Raises `StillActive` unless the thread is safe to act on."""
     latest_id = find_thread(root.store, root.thread_id).latest_id
     newest = root if latest_id in root else _holder_of(root, latest_id)
@@ -41,7 +41,9 @@ def check_activity(location: str, root: Timeline, idle: timedelta) -> Activity:
     is_answered = _has_unused_answer(root)
     is_working = root.head.status != "done" and (_has_work_under_way(root) or _has_work_under_way(newest))
     note = None
-    if ((is_recent and is_working) or is_answered) and ("://" in location or has_other_writer(location)):
+    if ((is_recent and is_working) or is_answered) and (
+        root.store.kind != "sqlite" or has_other_writer(str(root.store.location))
+    ):
         if is_answered:
             note = "The application has given an answer here. It may be running the thread now."
         elif _OUR_MARKS & metadata_of(newest, newest.head).keys():

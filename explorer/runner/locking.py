@@ -8,14 +8,15 @@ from filelock import FileLock, Timeout
 from xxhash import xxh3_64_hexdigest
 
 from explorer.errors import CannotWrite, ThreadBusy
+from explorer.storage.store import Store
 
 
 @contextmanager
-def claim(location: str, thread_id: str) -> Iterator[None]:
-    if "://" in location:
+def claim(store: Store, thread_id: str) -> Iterator[None]:
+    if store.kind != "sqlite":
         yield
         return
-    database = Path(location).resolve()
+    database = Path(str(store.location)).resolve()
     path = database.with_name(f".{database.name}.{xxh3_64_hexdigest(thread_id.encode(errors='replace'))}.lock")
     lock = FileLock(path, blocking=False, thread_local=False)
     try:

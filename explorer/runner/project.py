@@ -13,6 +13,7 @@ import msgspec
 from dotenv.main import resolve_variables
 from dotenv.parser import parse_stream
 
+from explorer import system
 from explorer.errors import SetupProblem
 from explorer.worker import protocol
 
@@ -130,16 +131,16 @@ def find_python(given: str | None, homes: Sequence[Path] = ()) -> str:
     """The one given, else that of the active environment or the project's `.venv`, else ours."""
     if given:
         path = Path(given).expanduser()
-        if found := shutil.which(_interpreter_in(path) if path.is_dir() else os.path.expanduser(given)):  # noqa: PTH111
+        if found := shutil.which(system.interpreter_in(path) if path.is_dir() else os.path.expanduser(given)):  # noqa: PTH111
             return str(Path(found).absolute())  # not resolved: the link is what makes it a virtual environment's
         raise SetupProblem(f"There is no Python interpreter at {given}.")
     conda = os.environ.get("CONDA_PREFIX") if os.environ.get("CONDA_DEFAULT_ENV") != "base" else None
     for folder in (os.environ.get("VIRTUAL_ENV"), ".venv", *(home / ".venv" for home in homes), conda):
         # `uv run` activates the explorer's own environment, which says nothing about the project.
-        if folder and Path(folder).resolve() != Path(sys.prefix).resolve() and _interpreter_in(Path(folder)).exists():
-            return str(_interpreter_in(Path(folder)).absolute())
+        if (
+            folder
+            and Path(folder).resolve() != Path(sys.prefix).resolve()
+            and system.interpreter_in(Path(folder)).exists()
+        ):
+            return str(system.interpreter_in(Path(folder)).absolute())
     return sys.executable
-
-
-def _interpreter_in(environment: Path) -> Path:
-    return environment / "bin" / "python"

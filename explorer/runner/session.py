@@ -1,7 +1,7 @@
 """One action, from its rehearsal to its outcome. The calls block; `cancel` and `close` may come from any thread."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any, Self
 
 from explorer import errors
@@ -22,6 +22,7 @@ from explorer.runner.secrets import secrets_in, shell_variables, without
 from explorer.runner.settings import Settings
 from explorer.runner.stored_config import stored_config
 from explorer.storage import open_store
+from explorer.storage.store import Capability, Store, require
 from explorer.values.plain import to_json
 from explorer.values.secrets import looks_secret
 from explorer.worker import protocol
@@ -55,6 +56,7 @@ class Session:
         thread_id, (ns, checkpoint) = self.action.thread_id, starting_point(self.action)
         self._rehearsed = False
         with closing(open_store(self.location)) as store:
+            require(store, Capability.RUN)
             root = Timeline(store, thread_id)
             head = root.head
             if head.is_javascript:
@@ -63,7 +65,7 @@ class Session:
                 )
             timeline = Timeline(store, thread_id, ns) if ns else root
             start = timeline.head if checkpoint is None else timeline.find(checkpoint)
-            activity = check_activity(self.location, root, self.settings.idle)
+            activity = check_activity(root, self.settings.idle)
             action = action._replace(
                 shown_values=shown_values(action.edits, timeline, start),
                 by_position=self.settings.by_position,
@@ -71,9 +73,11 @@ class Session:
             )
             stored = stored_config(root, timeline, start)
             given = (stored, self.settings.config, self.settings.context, project.variables, shell_variables())
-            self._secrets = [*secrets_in(self.location, given), *root.secrets.known()]
+            self._secrets = [*secrets_in(str(store.location), given), *root.secrets.known()]
             self._namespaces = list(store.namespaces(thread_id)) if action.new_thread else []
-            target = self._target(project, stored, ns, start.checkpoint_id, self.action.head_id or head.checkpoint_id)
+            target = self._target(
+                store, project, stored, ns, start.checkpoint_id, self.action.head_id or head.checkpoint_id
+            )
             report = self._ask_fitting_graph(project, target, lambda each: protocol.Rehearse(each, action))
             assert isinstance(report, protocol.RehearsalReport)
             later = ran_after(root, report.root_id)
@@ -103,7 +107,7 @@ class Session:
         return rehearsal
 
     def _target(
-        self, project: Project, stored: dict[str, Any], ns: str, checkpoint_id: str, head_id: str
+        self, store: Store, project: Project, stored: dict[str, Any], ns: str, checkpoint_id: str, head_id: str
     ) -> protocol.Target:
         """It has no candidates yet."""
         settings = self.settings
@@ -113,7 +117,8 @@ class Session:
             if isinstance(value, str | int | float) and not looks_secret(key, value)
         }
         return protocol.Target(
-            location=self.location,
+            backend=store.kind,
+            location=str(store.location),
             thread_id=self.action.thread_id,
             ns=ns,
             checkpoint_id=checkpoint_id,
@@ -173,9 +178,11 @@ class Session:
         if worker is None or not rehearsed:
             raise BadInput("The action must be rehearsed before it runs.")
         thread_id = getattr(self.action, "new_thread", None) or self.action.thread_id
-        with claim(self.location, thread_id):
-            with closing(open_store(self.location)) as store:  # the application may have started since the rehearsal
-                check_activity(self.location, Timeline(store, self.action.thread_id), self.settings.idle)
+        with ExitStack() as held:
+            with closing(open_store(self.location)) as store:
+                held.enter_context(claim(store, thread_id))
+                # The application may have started since the rehearsal.
+                check_activity(Timeline(store, self.action.thread_id), self.settings.idle)
             self._busy = self._running = worker.has_run = True
             worker.send(self._run_request(stop_before))
             try:

@@ -22,7 +22,7 @@ def main() -> None:
         has_run |= phase.is_running
         try:
             if not isinstance(request, Run):
-                os.chdir(start)  # the path may be relative, and loading a graph moves to the project's folder
+                os.chdir(start)  # loading a graph moves to the project's folder
             if service is None:
                 _check_langgraph()
                 service = importlib.import_module(".service", __package__).Service(wire)

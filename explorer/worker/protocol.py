@@ -61,7 +61,10 @@ class Config(NamedTuple):
 class Target(NamedTuple):
     """A checkpoint, and all that is needed to find its graph and give it the application's settings."""
 
+    backend: str
+    """The kind of database, such as "sqlite"."""
     location: str
+    """An absolute path, or a URL."""
     thread_id: str
     ns: str
     checkpoint_id: str
@@ -365,7 +368,7 @@ def _remedy_name(value: object) -> str:
 
 @functools.cache
 def _parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
-    if hasattr(hint, "_fields"):
+    if get_origin(hint) is None and hasattr(hint, "_fields"):
         return NamedTuple, tuple(hint.__annotations__.values())
     return get_origin(hint), get_args(hint)
 

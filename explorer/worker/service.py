@@ -38,7 +38,7 @@ class Service:
         """Loads the graph that fits the target's checkpoint, and gives it the run's config and context."""
         if self._database:
             self._database.close()
-        self._database = open_database(target.location)
+        self._database = open_database(target.backend, target.location)
         start = choose_graph(self._loader, self._database, target)
         settings = RunSettings(*settle_config(start.bench, target.config), *settle_context(start.bench, target))
         return self._database, start, settings

@@ -27,9 +27,9 @@ def choose_graph(loader: Loader, database: Database, target: Target) -> Point:
     failures: dict[str, str] = {}
     looped: set[str] = set()
     project = target.project
-    files.acted_on.add(Path(project.cwd, target.location).resolve())
+    files.acted_on.add(Path(target.location).resolve())
     loader.enter(project, [*project.graphs.values(), *target.candidates.values()])
-    stores = Stores(loader, database, target.location, project)
+    stores = Stores(loader, database, target)
     for name, spec in _present(target).items():
         try:
             bench, has_loop = _bench(loader, database, stores, target, name, spec)

@@ -14,7 +14,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import BaseStore
 
 from ..errors import Refused, refusing
-from ..protocol import Project
+from ..protocol import Target
 from ..saving.database import Database
 from ..scripts.persistence import is_in_memory, sqlite_path
 from .importing import import_source
@@ -31,11 +31,12 @@ class DatabaseStore(BaseStore):
 
     supports_ttl = True
 
-    def __init__(self, location: str, index: Any, ttl: Any) -> None:
+    def __init__(self, location: str, index: Any, ttl: Any, *, is_postgres: bool) -> None:
         self.location, self._index, self.ttl_config = location, index, ttl
+        self._is_postgres = is_postgres
 
     def batch(self, ops: Iterable[Any]) -> list[Any]:
-        if _is_postgres(self.location):
+        if self._is_postgres:
             connect = importlib.import_module("psycopg").connect
             connection = connect(self.location, autocommit=True, prepare_threshold=None)
             kind = importlib.import_module("langgraph.store.postgres").PostgresStore
@@ -56,9 +57,9 @@ class DatabaseStore(BaseStore):
 
 
 class Stores:
-    def __init__(self, loader: Loader, database: Database, location: str, project: Project) -> None:
-        self._loader, self._database, self._project = loader, database, project
-        self._location = location if "://" in location else str(Path(project.cwd, location).resolve())
+    def __init__(self, loader: Loader, database: Database, target: Target) -> None:
+        self._loader, self._database, self._project = loader, database, target.project
+        self._location, self._is_postgres = target.location, target.backend == "postgres"
 
     @cached_property
     def offered(self) -> BaseStore | None:
@@ -72,7 +73,7 @@ class Stores:
         if ".py:" in index.get("embed", ""):
             with self._loader.loading(f"its embeddings {index['embed']} cannot be loaded"):
                 index["embed"] = _find(index["embed"])
-        return DatabaseStore(self._location, index or None, settings.get("ttl"))
+        return DatabaseStore(self._location, index or None, settings.get("ttl"), is_postgres=self._is_postgres)
 
     def _load(self, spec: str) -> BaseStore:
         with self._loader.loading(f"its Store {spec} cannot be loaded"):
@@ -91,7 +92,7 @@ class Stores:
         with refusing("the database's Store cannot be read"):
             if isinstance(connection, sqlite3.Connection):
                 return {row[1] for row in connection.execute(f"PRAGMA table_info({table})")}
-            if _is_postgres(self._location):
+            if self._is_postgres:
                 query = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s)"
                 return {row["attname"] for row in connection.execute(query, [table])}
         return set()
@@ -112,7 +113,7 @@ class Stores:
         if is_in_memory(store):
             return f"{name}, in memory: it has nothing that your application put there as it ran", []
         place = _place_of(store)
-        if place == _place(self._location):
+        if place == (_postgres_place(self._location) if self._is_postgres else Path(self._location).resolve()):
             return f"{name}, in this database", []
         shown = os.path.relpath(place, self._project.cwd) if isinstance(place, Path) else place
         name += f", in {shown}" if shown else ""
@@ -124,20 +125,12 @@ def _find(spec: str) -> Any:
     return attribute_of(import_source(source), attribute, source)
 
 
-def _is_postgres(location: str) -> bool:
-    return location.startswith(("postgresql://", "postgres://"))
-
-
 def _place_of(store: BaseStore) -> Path | str | None:
     connection: Any = getattr(store, "conn", None)
     if not type(connection).__module__.startswith("psycopg"):
         return sqlite_path(store)
     conninfo = connection.info.dsn if hasattr(connection, "info") else connection.conninfo
     return _postgres_place(conninfo) if isinstance(conninfo, str) else None
-
-
-def _place(location: str) -> Path | str:
-    return _postgres_place(location) if _is_postgres(location) else Path(location)
 
 
 def _postgres_place(conninfo: str) -> str:

@@ -37,13 +37,17 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def open_database(location: str) -> Database:
+_BACKENDS = {
+    "sqlite": (".sqlite", "Sqlite", "langgraph-checkpoint-sqlite"),
+    "postgres": (".postgres", "Postgres", "langgraph-checkpoint-postgres 'psycopg[binary]'"),
+}
+"""For each kind of database: our module, its class, and the packages that it needs."""
+
+
+def open_database(backend: str, location: str) -> Database:
+    module, name, packages = _BACKENDS[backend]
     with refusing("The database cannot be opened", kind="CannotRead"):
-        if location.startswith(("postgresql://", "postgres://")):
-            kind = _import(".postgres", "langgraph-checkpoint-postgres 'psycopg[binary]'").Postgres
-        else:
-            kind = _import(".sqlite", "langgraph-checkpoint-sqlite").Sqlite
-        database: Database = kind(location)
+        database: Database = getattr(_import(module, packages), name)(location)
     return database
 
 
