@@ -22,7 +22,7 @@ from explorer.worker.saving.content import PLAIN
 from explorer.worker.saving.copying import copy_thread
 from explorer.worker.saving.database import Saver, open_database
 from explorer.worker.saving.forwarding import ForwardingSaver
-from explorer.worker.saving.serializers import Verbatim
+from explorer.worker.saving.serializers import VerbatimSerializer
 
 _TRANSCRIPT_REF = 8  # LangGraph's msgpack extension type
 
@@ -44,7 +44,7 @@ def copy_to_sqlite(
     """
     source = _Source(saver)
     stays_encrypted = hasattr(saver.serde, "cipher") and not decrypt
-    serde = saver.serde if stays_encrypted else Verbatim(PLAIN)
+    serde = saver.serde if stays_encrypted else VerbatimSerializer(PLAIN)
     count = 0
     with draft_of(os.fspath(path)) as draft, contextlib.closing(open_database("sqlite", str(draft))) as database:
         target = database.writer(serde)
@@ -106,12 +106,12 @@ class _Masking(ForwardingSaver):
             yield saved._replace(pending_writes=writes)
 
     def _masked(self, value: Any) -> Any:
-        serde = Verbatim(PLAIN)
+        serde = VerbatimSerializer(PLAIN)
         wire, data = serde.dumps_typed(value)
         return serde.loads_typed((wire, blob_without(self._secrets, wire, data)))
 
 
-class _VerbatimButForTranscripts(Verbatim):
+class _VerbatimButForTranscripts(VerbatimSerializer):
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
         with contextlib.suppress(msgspec.DecodeError):
             if (

@@ -17,7 +17,7 @@ from explorer.worker.protocol import MARK, Exited, Message, Printed, Quit, Reque
 _LAUNCH = Path(__file__).resolve().parents[1] / "worker" / "launch.py"
 _GRACE = 3  # seconds for the exit handlers of a graph that has run, such as the one that sends its traces
 _TIDYING = 0.5  # seconds for a worker that has only rehearsed to close its files, so that no -wal file stays behind
-_LAST_WORDS = 0.02  # seconds for what a subprocess printed to catch up with the events
+_LATE_OUTPUT = 0.02  # seconds for what a subprocess printed to catch up with the events
 
 
 class Worker:
@@ -73,11 +73,11 @@ class Worker:
         except ValueError:  # half a line from a killed worker
             return Printed("")
 
-    def last_words(self, mask: Callable[[str], str]) -> list[Printed]:
+    def late_output(self, mask: Callable[[str], str]) -> list[Printed]:
         found: list[Message] = []
         with contextlib.suppress(queue.Empty):
             while len(found) < 1000:
-                found.append(self.receive(mask, _LAST_WORDS))
+                found.append(self.receive(mask, _LATE_OUTPUT))
         return [message for message in found if isinstance(message, Printed)]
 
     def kill(self, grace: float = 0) -> None:

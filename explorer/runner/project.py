@@ -69,7 +69,7 @@ class Project:
 
 
 def read_project(graph: str | None = None) -> Project:
-    """A manifest above the current folder has no say over a `graph` that it does not list."""
+    """A manifest above the current folder is ignored if it does not list `graph`."""
     if (path := _nearest_manifest()) is None:
         return Project()
     shown, root = Path(os.path.relpath(path)), path.parent

@@ -194,7 +194,7 @@ class Session:
                     worker.kill()
         if isinstance(last, protocol.RefusalReport):
             raise _refusal(last)
-        yield from worker.last_words(self._mask)
+        yield from worker.late_output(self._mask)
         yield self._outcome(thread_id, last)
 
     def _run_request(self, stop_before: Sequence[str]) -> protocol.Run:

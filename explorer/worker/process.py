@@ -10,7 +10,7 @@ from .errors import NoSingleGraph, Refused, describe, users_traceback
 from .protocol import CrashReport, GraphReport, Quit, RefusalReport, Run
 from .remedies import Remedy
 from .scripts import files
-from .scripts.phase import phase
+from .scripts.user_code import user_code
 from .wire import Wire
 
 
@@ -18,8 +18,8 @@ def main() -> None:
     wire = Wire()
     service, start, has_run = None, Path.cwd(), False
     while not isinstance(request := wire.requests.get(), Quit):
-        phase.is_running = isinstance(request, Run)
-        has_run |= phase.is_running
+        user_code.is_running = isinstance(request, Run)
+        has_run |= user_code.is_running
         try:
             if not isinstance(request, Run):
                 os.chdir(start)  # loading a graph moves to the project's folder

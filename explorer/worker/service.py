@@ -6,10 +6,10 @@ from .errors import Refused
 from .graphs.choosing import choose_graph
 from .graphs.context import settle_context
 from .graphs.loading import Loader
-from .graphs.point import Point
 from .graphs.run_config import settle_config
+from .graphs.snapshot import Snapshot
 from .protocol import ChoicesReport, RehearsalReport, Rehearse, Reply, Request, Run, RunReport, RunSettings, Target
-from .rehearsing.actions import Rehearsed, has_routers, reads_settings, rehearse
+from .rehearsing.actions import StagedAction, has_routers, reads_settings, rehearse
 from .rehearsing.report import report
 from .running.answering import intercept_questions
 from .running.run import carry_out
@@ -23,24 +23,24 @@ class Service:
         self._wire = wire
         self._loader = Loader()
         self._database: Database | None = None
-        self._rehearsed: Rehearsed | None = None
+        self._staged: StagedAction | None = None
 
     def answer(self, request: Request) -> Reply:
-        rehearsed, self._rehearsed = self._rehearsed, None
+        staged, self._staged = self._staged, None
         match request:
             case Rehearse():
                 return self._rehearse(request)
             case Run():
-                return self._run(request, rehearsed)
+                return self._run(request, staged)
         raise NotImplementedError(f"The worker has no answer to {type(request).__name__}")
 
-    def _open(self, target: Target) -> tuple[Database, Point, RunSettings]:
+    def _open(self, target: Target) -> tuple[Database, Snapshot, RunSettings]:
         """Loads the graph that fits the target's checkpoint, and gives it the run's config and context."""
         if self._database:
             self._database.close()
         self._database = open_database(target.backend, target.location)
         start = choose_graph(self._loader, self._database, target)
-        settings = RunSettings(*settle_config(start.bench, target.config), *settle_context(start.bench, target))
+        settings = RunSettings(*settle_config(start.thread, target.config), *settle_context(start.thread, target))
         return self._database, start, settings
 
     def _rehearse(self, request: Rehearse) -> RehearsalReport | ChoicesReport:
@@ -48,19 +48,19 @@ class Service:
         if not reads_settings(start, request.action):
             settings = settings._replace(conflicts=[], context_fields=[])
         try:
-            rehearsed = rehearse(start, request.action, database)
-            described = report(rehearsed, settings)
+            staged = rehearse(start, request.action, database)
+            described = report(staged, settings)
         except Refused as refusal:
             # A router may have failed only because it lacks what the user has yet to give.
             in_users_code = refusal.__cause__ or refusal.__context__
             if in_users_code and has_routers(start) and (settings.conflicts or settings.context_fields):
                 return ChoicesReport(settings)
             raise
-        self._rehearsed = rehearsed
+        self._staged = staged
         return described
 
-    def _run(self, request: Run, rehearsed: Rehearsed | None) -> RunReport:
-        if rehearsed is None or self._database is None:
+    def _run(self, request: Run, staged: StagedAction | None) -> RunReport:
+        if staged is None or self._database is None:
             raise Refused("The action must be rehearsed before it runs.", kind="BadInput")
         with closing(self._database):
-            return carry_out(rehearsed, self._database, request, self._wire)
+            return carry_out(staged, self._database, request, self._wire)

@@ -7,7 +7,7 @@ from langgraph.types import Command, Send
 from typing_extensions import TypedDict
 
 from explorer.worker.saving.copying import copy_thread
-from explorer.worker.saving.serializers import Verbatim
+from explorer.worker.saving.serializers import VerbatimSerializer
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 
@@ -44,7 +44,7 @@ def test_parallel_writes_to_a_delta_channel_keep_their_order_over_many_pages(dat
 def test_objects_pass_through_without_being_rebuilt(sqlite_database):
     graph = zoo.typed(sqlite_database.saver)
     graph.invoke({"topic": "x"}, config())
-    verbatim = type(sqlite_database.saver)(sqlite_database.connection, serde=Verbatim())
+    verbatim = type(sqlite_database.saver)(sqlite_database.connection, serde=VerbatimSerializer())
     list(copy_thread(verbatim, verbatim, "t", new_thread_id="copy"))
     blobs = "SELECT checkpoint FROM checkpoints WHERE thread_id = ? ORDER BY checkpoint_id"
     assert sqlite_database.execute(blobs, "copy") == sqlite_database.execute(blobs, "t")

@@ -9,7 +9,7 @@ from langgraph.graph.message import add_messages
 
 from ..errors import Refused, describe, place_of
 from ..graphs.channels import has_reducer, is_delta
-from ..graphs.point import START, Point
+from ..graphs.snapshot import START, Snapshot
 from ..protocol import Edit
 from ..saving.content import same
 from .objects import MISSING, SEQUENCES, fields_of
@@ -20,28 +20,28 @@ from .shown import TYPE, UNFOLDED, resembles, shown
 _TO_SEE_IT = "A fork with no edits stores the real value, which can then be seen and edited."
 
 
-def current_values(point: Point) -> dict[str, Any]:
+def current_values(snapshot: Snapshot) -> dict[str, Any]:
     """The state, and the input if the checkpoint holds one."""
-    stored = point.saved.checkpoint["channel_values"]
-    return {**point.values, START: stored[START]} if START in stored else dict(point.values)
+    stored = snapshot.saved.checkpoint["channel_values"]
+    return {**snapshot.values, START: stored[START]} if START in stored else dict(snapshot.values)
 
 
-def edited_values(point: Point, edits: list[Edit], shown_values: dict[str, Any]) -> dict[str, Any]:
+def edited_values(snapshot: Snapshot, edits: list[Edit], shown_values: dict[str, Any]) -> dict[str, Any]:
     """`shown_values` is what the user saw under the keys that the paths lead into."""
-    values = current_values(point)
+    values = current_values(snapshot)
     seen = dict(shown_values)
-    misread = {key for key in seen if _is_wrong_guess(point, key, seen[key])}
+    misread = {key for key in seen if _is_wrong_guess(snapshot, key, seen[key])}
     changed: dict[str, Any] = {}
     for edit in edits:
         key: Any
         key, *path = edit.path
         try:
-            if _is_for_input(point, values, key, path, edit):
+            if _is_for_input(snapshot, values, key, path, edit):
                 key, path = START, [key, *path]
             if path and key in misread:
-                raise _wrong_guess(key, seen[key], point.values[key])
+                raise _wrong_guess(key, seen[key], snapshot.values[key])
             old, saw = values.get(key, MISSING), _unless_unfolded(key, seen.get(key, MISSING), path)
-            new, seen[key] = _edit_key(point, key, old, saw, path, edit)
+            new, seen[key] = _edit_key(snapshot, key, old, saw, path, edit)
         except Exception as error:
             raise Refused(f"Cannot {edit.operation} {edit.path_text}: {describe(error)}{place_of(error)}") from error
         changed[key] = values[key] = new
@@ -50,16 +50,16 @@ def edited_values(point: Point, edits: list[Edit], shown_values: dict[str, Any])
     return changed
 
 
-def _is_for_input(point: Point, values: dict[str, Any], key: Any, path: list[Any], edit: Edit) -> bool:
+def _is_for_input(snapshot: Snapshot, values: dict[str, Any], key: Any, path: list[Any], edit: Edit) -> bool:
     """Whether an edit of a key goes to the waiting input, which would otherwise overwrite it."""
     given = _entries(values.get(START))
     if key not in given:
         return False
     if key not in values or shown(values[key]) in (None, "", 0, [], {}):
         return True
-    if has_reducer(point.graph.channels[key]):  # the input adds to what is shown
+    if has_reducer(snapshot.graph.channels[key]):  # the input adds to what is shown
         return not path and edit.operation == "append"
-    if path and not same(values[key], _entries(current_values(point)[START]).get(key)):
+    if path and not same(values[key], _entries(current_values(snapshot)[START]).get(key)):
         raise Refused(f"the input is about to replace this {key}. Edit {START}.{edit.path_text.strip()} instead")
     return True
 
@@ -68,12 +68,12 @@ def _entries(value: Any) -> dict[Any, Any]:
     return value if isinstance(value, dict) else fields_of(value) or {}
 
 
-def _is_wrong_guess(point: Point, key: str, seen: Any) -> bool:
+def _is_wrong_guess(snapshot: Snapshot, key: str, seen: Any) -> bool:
     """Browsing has no reducer, and merges a DeltaChannel's messages by id."""
-    is_folded = is_delta(point.graph.channels.get(key)) and key not in point.saved.checkpoint["channel_values"]
-    if not is_folded or not isinstance(seen, list) or key in dict(point.pending_edits):
+    is_folded = is_delta(snapshot.graph.channels.get(key)) and key not in snapshot.saved.checkpoint["channel_values"]
+    if not is_folded or not isinstance(seen, list) or key in dict(snapshot.pending_edits):
         return False
-    return not resembles(seen, shown(point.values[key]))
+    return not resembles(seen, shown(snapshot.values[key]))
 
 
 def _wrong_guess(key: str, seen: list[Any], real: Any) -> Refused:
@@ -94,28 +94,28 @@ def _unless_unfolded(key: str, seen: Any, path: list[Any]) -> Any:
     return MISSING
 
 
-def update_from(point: Point, data: dict[str, Any]) -> dict[str, Any]:
+def update_from(snapshot: Snapshot, data: dict[str, Any]) -> dict[str, Any]:
     """A node's output, typed as JSON, with the classes that the state has."""
     update = {}
     for key, item in data.items():
-        channel, old = _channel(point, key), point.values.get(key, MISSING)
+        channel, old = _channel(snapshot, key), snapshot.values.get(key, MISSING)
         update[key] = _addition(item, old, channel) if has_reducer(channel) else rebuild(item, old, channel.ValueType)
     return update
 
 
-def _channel(point: Point, key: Any) -> Any:
-    keys = point.graph.stream_channels_list
+def _channel(snapshot: Snapshot, key: Any) -> Any:
+    keys = snapshot.graph.stream_channels_list
     if key not in keys:
         raise Refused(f"the state has no key {key!r}. It has {', '.join(keys)}.")
-    return point.graph.channels[key]
+    return snapshot.graph.channels[key]
 
 
-def _edit_key(point: Point, key: Any, old: Any, seen: Any, path: list[Any], edit: Edit) -> Edited:
+def _edit_key(snapshot: Snapshot, key: Any, old: Any, seen: Any, path: list[Any], edit: Edit) -> Edited:
     if key == START and old is not MISSING:
         if path and isinstance(old, dict) and path[0] not in old:
-            _channel(point, path[0])
+            _channel(snapshot, path[0])
         return edit_value(old, seen, Any, path, edit)
-    channel = _channel(point, key)
+    channel = _channel(snapshot, key)
     if not path and edit.operation == "remove":
         raise Refused("LangGraph cannot remove a key of the state. Set it to an empty value.")
     if not path and edit.operation == "append" and has_reducer(channel):

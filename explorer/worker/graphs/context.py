@@ -14,9 +14,9 @@ from ..editing.rebuilding import rebuild
 from ..errors import Refused, refusing
 from ..protocol import ContextField, RunValue, Source, Target
 from ..remedies import Remedy
-from .bench import Bench
 from .loading import Graph
 from .run_config import plain
+from .thread import LoadedThread
 
 _FAILURE = "The graph's context schema rejects the context"
 
@@ -27,27 +27,27 @@ class _Field(NamedTuple):
     default: Any
 
 
-def settle_context(bench: Bench, target: Target) -> tuple[list[RunValue] | None, list[ContextField]]:
-    """Sets the bench's context. Reports its values, and the fields that the user has yet to decide on."""
+def settle_context(thread: LoadedThread, target: Target) -> tuple[list[RunValue] | None, list[ContextField]]:
+    """Sets the thread's context. Reports its values, and the fields that the user has yet to decide on."""
     given, stored = target.context, target.config.stored
-    schema = next(_schemas(bench.graph), None)
+    schema = next(_schemas(thread.graph), None)
     if isinstance(given, str) or (given is None and schema is None):  # the user said "none", or the graph takes none
-        bench.context = None
+        thread.context = None
         return None, []
     if schema is None:
-        bench.context = given
-        return [RunValue(key, value, "given") for key, value in bench.context.items()], []
+        thread.context = given
+        return [RunValue(key, value, "given") for key, value in thread.context.items()], []
     fields = _fields(schema)
     known = {**{name: stored[name] for name in fields if name in stored}, **(given or {})}
     unknown = [name for name in fields if name not in known]
-    bench.context = None
+    thread.context = None
     if given is not None:
-        bench.context = _build(schema, fields, known)
+        thread.context = _build(schema, fields, known)
     else:
         with suppress(Refused):  # only for the rehearsal's routers, until the user has decided
-            bench.context = _build(schema, fields, known)
-        unknown = unknown if bench.context is not None or unknown else list(fields)
-    built = bench.context if isinstance(bench.context, dict) else fields_of(bench.context) or known
+            thread.context = _build(schema, fields, known)
+        unknown = unknown if thread.context is not None or unknown else list(fields)
+    built = thread.context if isinstance(thread.context, dict) else fields_of(thread.context) or known
     sources: dict[str, Source] = {name: "given" if name in (given or ()) else "thread" for name in known}
     open_fields = unknown if given is None else []
     values = [

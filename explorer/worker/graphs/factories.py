@@ -17,7 +17,7 @@ _CONFIG_NAMES = ("config", "cfg", "conf", "configuration", "_config", "runnable_
 
 
 @dataclass
-class Offer:
+class FactoryInputs:
     configurable: dict[str, Any]
     context: Any
     store: Callable[[], BaseStore | None]
@@ -27,12 +27,12 @@ class Offer:
     """Whether a server wrote the thread."""
 
 
-def arguments_for(factory: Any, offer: Offer) -> dict[str, Any]:
+def arguments_for(factory: Any, inputs: FactoryInputs) -> dict[str, Any]:
     hints: dict[str, Any] = {}
     with suppress(Exception):  # an annotation may name what is imported only for type checkers
         hints = typing.get_type_hints(factory)
     arguments: dict[str, Any] = {}
-    config = {"configurable": dict(offer.configurable)}
+    config = {"configurable": dict(inputs.configurable)}
     others: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(factory).parameters.items():
         annotation = str(hints.get(name, parameter.annotation))
@@ -41,9 +41,9 @@ def arguments_for(factory: Any, offer: Offer) -> dict[str, Any]:
         if name == "checkpointer":
             arguments[name] = InMemorySaver()  # a stand-in, so that the factory opens no database of its own
         elif "ServerRuntime" in annotation or "_ExecutionRuntime" in annotation:
-            arguments[name] = _server_runtime(offer)
+            arguments[name] = _server_runtime(inputs)
         elif name == "store":
-            if (store := offer.store()) is not None:
+            if (store := inputs.store()) is not None:
                 arguments[name] = store
             elif parameter.default is parameter.empty:
                 raise Refused("it takes a Store, and neither langgraph.json (store.path) nor the database has one")
@@ -55,13 +55,13 @@ def arguments_for(factory: Any, offer: Offer) -> dict[str, Any]:
     if len(others) == 1 and not any(value is config for value in arguments.values()):
         [parameter] = others
         is_required = parameter.default is parameter.empty
-        if (offer.is_listed and offer.is_served) or (
-            is_required and (offer.is_listed or parameter.name in _CONFIG_NAMES)
+        if (inputs.is_listed and inputs.is_served) or (
+            is_required and (inputs.is_listed or parameter.name in _CONFIG_NAMES)
         ):
             arguments[parameter.name] = config
     return arguments
 
 
-def _server_runtime(offer: Offer) -> Any:
+def _server_runtime(inputs: FactoryInputs) -> Any:
     kind = importlib.import_module("langgraph_sdk.runtime")._ExecutionRuntime
-    return kind(access_context="threads.create_run", user=None, store=offer.store(), context=offer.context)
+    return kind(access_context="threads.create_run", user=None, store=inputs.store(), context=inputs.context)

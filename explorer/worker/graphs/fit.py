@@ -1,4 +1,4 @@
-"""Whether a graph is the one that wrote a thread. LangGraph itself would run nothing, or drop what it does not know."""
+"""Checks that a graph fits a thread. With the wrong one, LangGraph would silently run nothing or drop values."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from ..errors import Refused
 from ..saving.handlers import handler_ids
 from .channels import is_delta
 from .loading import Graph
-from .point import RETURN, SENDS, START, Point
+from .snapshot import RETURN, SENDS, START, Snapshot
 from .subgraphs import node_names
 
 FIRST_STABLE_FORMAT = 3
@@ -35,25 +35,35 @@ def check_names(graph: Graph, saved: CheckpointTuple) -> None:
             raise Refused(f"the thread keeps {name!r} in a DeltaChannel, and this graph would read it as empty")
 
 
-def check_tasks(point: Point) -> None:
+def check_tasks(snapshot: Snapshot) -> None:
     """Checks a checkpoint, and those of the subgraphs that have begun below it."""
-    check_names(point.graph, point.saved)
-    stored = point.saved.checkpoint
-    untouched = [task.name for task in point.tasks if not task.rows]
-    handlers = handler_ids(point.saved)
+    check_names(snapshot.graph, snapshot.saved)
+    stored = snapshot.saved.checkpoint
+    untouched = [task.name for task in snapshot.tasks if not task.rows]
+    handlers = handler_ids(snapshot.saved)
     # A `@task` stores its result under an id that only a run can derive.
-    strays = [row for row in point.strays if row[0] not in handlers and (row[1] != RETURN or untouched == [START])]
-    if point.is_head and point.has_state and strays and untouched and stored["v"] >= FIRST_STABLE_FORMAT:
+    unmatched_writes = [
+        row
+        for row in snapshot.unmatched_writes
+        if row[0] not in handlers and (row[1] != RETURN or untouched == [START])
+    ]
+    if (
+        snapshot.is_head
+        and snapshot.has_state
+        and unmatched_writes
+        and untouched
+        and stored["v"] >= FIRST_STABLE_FORMAT
+    ):
         raise Refused(f"the stored results belong to none of its tasks: the edges into {_listed(untouched)} differ")
-    due = {task.name for task in point.tasks}
+    due = {task.name for task in snapshot.tasks}
     for channel, value in stored["channel_values"].items():
         node = channel.removeprefix("branch:to:")
         is_deferred = isinstance(value, list | tuple)
-        if node != channel and is_deferred != hasattr(point.graph.channels[channel], "finished"):
+        if node != channel and is_deferred != hasattr(snapshot.graph.channels[channel], "finished"):
             raise Refused(f"its node {node!r} is {'no longer' if is_deferred else 'now'} deferred")
-    if not due and point.saved.metadata.get("source") == "input":
+    if not due and snapshot.saved.metadata.get("source") == "input":
         raise Refused("it would not take the stored input")
-    for task in point.tasks:
+    for task in snapshot.tasks:
         for call in () if task.output else task.calls:
             try:
                 check_tasks(call)

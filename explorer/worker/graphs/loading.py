@@ -19,10 +19,10 @@ from langgraph.pregel import Pregel
 
 from ..errors import Refused, describe, place_of
 from ..protocol import Project
-from ..scripts import files, holding, persistence
+from ..scripts import files, persistence, stopping
 from ..scripts.names import ModuleNames
-from ..scripts.phase import phase
-from .factories import Offer, arguments_for
+from ..scripts.user_code import user_code
+from .factories import FactoryInputs, arguments_for
 from .importing import folder_of, import_source
 from .parts import globals_of, is_users, parts_of
 
@@ -40,7 +40,7 @@ class Loaded:
 
     @property
     def is_script(self) -> bool:
-        return holding.UNKNOWN in vars(self.module)
+        return stopping.UNKNOWN in vars(self.module)
 
 
 class Loader:
@@ -54,7 +54,7 @@ class Loader:
         self._notes: dict[ModuleType, list[str]] = {}
         self._loop_runs = 0
         asyncio.run = self._stand_in_for_run
-        for guarded in (files, holding, persistence):
+        for guarded in (files, stopping, persistence):
             guarded.guard()
 
     def enter(self, project: Project, specs: list[str]) -> None:
@@ -63,21 +63,21 @@ class Loader:
         sys.path[:0] = [folder for folder in project.folders if folder not in sys.path]
         self._attributes |= {spec.rpartition(":")[2].removesuffix("?") for spec in specs}
 
-    def load(self, spec: str, offer: Offer, excluded: dict[str, str] | None = None) -> Loaded:
+    def load(self, spec: str, inputs: FactoryInputs, excluded: dict[str, str] | None = None) -> Loaded:
         """`excluded` names, by folder, the registered agents that are refused."""
         if spec in self._graphs:
             return self._graphs[spec]
         source, _, attribute = spec.rpartition(":")
-        loop_runs, phase.notes = self._loop_runs, []
+        loop_runs, user_code.notes = self._loop_runs, []
         with self.loading("it cannot be loaded"):
             if excluded and not source.endswith(".py") and (agent := excluded.get(str(folder_of(source)))):
                 raise Refused(f"the installed agent {agent!r} did not write this thread")
             module = import_source(source)
-            phase.notes = [*self._notes.setdefault(module, phase.notes)]
-            graph, depends_on_thread = self._build(attribute_of(module, attribute, source), offer)
-        if phase.notes:
+            user_code.notes = [*self._notes.setdefault(module, user_code.notes)]
+            graph, depends_on_thread = self._build(attribute_of(module, attribute, source), inputs)
+        if user_code.notes:
             _check_nothing_is_unknown(graph)
-        loaded = Loaded(graph, module, [*phase.notes], has_loop=self._loop_runs > loop_runs)
+        loaded = Loaded(graph, module, [*user_code.notes], has_loop=self._loop_runs > loop_runs)
         if not depends_on_thread:
             self._graphs[spec] = loaded
         return loaded
@@ -85,22 +85,22 @@ class Loader:
     @contextmanager
     def loading(self, failure: str) -> Iterator[None]:
         """The user's code can run no graph in here, and what it raises is a refusal that begins with `failure`."""
-        if phase.is_loading:
+        if user_code.is_loading:
             yield
             return
         try:
-            with holding.holding(self._attributes):
+            with stopping.stopping_scripts(self._attributes):
                 yield
         except Refused:
             raise
-        except holding.Held as stop:
+        except stopping.ScriptStopped as stop:
             raise Refused(f"{failure}: it runs a graph or waits for input first{place_of(stop)}") from None
         except (Exception, SystemExit) as error:
             raise Refused(f"{failure}: {describe(error)}{place_of(error)}") from error
 
     def _stand_in_for_run(self, main: Any, **options: Any) -> Any:
         """`asyncio.run` would close the loop that a script's Store or client is bound to."""
-        is_script = phase.is_loading and threading.current_thread() is threading.main_thread()
+        is_script = user_code.is_loading and threading.current_thread() is threading.main_thread()
         return self._run(main) if is_script else _run_on_a_new_loop(main, **options)
 
     def _run(self, awaitable: Any) -> Any:
@@ -127,16 +127,16 @@ class Loader:
 
         return self._run(in_the_loop())
 
-    def _build(self, found: Any, offer: Offer) -> tuple[Graph, bool]:
+    def _build(self, found: Any, inputs: FactoryInputs) -> tuple[Graph, bool]:
         arguments: dict[str, Any] = {}
         try:
             if callable(found) and not isinstance(found, Pregel | StateGraph):
-                arguments = arguments_for(found, offer)
+                arguments = arguments_for(found, inputs)
                 found = self.called(found, arguments)
             found = self.opened(found)
-        except holding.Held as stop:
+        except stopping.ScriptStopped as stop:
             # A `main()` returns nothing, and its graph is the one that it runs.
-            if (found := holding.finish(stop, set()) or stop.graph) is None:
+            if (found := stopping.finish(stop, set()) or stop.graph) is None:
                 raise
         if isinstance(found, StateGraph):
             found = found.compile()
@@ -146,11 +146,11 @@ class Loader:
 
 
 def attribute_of(module: ModuleType, name: str, source: str) -> Any:
-    if name in vars(module).get(holding.UNKNOWN, ()):
+    if name in vars(module).get(stopping.UNKNOWN, ()):
         raise Refused(f"{source} makes {name!r} from the result of a run or from input, and a rehearsal has neither")
     if hasattr(module, name):
         return getattr(module, name)
-    if name in (local_graphs := vars(module).get(holding.LOCAL_GRAPHS, {})):
+    if name in (local_graphs := vars(module).get(stopping.LOCAL_GRAPHS, {})):
         return local_graphs[name]
     raise Refused(f"{source} has no {name!r}")
 
@@ -158,7 +158,7 @@ def attribute_of(module: ModuleType, name: str, source: str) -> Any:
 def _check_nothing_is_unknown(graph: Graph) -> None:
     """Else the run would store a NameError that the application never had."""
     for function in filter(is_users, parts_of(graph, loosely=True)):
-        names = globals_of(function.__code__) & function.__globals__.get(holding.UNKNOWN, set())
+        names = globals_of(function.__code__) & function.__globals__.get(stopping.UNKNOWN, set())
         if unknown := [name for name in names if not inspect.ismodule(function.__globals__.get(name))]:
             raise Refused(
                 f"{function.__name__} uses {min(unknown)!r}, which the script gets from a run or from input. "

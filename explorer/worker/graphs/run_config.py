@@ -5,19 +5,19 @@ from typing import Any
 from langgraph._internal._config import DEFAULT_RECURSION_LIMIT, ensure_config
 
 from ..protocol import Config, Conflict, RunValue, Source
-from .bench import Bench
+from .thread import LoadedThread
 
 RUN_OPTIONS = ("recursion_limit", "max_concurrency", "tags", "run_name")
 """The keys that `invoke` takes beside `configurable` and `metadata`."""
 _LANGCHAINS_OWN = ("ls_", "lc_")
 
 
-def settle_config(bench: Bench, config: Config) -> tuple[list[RunValue], RunValue, list[Conflict]]:
-    """Sets the bench's `configurable` and `metadata`, and returns the values, the recursion limit and the conflicts."""
-    own: Any = bench.graph.config or {}
+def settle_config(thread: LoadedThread, config: Config) -> tuple[list[RunValue], RunValue, list[Conflict]]:
+    """Sets the thread's `configurable` and `metadata`. Returns the values, the recursion limit and the conflicts."""
+    own: Any = thread.graph.config or {}
     # Early releases let the config of a call replace the graph's whole `configurable`.
-    merged = ensure_config({"configurable": dict(own.get("configurable") or {})}, bench.at())["configurable"]
-    configurable = {key: value for key, value in merged.items() if key not in bench.at()["configurable"]}
+    merged = ensure_config({"configurable": dict(own.get("configurable") or {})}, thread.at())["configurable"]
+    configurable = {key: value for key, value in merged.items() if key not in thread.at()["configurable"]}
     metadata = dict(own.get("metadata") or {})
     in_code = {**configurable, **metadata}  # in this order, LangGraph copies them into a checkpoint
     given = {key: value for key, value in config.given.items() if key not in RUN_OPTIONS}
@@ -31,8 +31,8 @@ def settle_config(bench: Bench, config: Config) -> tuple[list[RunValue], RunValu
         elif key not in in_code or choice == "thread":
             restored[key] = stored
     ours = {**restored, **given}
-    bench.configurable = {**configurable, **ours}
-    bench.metadata = {**metadata, **{key: value for key, value in ours.items() if key in config.metadata}}
+    thread.configurable = {**configurable, **ours}
+    thread.metadata = {**metadata, **{key: value for key, value in ours.items() if key in config.metadata}}
     layers: dict[Source, Any] = {"code": configurable, "thread": restored, "given": given}
     values = {
         key: RunValue(key, plain(value), source) for source, layer in layers.items() for key, value in layer.items()

@@ -5,23 +5,23 @@ from importlib.metadata import version
 from langgraph.checkpoint.base import empty_checkpoint
 
 from ..errors import Refused
-from ..graphs.point import Point
 from ..graphs.release import reuses_results_in_subgraphs
+from ..graphs.snapshot import Snapshot
 from ..protocol import Action
 from ..remedies import Advice, Remedy
 from ..saving.database import Database
 from .forking import branch_off
-from .plan import Rehearsed
 from .resuming import resume
+from .staged_action import StagedAction
 
-__all__ = ["Rehearsed", "has_routers", "reads_settings", "rehearse"]
+__all__ = ["StagedAction", "has_routers", "reads_settings", "rehearse"]
 
 
-def has_routers(start: Point) -> bool:
+def has_routers(start: Snapshot) -> bool:
     return bool(getattr(getattr(start.graph, "builder", None), "branches", None))
 
 
-def reads_settings(start: Point, action: Action) -> bool:
+def reads_settings(start: Snapshot, action: Action) -> bool:
     """Whether a node or a router will see the config and the context."""
     decides = (action.edits or action.as_node) and not action.keep_schedule
     return bool(action.run or (decides and has_routers(start)))
@@ -38,19 +38,19 @@ def _check_clock(latest_id: str) -> None:
         )
 
 
-def rehearse(start: Point, action: Action, database: Database) -> Rehearsed:
-    bench = start.bench
+def rehearse(start: Snapshot, action: Action, database: Database) -> StagedAction:
+    thread = start.thread
     _check_clock(action.latest_id)
-    nodes = [name for name in bench.graph.nodes if not name.startswith("__")]
+    nodes = [name for name in thread.graph.nodes if not name.startswith("__")]
     if unknown := [name for name in action.until if name not in nodes]:
         raise Refused(
             f"The graph has no node {unknown[0]!r} to stop before. It has {', '.join(nodes)}.", kind="NotFound"
         )
     plan = resume(start, action) if action.kind == "resume" else branch_off(start, action, database)
-    objections = (task.point.objection for task in plan.head.all_tasks())
-    if plan.runs and (objection := next(filter(None, objections), None)):
-        raise Refused(f"The graph rejects the stored state: {objection}.", Remedy.EDIT_STATE)
-    kept = [task.label for task in plan.head.all_tasks() if task.output and task.point.ns]
+    state_errors = (task.snapshot.state_error for task in plan.head.all_tasks())
+    if plan.runs and (state_error := next(filter(None, state_errors), None)):
+        raise Refused(f"The graph rejects the stored state: {state_error}.", Remedy.EDIT_STATE)
+    kept = [task.label for task in plan.head.all_tasks() if task.output and task.snapshot.ns]
     if kept and plan.runs and not reuses_results_in_subgraphs():
         raise Refused(
             f"LangGraph {version('langgraph')} cannot reuse a result inside a subgraph, and would run "
@@ -58,7 +58,7 @@ def rehearse(start: Point, action: Action, database: Database) -> Rehearsed:
             Remedy.RERUN,
             kind="Unsupported",
         )
-    losses, bench.serde.losses = "; ".join(list(dict.fromkeys(bench.serde.losses or []))[:3]), None
+    losses, thread.serde.losses = "; ".join(list(dict.fromkeys(thread.serde.losses or []))[:3]), None
     if losses and action.kind != "resume":
         raise Refused(f"A new branch would lose data, because a class has changed: {losses}.")
     if losses:

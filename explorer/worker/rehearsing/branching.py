@@ -9,8 +9,8 @@ from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.pregel import Pregel
 
 from ..errors import Refused
-from ..graphs.bench import Bench
-from ..graphs.point import ERROR, HANDLED, INTERRUPT, NULL_TASK, RESUME, Point, Task, interrupt_id, read_point
+from ..graphs.snapshot import ERROR, HANDLED, INTERRUPT, NULL_TASK, RESUME, Snapshot, Task, interrupt_id, read_snapshot
+from ..graphs.thread import LoadedThread
 from ..saving.content import content, same
 from .deriving import Derived, derive
 from .routers import completed_output
@@ -18,35 +18,37 @@ from .routers import completed_output
 
 @dataclass
 class Branching:
-    bench: Bench
+    thread: LoadedThread
     action: str
     origins: dict[str, Task] = field(default_factory=dict)
     """For each new task, by its id, the one that it takes the place of."""
     _interrupt_ids: dict[str, str] = field(default_factory=dict)
 
-    def place(self, old: Point, owner: Task | None = None, edit: Derived | None = None, **marks: Any) -> Point:
+    def place(self, old: Snapshot, owner: Task | None = None, edit: Derived | None = None, **marks: Any) -> Snapshot:
         """Stages the successor of `old`, with the edit if any. In a subgraph, `owner` is the new task around it."""
         derived = edit or derive(old, {}, None)
         ns = old.ns
         if owner and ns.startswith(former := self.origins[owner.id].ns):  # not so where a subgraph has a memory
             ns = owner.ns + ns.removeprefix(former)
-        parents = {**owner.point.saved.metadata.get("parents", {}), owner.point.ns: owner.point.id} if owner else {}
+        parents = (
+            {**owner.snapshot.saved.metadata.get("parents", {}), owner.snapshot.ns: owner.snapshot.id} if owner else {}
+        )
         marks |= {"source": "update" if edit else "fork", "parents": parents, "explorer_action": self.action}
-        if derived.checkpoint["id"] <= (self.bench.watch.head_id(ns) or ""):
+        if derived.checkpoint["id"] <= (self.thread.heads.head_id(ns) or ""):
             raise Refused(
                 "This machine's clock is behind the thread's last checkpoint, so no branch would be its head.",
                 kind="CannotWrite",
             )
         metadata: Any = {**derived.metadata, **marks}
-        self.bench.saver.put(self.bench.at(ns, old.id if ns == old.ns else None), derived.checkpoint, metadata, {})
+        self.thread.saver.put(self.thread.at(ns, old.id if ns == old.ns else None), derived.checkpoint, metadata, {})
         routing = [row for row in old.pending_edits if row[0] not in old.values]
         if routing and "explorer_as_node" not in marks:
-            self.bench.saver.put_writes(self.bench.at(ns, derived.checkpoint["id"]), routing, NULL_TASK)
-        new = read_point(self.bench, ns)
+            self.thread.saver.put_writes(self.thread.at(ns, derived.checkpoint["id"]), routing, NULL_TASK)
+        new = read_snapshot(self.thread, ns)
         self._find_origins(old, new)
         return new
 
-    def _find_origins(self, old: Point, new: Point) -> None:
+    def _find_origins(self, old: Snapshot, new: Snapshot) -> None:
         left: dict[str, list[Task]] = {}
         for task in old.tasks:
             left.setdefault(task.name, []).append(task)
@@ -61,7 +63,7 @@ class Branching:
                 namesakes.remove(origin)
                 self.origins[task.id] = origin
 
-    def carry(self, new: Point, *, exactly: bool = False, skip: Collection[Task] = ()) -> None:
+    def carry(self, new: Snapshot, *, exactly: bool = False, skip: Collection[Task] = ()) -> None:
         """Hands results and subgraphs' progress to the new tasks. `exactly` adds errors, questions and answers."""
         for task in new.tasks:
             old = self.origins.get(task.id)
@@ -101,19 +103,19 @@ class Branching:
         rows |= _for_handler(old)
         return [(channel, value) for channel, value in rows.items() if value]
 
-    def rewind_memories(self, root: Point, *, always: bool) -> None:
-        """A subgraph with a memory of its own would otherwise bring the old branch's future into the new one."""
+    def rewind_memories(self, root: Snapshot, *, always: bool) -> None:
+        """Rewinds each subgraph with `checkpointer=True`, which would otherwise keep the old branch's later state."""
         for name, subgraph in root.graph.get_subgraphs(recurse=True):
-            head_id = self.bench.watch.head_id(name)
+            head_id = self.thread.heads.head_id(name)
             if not isinstance(subgraph, Pregel) or subgraph.checkpointer is not True or head_id is None:
                 continue
             if head_id < root.id and not always:
                 continue
-            place = self.bench.at(name)
-            if earlier := list(self.bench.watch.saver.list(place, before=self.bench.at(name, root.id), limit=1)):
-                self.place(read_point(self.bench, name, earlier[0].checkpoint["id"]))
+            place = self.thread.at(name)
+            if earlier := list(self.thread.heads.saver.list(place, before=self.thread.at(name, root.id), limit=1)):
+                self.place(read_snapshot(self.thread, name, earlier[0].checkpoint["id"]))
             else:
-                self.bench.saver.put(place, empty_checkpoint(), {"source": "fork", "step": -2, "parents": {}}, {})
+                self.thread.saver.put(place, empty_checkpoint(), {"source": "fork", "step": -2, "parents": {}}, {})
 
 
 def _for_handler(task: Task) -> list[tuple[str, Any]]:
@@ -122,15 +124,15 @@ def _for_handler(task: Task) -> list[tuple[str, Any]]:
     return rows if task.stored(ERROR) and task.stored(HANDLED) else []
 
 
-def owners_of(point: Point) -> list[Task]:
+def owners_of(snapshot: Snapshot) -> list[Task]:
     """The tasks, outermost first, within which a subgraph's checkpoint was stored."""
-    parents = point.saved.metadata.get("parents", {}) if point.ns else {}
+    parents = snapshot.saved.metadata.get("parents", {}) if snapshot.ns else {}
     levels = sorted(parents, key=len)
     owners = []
-    for ns, inner_ns in zip(levels, [*levels[1:], point.ns], strict=False):
-        tasks = read_point(point.bench, ns, parents[ns]).tasks
+    for ns, inner_ns in zip(levels, [*levels[1:], snapshot.ns], strict=False):
+        tasks = read_snapshot(snapshot.thread, ns, parents[ns]).tasks
         owners += [task for task in tasks if inner_ns == task.inner_ns or inner_ns.rpartition("|")[0] == task.ns][:1]
-    if len(owners) != len(levels) or (point.ns and not owners):
+    if len(owners) != len(levels) or (snapshot.ns and not owners):
         raise Refused(
             "No task of this graph ran the subgraph's checkpoint. Act on a checkpoint of its parent.",
             kind="Unsupported",

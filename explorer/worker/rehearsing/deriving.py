@@ -10,9 +10,9 @@ from langgraph.types import StateUpdate
 
 from ..editing.edits import current_values
 from ..errors import Refused, refusing
-from ..graphs.bench import altered
 from ..graphs.channels import has_reducer, is_delta
-from ..graphs.point import NO_WRITES, SENDS, START, Point, Task, read_point
+from ..graphs.snapshot import NO_WRITES, SENDS, START, Snapshot, Task, read_snapshot
+from ..graphs.thread import graph_with
 from ..remedies import Remedy
 from ..saving.content import same
 
@@ -23,37 +23,39 @@ class Derived:
 
     checkpoint: Checkpoint
     metadata: dict[str, Any]
-    trial: Point
+    trial: Snapshot
 
 
-def derive(point: Point, changes: dict[str, Any], as_node: str | None) -> Derived:
+def derive(snapshot: Snapshot, changes: dict[str, Any], as_node: str | None) -> Derived:
     """With `as_node`, that node's edges decide what runs next. Without, the schedule stays as it is."""
-    channels, versions = point.graph.channels, point.saved.checkpoint["channel_versions"]
+    channels, versions = snapshot.graph.channels, snapshot.saved.checkpoint["channel_versions"]
     # Overwriting a DeltaChannel makes LangGraph store its whole value.
-    restated = {name for name, _ in point.pending_edits} | {name for name in versions if is_delta(channels.get(name))}
+    restated = {name for name, _ in snapshot.pending_edits} | {
+        name for name in versions if is_delta(channels.get(name))
+    }
     if as_node:  # a step of its own, which would empty the channels that hold a value for one step only
-        restated |= {name for name in point.values if isinstance(channels[name], EphemeralValue | AnyValue | Topic)}
-    wanted = {**{name: value for name, value in point.values.items() if name in restated}, **changes}
+        restated |= {name for name in snapshot.values if isinstance(channels[name], EphemeralValue | AnyValue | Topic)}
+    wanted = {**{name: value for name, value in snapshot.values.items() if name in restated}, **changes}
     update: Any = {
-        name: _overwrite(name, value) if has_reducer(channels[name]) and _is_filled(point, name) else value
+        name: _overwrite(name, value) if has_reducer(channels[name]) and _is_filled(snapshot, name) else value
         for name, value in wanted.items()
     }
     # A Topic has no Overwrite, but one that does not accumulate holds just what it is given.
     topics = {name: Topic[Any](object) for name in wanted if isinstance(channels[name], Topic)}
-    scratch, graph = point.bench.scratch(), altered(point.graph, channels={**channels, **topics})
-    scratch.saver.hide_results(point.ns, point.id)  # releases up to 1.0.2 would take them into the new checkpoint
+    scratch, graph = snapshot.thread.scratch(), graph_with(snapshot.graph, channels={**channels, **topics})
+    scratch.saver.hide_results(snapshot.ns, snapshot.id)  # releases up to 1.0.2 would take them into the new checkpoint
     if as_node is None:
         # Input is the one kind of write that moves no trigger. This twin of the graph takes it on any channel.
-        graph, update = altered(graph, input_channels=[*update, NO_WRITES]), {**update, NO_WRITES: None}
+        graph, update = graph_with(graph, input_channels=[*update, NO_WRITES]), {**update, NO_WRITES: None}
     elif list(update) == ["__root__"]:
         update = update["__root__"]
     made_by = f" as made by {as_node}" if as_node else ""
     with refusing(f"The graph rejects the edit{made_by}", Remedy.KEEP_SCHEDULE if as_node else None):
-        scratch.call(graph, "update_state", scratch.config(point.ns, point.id), update, as_node or "__input__")
+        scratch.call(graph, "update_state", scratch.config(snapshot.ns, snapshot.id), update, as_node or "__input__")
     row = scratch.saver.checkpoints[-1]
-    trial = read_point(scratch, point.ns, row.id, "The graph rejects the edit")
-    if changes and trial.objection:
-        raise Refused(f"The graph rejects the edit: {trial.objection}")
+    trial = read_snapshot(scratch, snapshot.ns, row.id, "The graph rejects the edit")
+    if changes and trial.state_error:
+        raise Refused(f"The graph rejects the edit: {trial.state_error}")
     _check(trial, wanted, changes)
     return Derived(scratch.serde.loads_typed(row.blob), dict(row.metadata), trial)
 
@@ -67,13 +69,13 @@ def _overwrite(name: str, value: Any) -> Any:
     return types.Overwrite(value)
 
 
-def _is_filled(point: Point, name: str) -> bool:
+def _is_filled(snapshot: Snapshot, name: str) -> bool:
     """An empty reducer channel takes its first value as it is, and would keep an Overwrite around it."""
-    channel: Any = point.graph.channels[name]
-    return bool(name in point.saved.checkpoint["channel_values"] or channel.is_available() or is_delta(channel))
+    channel: Any = snapshot.graph.channels[name]
+    return bool(name in snapshot.saved.checkpoint["channel_values"] or channel.is_available() or is_delta(channel))
 
 
-def _check(trial: Point, wanted: dict[str, Any], changes: dict[str, Any]) -> None:
+def _check(trial: Snapshot, wanted: dict[str, Any], changes: dict[str, Any]) -> None:
     values, stored = current_values(trial), trial.saved.checkpoint["channel_values"]
     for name, value in wanted.items():
         kind = type(trial.graph.channels[name]).__name__
@@ -93,41 +95,41 @@ def _check(trial: Point, wanted: dict[str, Any], changes: dict[str, Any]) -> Non
                 schema(**{name: value for name, value in values.items() if name in builder.schemas[schema]})
 
 
-def same_schedule(a: Point, b: Point) -> bool:
+def same_schedule(a: Snapshot, b: Snapshot) -> bool:
     """Whether the same tasks are due with the same input, and the same joins and deferred nodes wait."""
 
-    def waiting(point: Point) -> dict[str, Any]:
-        stored = point.saved.checkpoint["channel_values"].items()
+    def waiting(snapshot: Snapshot) -> dict[str, Any]:
+        stored = snapshot.saved.checkpoint["channel_values"].items()
         return {name: value for name, value in stored if name.startswith(("join:", "branch:")) and value}
 
-    def due(point: Point) -> list[Any]:
-        return [(task.name, task.send) for task in point.tasks]
+    def due(snapshot: Snapshot) -> list[Any]:
+        return [(task.name, task.send) for task in snapshot.tasks]
 
     routed_by_hand = any(name == SENDS or name.startswith("branch:") for name, _ in a.pending_edits)
     return not routed_by_hand and same(due(a), due(b)) and same(waiting(a), waiting(b))
 
 
-def following(point: Point) -> Point:
+def following(snapshot: Snapshot) -> Snapshot:
     """What comes next once every task of the checkpoint has its result."""
-    scratch = point.bench.scratch()
+    scratch = snapshot.thread.scratch()
     with refusing("The graph rejects the tasks' results"):
-        scratch.call(point.graph, "update_state", scratch.config(point.ns, point.id), None, "__end__")
-    after = read_point(scratch, point.ns)
-    if after.objection:
-        raise Refused(f"The graph rejects the tasks' results: {after.objection}")
+        scratch.call(snapshot.graph, "update_state", scratch.config(snapshot.ns, snapshot.id), None, "__end__")
+    after = read_snapshot(scratch, snapshot.ns)
+    if after.state_error:
+        raise Refused(f"The graph rejects the tasks' results: {after.state_error}")
     return after
 
 
 def rows_for(task: Task, output: Any, failure: str) -> list[tuple[str, Any]]:
     """What the task would store had it returned `output`: the update itself, and where its edges lead."""
-    point = task.point
-    scratch = point.bench.scratch()
+    snapshot = task.snapshot
+    scratch = snapshot.thread.scratch()
     # LangGraph records an update's rows only on a head, which this copy of the checkpoint is.
-    parent = point.saved.parent_config or scratch.at(point.ns)
-    scratch.saver.put(parent, point.saved.checkpoint, point.saved.metadata, {})
+    parent = snapshot.saved.parent_config or scratch.at(snapshot.ns)
+    scratch.saver.put(parent, snapshot.saved.checkpoint, snapshot.saved.metadata, {})
     with refusing(failure):
         updates = [[StateUpdate(output, task.name, task.id)]]
-        scratch.call(point.graph, "bulk_update_state", scratch.config(point.ns, point.id), updates)
-        (scratch.graph_at(point.ns) or point.graph).get_state(scratch.config(point.ns))
+        scratch.call(snapshot.graph, "bulk_update_state", scratch.config(snapshot.ns, snapshot.id), updates)
+        (scratch.graph_at(snapshot.ns) or snapshot.graph).get_state(scratch.config(snapshot.ns))
     rows = [row for staged in scratch.saver.writes if staged.task_id == task.id for row in scratch.saver.loaded(staged)]
     return rows or [(NO_WRITES, None)]

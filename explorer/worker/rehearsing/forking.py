@@ -6,20 +6,20 @@ from langgraph.types import Command
 
 from ..editing.edits import edited_values
 from ..errors import Refused
-from ..graphs.point import START, Point, Task, read_point
+from ..graphs.snapshot import START, Snapshot, Task, read_snapshot
 from ..protocol import Action
 from ..remedies import Advice, Remedy
 from ..saving.database import Database
 from .branching import Branching, owners_of
 from .deriving import Derived, derive, rows_for, same_schedule
-from .plan import Rehearsed
 from .questions import assign, correct_position, follows_another, questions_at
+from .staged_action import StagedAction
 
 
-def branch_off(start: Point, action: Action, database: Database) -> Rehearsed:
-    bench, kind = start.bench, action.kind
+def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAction:
+    thread, kind = start.thread, action.kind
     owners = owners_of(start)
-    root = owners[0].point if owners else start
+    root = owners[0].snapshot if owners else start
     if kind == "restore" and root.is_head:
         raise Refused("This checkpoint is the head already.")
     if kind != "replay" and not (start.has_state and root.has_state):
@@ -27,10 +27,10 @@ def branch_off(start: Point, action: Action, database: Database) -> Rehearsed:
             "A thread of the functional API has no state to edit: that would end the workflow. Replay it.",
             kind="Unsupported",
         )
-    if action.new_thread is not None and bench.watch.head(thread_id=action.new_thread):
+    if action.new_thread is not None and thread.heads.head(thread_id=action.new_thread):
         raise Refused(f"There is a thread {action.new_thread} already. Choose another id.", kind="BadInput")
-    plan = Rehearsed(action, start, start, root.id)
-    levels = list(zip(owners, [*(task.point for task in owners[1:]), start], strict=False))
+    plan = StagedAction(action, start, start, root.id)
+    levels = list(zip(owners, [*(task.snapshot for task in owners[1:]), start], strict=False))
     if action.answers:  # before anything is staged, which would hide a subgraph's memory
         place = tuple(part for task, inner in levels for part in (task.name, task.path, task.call_number(inner.ns)))
         plan.answers = assign(action.answers, questions_at(start, place))
@@ -41,12 +41,12 @@ def branch_off(start: Point, action: Action, database: Database) -> Rehearsed:
     stand_ins = _stand_ins(start, action.as_node) if keeps_here else []
     edit = _edit(plan, keep_schedule=bool(stand_ins)) if action.edits or action.as_node else None
 
-    branching = Branching(bench, kind)
+    branching = Branching(thread, kind)
     branching.rewind_memories(root, always=action.new_thread is not None)
     owner: Task | None = None
     for old, inner in levels:
-        level = branching.place(old.point, owner)
-        if keeps and (old.point is root or old.point.is_head):
+        level = branching.place(old.snapshot, owner)
+        if keeps and (old.snapshot is root or old.snapshot.is_head):
             branching.carry(level, skip=[old])
         owner = next(task for task in level.tasks if branching.origins.get(task.id) is old)
         branching.carry_calls_before(inner.ns, owner)
@@ -64,26 +64,26 @@ def branch_off(start: Point, action: Action, database: Database) -> Rehearsed:
                 Advice(f"A result of {', '.join(sorted(dropped))} is dropped, since its task is no longer due.")
             )
     _answer_again(plan, plan.edited)
-    plan.head = read_point(bench) if bench.saver.writes or owners else plan.edited
+    plan.head = read_snapshot(thread) if thread.saver.writes or owners else plan.edited
     if kind == "replay" and not plan.head.tasks:
         raise Refused("Nothing runs after this checkpoint. Replay an earlier one.")
     return plan
 
 
-def _stand_ins(start: Point, as_node: str | None) -> list[Task]:
+def _stand_ins(start: Snapshot, as_node: str | None) -> list[Task]:
     """The stuck tasks whose work the edit takes the place of, where a step of its own would drop their siblings'."""
     has_results = any(task.output for task in start.tasks)
     return [task for task in start.tasks if has_results and task.name == as_node and not task.output]
 
 
-def _finish(plan: Rehearsed, edited: Point, stand_ins: list[Task]) -> None:
+def _finish(plan: StagedAction, edited: Snapshot, stand_ins: list[Task]) -> None:
     for task in edited.tasks:
         if plan.origins.get(task.id) in stand_ins:
             task.write(rows_for(task, Command(update={}), f"The graph rejects the edit as made by {task.name}"))
             plan.supplied.append(task.id)
 
 
-def _edit(plan: Rehearsed, *, keep_schedule: bool) -> Derived:
+def _edit(plan: StagedAction, *, keep_schedule: bool) -> Derived:
     start, action = plan.start, plan.action
     plan.changes = edited_values(start, action.edits, action.shown_values)
     plan.as_node = action.as_node
@@ -103,7 +103,7 @@ def _edit(plan: Rehearsed, *, keep_schedule: bool) -> Derived:
     return edit
 
 
-def _deciding_node(start: Point, changes: dict[str, Any]) -> str | None:
+def _deciding_node(start: Snapshot, changes: dict[str, Any]) -> str | None:
     """The node that made the checkpoint, provided that its edges alone explain what is due."""
     if len(set(start.producers)) != 1:
         return None
@@ -117,13 +117,13 @@ def _deciding_node(start: Point, changes: dict[str, Any]) -> str | None:
         return None
 
 
-def _answer_again(plan: Rehearsed, edited: Point) -> None:
+def _answer_again(plan: StagedAction, edited: Snapshot) -> None:
     successors = {plan.origins.get(task.id): task for task in edited.tasks}
     for question in plan.answers:
         if question.task in successors and question.position is not None:
             plan.due[question.ask_again(successors[question.task])] = question
         elif follows_another(question, plan.start):
-            own = question.task.point
+            own = question.task.snapshot
             raise Refused(
                 f"From here, other questions would come before that of {question.task.label}, which was asked at the "
                 f"checkpoint {own.id}.",

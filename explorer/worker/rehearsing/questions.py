@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Refused
-from ..graphs.point import ERROR, INTERRUPT, RESUME, Point, Task, begins, interrupt_id, read_point
+from ..graphs.snapshot import ERROR, INTERRUPT, RESUME, Snapshot, Task, begins, interrupt_id, read_snapshot
 from ..protocol import GivenValue
 from ..remedies import Remedy
 from ..saving.database import Database
@@ -35,7 +35,7 @@ class Question:
 
     @property
     def may_hold_an_answer(self) -> bool:
-        """Its asker is out of sight, and may have failed on the answer that it was given."""
+        """It comes from a `@task` or a tool's agent, which may have failed on an answer that it still holds."""
         return self.position is None and bool(self.task.stored(ERROR))
 
     def ask_again(self, task: Task) -> str:
@@ -46,10 +46,10 @@ class Question:
         return interrupt_id(task.ns, 0)
 
 
-def questions_at(point: Point, place: tuple[Any, ...] = ()) -> list[Question]:
+def questions_at(snapshot: Snapshot, place: tuple[Any, ...] = ()) -> list[Question]:
     """The last question of each task, answered or not."""
     found: list[Question] = []
-    for task in point.tasks:
+    for task in snapshot.tasks:
         here = (*place, task.name, task.path)
         own = [_question(task, asked, here) for asked in task.stored(INTERRUPT)] or _early_question(task, here)
         if task.inner and not any(question.position is not None and question.is_waiting for question in own):
@@ -61,7 +61,7 @@ def questions_at(point: Point, place: tuple[Any, ...] = ()) -> list[Question]:
 
 def _early_question(task: Task, place: tuple[Any, ...]) -> list[Question]:
     """An early release stored its rows under other task ids. A question's own id still tells who asked it."""
-    for old_id, channel, value in task.point.strays if not task.rows else ():
+    for old_id, channel, value in task.snapshot.unmatched_writes if not task.rows else ():
         for asked in (value if isinstance(value, list) else [value]) if channel == INTERRUPT else ():
             if asked.id == interrupt_id(task.ns.removesuffix(task.id) + old_id, 0):
                 return [Question(asked.id, asked.value, task, place, 0)]
@@ -87,40 +87,42 @@ def correct_position(question: Question, database: Database) -> None:
     task, answers = question.task, len(question.task.stored(RESUME))
     if task.output and answers and question.id == interrupt_id(task.ns, 0):
         where = "thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ? AND task_id = ? AND idx >= 0"
-        place = task.point.bench.thread_id, task.point.ns, task.point.id, task.id
+        place = task.snapshot.thread.thread_id, task.snapshot.ns, task.snapshot.id, task.id
         [(first,)] = database.query(f"SELECT min(idx) FROM {database.writes_table} WHERE {where}", *place)
         if answers > 1 or (first or 0) > 1:
             question.position = answers
 
 
-def waiting_at(point: Point) -> list[Question]:
-    working = {task for task in point.all_tasks() if not task.output}
-    return [question for question in questions_at(point) if question.is_waiting and question.task in working]
+def waiting_at(snapshot: Snapshot) -> list[Question]:
+    working = {task for task in snapshot.all_tasks() if not task.output}
+    return [question for question in questions_at(snapshot) if question.is_waiting and question.task in working]
 
 
 def _asker_within(question: Question) -> Question:
     """Follows a question into the finished subgraph that asked it."""
-    task, bench = question.task, question.task.point.bench
+    task, thread = question.task, question.task.snapshot.thread
     for number, call in enumerate(task.calls if question.position is None else ()):
-        for saved in list(bench.watch.saver.list(bench.at(call.ns))):
+        for saved in list(thread.heads.saver.list(thread.at(call.ns))):
             if any(row[1] == INTERRUPT for row in saved.pending_writes or []):
-                point = read_point(bench, call.ns, saved.checkpoint["id"])
-                for inner in questions_at(point, (*question.place, number)):
+                snapshot = read_snapshot(thread, call.ns, saved.checkpoint["id"])
+                for inner in questions_at(snapshot, (*question.place, number)):
                     if inner.id == question.id:
                         return inner
     return question
 
 
-def follows_another(question: Question, start: Point) -> bool:
+def follows_another(question: Question, start: Snapshot) -> bool:
     """Whether the subgraphs between `start` and the question, started over, would first stop at an earlier one."""
-    point = question.task.point
-    levels = {**point.saved.metadata.get("parents", {}), point.ns: point.id}
+    snapshot = question.task.snapshot
+    levels = {**snapshot.saved.metadata.get("parents", {}), snapshot.ns: snapshot.id}
     return bool(question.position) or any(
         saved.metadata.get("parents", {}).get(start.ns) == start.id
         and any(row[1] == INTERRUPT for row in saved.pending_writes or [])
         for ns, checkpoint_id in levels.items()
         if len(ns) > len(start.ns)
-        for saved in list(point.bench.watch.saver.list(point.bench.at(ns), before=point.bench.at(ns, checkpoint_id)))
+        for saved in list(
+            snapshot.thread.heads.saver.list(snapshot.thread.at(ns), before=snapshot.thread.at(ns, checkpoint_id))
+        )
     )
 
 

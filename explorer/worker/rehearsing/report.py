@@ -9,13 +9,13 @@ from typing import Any
 from ..editing.edits import current_values
 from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
-from ..graphs.point import ERROR, HANDLED, INTERRUPT, RESUME, RETURN, START, Point, Task
+from ..graphs.snapshot import ERROR, HANDLED, INTERRUPT, RESUME, RETURN, START, Snapshot, Task
 from ..protocol import AnswerReport, Blob, Mark, RehearsalReport, RunSettings, TaskReport
 from ..remedies import Advice, Remedy
 from ..saving.content import PLAIN, same
 from .deriving import following
-from .plan import Rehearsed
 from .questions import waiting_at
+from .staged_action import StagedAction
 
 _NO_REAL_LIMIT = 10_000
 
@@ -25,13 +25,13 @@ def blob(value: Any) -> Blob:
     return Blob(kind, base64.b64encode(data).decode())
 
 
-def report(plan: Rehearsed, settings: RunSettings) -> RehearsalReport:
+def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
     tasks = list(plan.head.all_tasks())
     before, after = current_values(plan.start), current_values(plan.edited or plan.start)
     waiting = {question.task: question for question in waiting_at(plan.head)}
     asking = {task for task, question in waiting.items() if question.key not in plan.due}
     return RehearsalReport(
-        graph=plan.start.bench.spec,
+        graph=plan.start.thread.spec,
         python=sys.executable,
         langgraph=version("langgraph"),
         root_id=plan.root_id,
@@ -48,13 +48,13 @@ def report(plan: Rehearsed, settings: RunSettings) -> RehearsalReport:
         breakpoints=breakpoints_at(plan.head),
         nodes=[name for name in plan.head.graph.nodes if not name.startswith("__")],
         notes=[*plan.notes, *dict.fromkeys(_notes(plan, tasks)), *_notes_on_settings(plan, settings)],
-        store=plan.start.bench.store_name,
+        store=plan.start.thread.store_name,
         runs=plan.runs,
         settings=settings,
     )
 
 
-def _task(plan: Rehearsed, task: Task, asks_again: bool) -> TaskReport:
+def _task(plan: StagedAction, task: Task, asks_again: bool) -> TaskReport:
     old = plan.origins.get(task.id, task if plan.edited is None else None)
     mark: Mark | None
     if task.output:
@@ -72,23 +72,23 @@ def _task(plan: Rehearsed, task: Task, asks_again: bool) -> TaskReport:
     return _described(task, mark)
 
 
-def _first_to_run(plan: Rehearsed, point: Point, asking: set[Task]) -> list[TaskReport]:
+def _first_to_run(plan: StagedAction, snapshot: Snapshot, asking: set[Task]) -> list[TaskReport]:
     """The innermost tasks that run first."""
-    if point.tasks and all(task.output for task in point.tasks):
-        return [_described(task, None) for task in _following_tasks(plan, point)]
+    if snapshot.tasks and all(task.output for task in snapshot.tasks):
+        return [_described(task, None) for task in _following_tasks(plan, snapshot)]
     found: list[TaskReport] = []
-    for task in (task for task in point.tasks if not task.output):
+    for task in (task for task in snapshot.tasks if not task.output):
         calls = () if task in asking else task.calls
         inner = [each for call in calls for each in _first_to_run(plan, call, asking)]
         found += inner or [_task(plan, task, task in asking)]
     return found
 
 
-def _following_tasks(plan: Rehearsed, point: Point) -> list[Task]:
-    is_root, gates = not point.ns, point.graph.interrupt_after_nodes
-    if (is_root and plan.action.step) or any(gates == "*" or task.name in gates for task in point.tasks):
+def _following_tasks(plan: StagedAction, snapshot: Snapshot) -> list[Task]:
+    is_root, gates = not snapshot.ns, snapshot.graph.interrupt_after_nodes
+    if (is_root and plan.action.step) or any(gates == "*" or task.name in gates for task in snapshot.tasks):
         return []
-    tasks = following(point).tasks
+    tasks = following(snapshot).tasks
     return [] if any(_gated(task) or (is_root and task.name in plan.action.until) for task in tasks) else tasks
 
 
@@ -97,26 +97,26 @@ def _described(task: Task, mark: Mark | None) -> TaskReport:
 
 
 def _gated(task: Task) -> bool:
-    gates = task.point.graph.interrupt_before_nodes
+    gates = task.snapshot.graph.interrupt_before_nodes
     return task.name != START and (gates == "*" or task.name in gates)
 
 
-def breakpoints_at(point: Point) -> list[str]:
+def breakpoints_at(snapshot: Snapshot) -> list[str]:
     """The compiled breakpoints at which the thread stands, and which a run from here passes."""
-    graph, found = point.graph, []
-    begun = any(task.rows or task.progress for task in point.tasks)
-    for task in point.tasks:
+    graph, found = snapshot.graph, []
+    begun = any(task.rows or task.subgraph_head_id for task in snapshot.tasks)
+    for task in snapshot.tasks:
         if _gated(task) and not begun:
             found.append(f"before {task.label}")
         if task.inner:
             found += breakpoints_at(task.inner)
-    if graph.interrupt_after_nodes and point.tasks and not begun:
+    if graph.interrupt_after_nodes and snapshot.tasks and not begun:
         after = graph.interrupt_after_nodes
-        found += [f"after {name}" for name in point.producers if name != START and (after == "*" or name in after)]
+        found += [f"after {name}" for name in snapshot.producers if name != START and (after == "*" or name in after)]
     return list(dict.fromkeys(found))
 
 
-def _notes(plan: Rehearsed, tasks: list[Task]) -> Iterator[Advice]:
+def _notes(plan: StagedAction, tasks: list[Task]) -> Iterator[Advice]:
     answered = {question.task.id for question in plan.answers}
     for task in tasks:
         old = plan.origins.get(task.id)
@@ -125,9 +125,9 @@ def _notes(plan: Rehearsed, tasks: list[Task]) -> Iterator[Advice]:
             yield Advice(f"{task.label} had failed, so its error handler {what}.")
         if task.output:
             continue
-        if plan.runs and task.point.bench.graph.cache and task.point.graph.nodes[task.name].cache_policy:
+        if plan.runs and task.snapshot.thread.graph.cache and task.snapshot.graph.nodes[task.name].cache_policy:
             yield Advice(f"{task.label} has a cache policy, so a cached result may take the place of its run.")
-        if old and old.progress and not old.output and not task.progress:
+        if old and old.subgraph_head_id and not old.output and not task.subgraph_head_id:
             yield Advice(f"The subgraph in {task.label} starts again from its beginning.")
         elif old and not old.output and len(old.namespaces) > len(task.namespaces):
             yield Advice(f"A later subgraph in {task.label} starts again from its beginning.")
@@ -137,22 +137,22 @@ def _notes(plan: Rehearsed, tasks: list[Task]) -> Iterator[Advice]:
             yield Advice(f"{task.label} uses the answer that it was given before.", Remedy.REPLACE_ANSWER)
     if plan.later:
         yield Advice("A node in a subgraph runs twice: once to ask its question again, and once to take the answer.")
-    strays = plan.start.strays
-    if plan.edited and any(row[1] == RETURN for row in strays):
+    unmatched_writes = plan.start.unmatched_writes
+    if plan.edited and any(row[1] == RETURN for row in unmatched_writes):
         yield Advice("The @task calls that had finished run again.")
-    if strays and plan.start.is_head and plan.start.saved.checkpoint["v"] < FIRST_STABLE_FORMAT:
+    if unmatched_writes and plan.start.is_head and plan.start.saved.checkpoint["v"] < FIRST_STABLE_FORMAT:
         yield Advice("An early release wrote this checkpoint, so LangGraph cannot reuse its tasks' results.")
     yield from _unseen_edits(plan)
 
 
-def _unseen_edits(plan: Rehearsed) -> Iterator[Advice]:
+def _unseen_edits(plan: StagedAction) -> Iterator[Advice]:
     if not plan.changes or plan.edited is None:
         return
     level = {task.id for task in plan.edited.tasks}
     for task in (task for task in plan.head.all_tasks() if task.id in level):
         old = plan.origins.get(task.id)
         written = {name for name, _ in task.output if name in plan.changes}
-        if replaced := [name for name in written if not has_reducer(task.point.graph.channels[name])]:
+        if replaced := [name for name in written if not has_reducer(task.snapshot.graph.channels[name])]:
             yield Advice(f"The kept result of {task.label} overwrites {', '.join(replaced)}.", Remedy.RERUN_TASK)
         elif task.inner:
             yield Advice(f"{task.label} goes on with its own state and does not see the edit.", Remedy.RERUN_SUBGRAPH)
@@ -160,10 +160,10 @@ def _unseen_edits(plan: Rehearsed) -> Iterator[Advice]:
             yield Advice(f"{task.label} does not see the edit: its Send holds its own input.")
 
 
-def _notes_on_settings(plan: Rehearsed, settings: RunSettings) -> Iterator[Advice]:
+def _notes_on_settings(plan: StagedAction, settings: RunSettings) -> Iterator[Advice]:
     if not plan.runs:
         return
-    yield from map(Advice, plan.start.bench.notes)
+    yield from map(Advice, plan.start.thread.notes)
     graph, (_, limit, source) = plan.head.graph, settings.recursion_limit
     # An agent that counts its remaining steps gives up near the limit, with no error.
     counts_steps = any(isinstance(channel, type) for channel in graph.channels.values())

@@ -7,23 +7,23 @@ from langgraph.types import Command
 
 from ..editing.edits import update_from
 from ..errors import Refused, describe
-from ..graphs.point import ERROR, HANDLED, INTERRUPT, Point, Task, begins, read_point
+from ..graphs.snapshot import ERROR, HANDLED, INTERRUPT, Snapshot, Task, begins, read_snapshot
 from ..protocol import Action
 from ..remedies import Advice, Remedy
 from .branching import Branching
 from .deriving import rows_for
-from .plan import Rehearsed
 from .questions import assign, questions_at
 from .routers import lacks_route
+from .staged_action import StagedAction
 
 
-def resume(start: Point, action: Action) -> Rehearsed:
+def resume(start: Snapshot, action: Action) -> StagedAction:
     if not start.tasks:
         raise Refused("The thread is done: no task is left. Replay or fork an earlier checkpoint.")
-    plan = Rehearsed(action, start, start, start.id)
+    plan = StagedAction(action, start, start, start.id)
     stuck = {task for task in start.all_tasks() if not task.output}
     unfinished = [question for question in questions_at(start) if question.task in stuck]
-    if action.answers and not unfinished and any(row[1] == INTERRUPT for row in start.strays):
+    if action.answers and not unfinished and any(row[1] == INTERRUPT for row in start.unmatched_writes):
         raise Refused("An early release stored this question. Resume without an answer, so that it is asked again.")
     plan.answers = assign(action.answers, unfinished)
     results = {_task_named(start, result.target): result.value for result in action.results}
@@ -40,8 +40,8 @@ def resume(start: Point, action: Action) -> Rehearsed:
             plan.later[question.place] = question
         else:  # the task holds an answer already, and LangGraph would use that one
             plan.due[question.ask_again(successors.get(question.task, question.task))] = question
-    if start.bench.saver.writes:
-        plan.head = read_point(start.bench)
+    if start.thread.saver.writes:
+        plan.head = read_snapshot(start.thread)
     working = {task for task in stuck if not task.inner}
     waiting = {question.task for question in unfinished if question.is_waiting and not question.task.stored(ERROR)}
     if (
@@ -58,22 +58,22 @@ def _is_within(task: Task, others: set[Task]) -> bool:
     return any(task.ns.startswith(f"{other.ns}|") for other in others)
 
 
-def _repair_routes(plan: Rehearsed, replaced: list[Task]) -> dict[Task, Task]:
+def _repair_routes(plan: StagedAction, replaced: list[Task]) -> dict[Task, Task]:
     """Stored rows cannot be added to, so a task whose router failed is completed on a new branch."""
     unrouted = [task.label for task in plan.start.all_tasks() if lacks_route(task)]
     if not unrouted and not replaced:
         return {}
-    branching = Branching(plan.start.bench, "resume")
+    branching = Branching(plan.start.thread, "resume")
     branching.carry(branching.place(plan.start), exactly=True, skip=replaced)
     plan.origins = branching.origins
     if unrouted:
         plan.notes.append(
             Advice(f"The router after {', '.join(unrouted)} had failed. It has now decided, on a new branch.")
         )
-    return {plan.origins[task.id]: task for task in read_point(plan.start.bench).all_tasks()}
+    return {plan.origins[task.id]: task for task in read_snapshot(plan.start.thread).all_tasks()}
 
 
-def _task_named(start: Point, target: str | None) -> Task:
+def _task_named(start: Snapshot, target: str | None) -> Task:
     stuck = [task for task in start.all_tasks() if not task.output or lacks_route(task)]
     if not stuck:
         raise Refused("Every task has its result already.", Remedy.RERUN)
@@ -87,7 +87,7 @@ def _task_named(start: Point, target: str | None) -> Task:
 
 
 def _supply(task: Task, output: Any, notes: list[Advice]) -> None:
-    if not task.point.has_state:
+    if not task.snapshot.has_state:
         raise Refused(
             "A result cannot be supplied on a thread of the functional API: it would end the workflow.",
             kind="Unsupported",
@@ -101,7 +101,7 @@ def _supply(task: Task, output: Any, notes: list[Advice]) -> None:
     goto = _destinations(task, fields.pop("$goto", None), notes)
     failure = f"The graph rejects the result of {task.label}"
     try:
-        update = update_from(task.point, fields)
+        update = update_from(task.snapshot, fields)
     except Exception as error:
         raise Refused(f"{failure}: {describe(error)}") from error
     task.write(rows_for(task, Command(update=update, goto=goto), failure))
@@ -109,7 +109,7 @@ def _supply(task: Task, output: Any, notes: list[Advice]) -> None:
 
 def _destinations(task: Task, given: Any, notes: list[Advice]) -> list[str]:
     """A node that routes with `Command(goto=…)` has no edge to follow, and a bare result would end the run."""
-    builder = task.point.graph.builder  # type: ignore[attr-defined]
+    builder = task.snapshot.graph.builder  # type: ignore[attr-defined]
     if given is not None:
         names = given if isinstance(given, list) else [given]
         if unknown := [name for name in names if name not in (*builder.nodes, END)]:

@@ -1,4 +1,4 @@
-"""A router that raised leaves its node's output without some of its routes. LangGraph would never take those.
+"""Completes a task whose conditional edge (its router) raised. LangGraph would never take the missing routes.
 
 A task stores its routes in a fixed order: the node's own `Command(goto=…)`, its plain edges, and then what each router
 says, up to the one that raises. No row names its maker, so where several could have made one, the routers are asked.
@@ -12,8 +12,8 @@ from langgraph.graph import END
 from langgraph.types import Command
 
 from ..errors import Refused, sentence
-from ..graphs.bench import altered
-from ..graphs.point import ERROR, HANDLED, SENDS, Task
+from ..graphs.snapshot import ERROR, HANDLED, SENDS, Task
+from ..graphs.thread import graph_with
 from ..remedies import Remedy
 from ..saving.content import same
 from ..saving.write_order import channels_as_written
@@ -23,7 +23,7 @@ Rows = list[tuple[str, Any]]
 
 _TO = "branch:to:"
 _answers: WeakKeyDictionary[Task, dict[str, Rows]] = WeakKeyDictionary()
-"""A router may be a paid model, and need not say the same twice."""
+"""Each router is asked once, since it may call a paid model and may answer differently the next time."""
 
 
 def lacks_route(task: Task) -> bool:
@@ -49,19 +49,21 @@ def completed_output(old: Task, new: Task) -> Rows:
 
 
 def _routers(task: Task) -> list[str]:
-    return list(_builder(task).branches.get(task.name, ())) if task.point.has_state else []
+    return list(_builder(task).branches.get(task.name, ())) if task.snapshot.has_state else []
 
 
 def _builder(task: Task) -> Any:
-    return task.point.graph.builder  # type: ignore[attr-defined]
+    return task.snapshot.graph.builder  # type: ignore[attr-defined]
 
 
 def _router_raised(task: Task) -> bool:
-    """False is no proof: a node's earlier error stays on record, whether its routers then succeed or not."""
-    point = task.point
-    if point.is_head and all(other.output for other in point.tasks):
+    """True only where that is certain: a node's earlier error stays stored, whatever its routers then do."""
+    snapshot = task.snapshot
+    if snapshot.is_head and all(other.output for other in snapshot.tasks):
         return True  # nothing else can have kept the step from ending
-    written = channels_as_written(point.bench.watch.saver, point.bench.thread_id, point.ns, point.id, task.id)
+    written = channels_as_written(
+        snapshot.thread.heads.saver, snapshot.thread.thread_id, snapshot.ns, snapshot.id, task.id
+    )
     return ERROR in written and task.output[0][0] in written[: written.index(ERROR)]
 
 
@@ -77,7 +79,7 @@ def _undecided(task: Task) -> list[str]:
         return routers[decided:]
     if not finished or (not only_routers and _declares(task, stored[-1])):
         return routers
-    if not raised or (only_routers and len(finished) == 1):  # a router has changed its mind, and its first word counts
+    if not raised or (only_routers and len(finished) == 1):  # a router now answers differently; the stored route wins
         return routers[finished[-1] :]
     channel, send = stored[-1]
     raise Refused(
@@ -129,12 +131,12 @@ def _ask(old: Task, new: Task, router: str) -> Rows:
     """What one router says to the old task's update, on the new task's state."""
     said = _answers.setdefault(new, {})
     if router not in said:
-        graph, routers = new.point.graph, _routers(new)
+        graph, routers = new.snapshot.graph, _routers(new)
         node = graph.nodes[new.name]
         # A node's first writer stores its update, and its last ones are its routers.
         alone = node.copy({"writers": [node.writers[0], node.writers[routers.index(router) - len(routers)]]})
-        point = replace(new.point, graph=altered(graph, nodes={**graph.nodes, new.name: alone}))
+        snapshot = replace(new.snapshot, graph=graph_with(graph, nodes={**graph.nodes, new.name: alone}))
         update: Any = Command(update=[row for row in old.output if row[0] in graph.stream_channels_list])
-        rows = rows_for(replace(new, point=point), update, f"The router after {old.label} still fails")
+        rows = rows_for(replace(new, snapshot=snapshot), update, f"The router after {old.label} still fails")
         said[router] = _routes(rows)
     return said[router]

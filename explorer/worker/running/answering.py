@@ -19,7 +19,7 @@ from langgraph import types
 from langgraph.config import get_config
 from xxhash import xxh3_64_hexdigest
 
-from ..graphs.point import ERROR, INTERRUPT, RESUME, interrupt_id
+from ..graphs.snapshot import ERROR, INTERRUPT, RESUME, interrupt_id
 from ..rehearsing.questions import Question
 from ..saving.address import address, namespace_in
 from ..saving.content import content, same
@@ -43,7 +43,7 @@ def intercept_questions() -> None:
     types.interrupt = interrupt
 
 
-class _Offer(NamedTuple):
+class _PendingAnswer(NamedTuple):
     shown: Question
     answer: Any
 
@@ -56,7 +56,7 @@ class _Asker:
     """LangGraph's own list, which it stores with the task."""
     questions: dict[int, str]
     """The digest of the question that each of those answers, where that is known."""
-    offer: _Offer | None
+    pending: _PendingAnswer | None
     is_parallel: bool
     attempt: object = None
     callers: set[object] = dataclasses.field(default_factory=set)
@@ -69,7 +69,7 @@ class Answers(ForwardingSaver):
     def __init__(self, base: Saver, database: Database, thread_id: str, *, by_position: bool) -> None:
         super().__init__(base)
         self._database, self._thread_id, self._by_position = database, thread_id, by_position
-        self._offers: dict[str, _Offer] = {}
+        self._pending: dict[str, _PendingAnswer] = {}
         self._askers: dict[str, _Asker] = {}
         self._with_parallel_tools: set[str] = set()
         self._lock = threading.Lock()
@@ -83,7 +83,7 @@ class Answers(ForwardingSaver):
     def delivering(self, answers: dict[str, tuple[Question, Any]]) -> Iterator[None]:
         """`answers` has, by the id of each question that waits, the question as it was shown and its answer."""
         global _active
-        self._offers, self._askers, _active = {key: _Offer(*pair) for key, pair in answers.items()}, {}, self
+        self._pending, self._askers, _active = {key: _PendingAnswer(*pair) for key, pair in answers.items()}, {}, self
         try:
             yield
         finally:
@@ -111,8 +111,8 @@ class Answers(ForwardingSaver):
 
     def _meet(self, task_id: str, ns: str, answers: list[Any]) -> _Asker:
         keys = (interrupt_id(ns, answered) for answered in range(len(answers) + 1))
-        offers = (self._offers[key] for key in keys if key in self._offers)
-        offer = next((each for each in offers if each.shown not in self.delivered), None)
+        waiting = (self._pending[key] for key in keys if key in self._pending)
+        pending = next((each for each in waiting if each.shown not in self.delivered), None)
         record = self._read_record(task_id) if answers else []
         is_parallel = not self._by_position and (bool(record) or task_id in self._with_parallel_tools)
         questions = []
@@ -120,7 +120,7 @@ class Answers(ForwardingSaver):
             pairs = zip(record, answers, strict=False)
             known = [(question, answer) for (question, digest), answer in pairs if digest == _digest(answer)]
             questions, answers[:] = [question for question, _ in known], [answer for _, answer in known]
-        self._askers[task_id] = _Asker(answers, dict(enumerate(questions)), offer, is_parallel)
+        self._askers[task_id] = _Asker(answers, dict(enumerate(questions)), pending, is_parallel)
         return self._askers[task_id]
 
     def _position(self, asker: _Asker, counted: int, value: Any) -> int:
@@ -129,11 +129,11 @@ class Answers(ForwardingSaver):
         if asker.is_parallel:
             fitting = (at for at, question in asker.questions.items() if question == digest and at not in asker.taken)
             counted = next(fitting, end)
-        position, offer = min(counted, end), asker.offer
-        is_due = offer and (position == end or (offer.shown.may_hold_an_answer and position == end - 1))
-        if offer and is_due and (self._by_position or _is_same_question(offer.shown.value, value)):
-            asker.answers[position:], asker.offer = [offer.answer], None
-            self.delivered.add(offer.shown)
+        position, pending = min(counted, end), asker.pending
+        is_due = pending and (position == end or (pending.shown.may_hold_an_answer and position == end - 1))
+        if pending and is_due and (self._by_position or _is_same_question(pending.shown.value, value)):
+            asker.answers[position:], asker.pending = [pending.answer], None
+            self.delivered.add(pending.shown)
         if position < len(asker.answers):
             asker.questions[position] = digest
             asker.taken.add(position)
@@ -153,10 +153,10 @@ class Answers(ForwardingSaver):
         asker.answers.clear()
         _ended[id(asker.answers)] = asker.answers
         # In an event loop, one call's question ends the task before the answered call may have asked.
-        if asker.offer and asker.is_parallel and any(isinstance(each, asyncio.Task) for each in asker.callers):
-            questions[len(answers)] = _digest(asker.offer.shown.value)
-            answers.append(asker.offer.answer)
-            self.delivered.add(asker.offer.shown)
+        if asker.pending and asker.is_parallel and any(isinstance(each, asyncio.Task) for each in asker.callers):
+            questions[len(answers)] = _digest(asker.pending.shown.value)
+            answers.append(asker.pending.answer)
+            self.delivered.add(asker.pending.shown)
         if answers:
             record = [[questions.get(position), _digest(answer)] for position, answer in enumerate(answers)]
             # Filed under the task's id in place of a checkpoint's, where neither LangGraph nor a timeline sees it.

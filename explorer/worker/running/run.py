@@ -1,4 +1,4 @@
-"""Runs the graph from the thread's head, which is never named: naming it would run finished tasks again."""
+"""Runs the graph from the thread's head. The config has no checkpoint_id, which would run finished tasks again."""
 
 import sys
 from contextlib import suppress
@@ -10,41 +10,41 @@ from langgraph.errors import GraphRecursionError
 from langgraph.types import PregelExecutableTask
 
 from ..errors import Refused, describe, users_traceback
-from ..graphs.bench import Bench, altered
-from ..graphs.point import read_point
 from ..graphs.run_config import RUN_OPTIONS
+from ..graphs.snapshot import read_snapshot
+from ..graphs.thread import LoadedThread, graph_with
 from ..protocol import PauseReason, QuestionReport, Run, RunReport
-from ..rehearsing.plan import Rehearsed
 from ..rehearsing.questions import Question, waiting_at
 from ..rehearsing.report import blob
+from ..rehearsing.staged_action import StagedAction
 from ..saving.database import Database
+from ..saving.heads import StoredHeads
 from ..saving.staging import StagedSaver
-from ..saving.watch import Watch
 from ..wire import Wire
 from .answering import Answers
 from .collisions import SoleWriter
 from .pausing import Paused, PausingSaver, sync_durability
-from .progress import TaskReporter
+from .reporting import TaskReporter
 from .siblings import finishing_siblings
 from .storing import copy_history, store
 
 
-def carry_out(plan: Rehearsed, database: Database, request: Run, wire: Wire) -> RunReport:
+def carry_out(plan: StagedAction, database: Database, request: Run, wire: Wire) -> RunReport:
     action = plan.action
-    thread_id = plan.start.bench.thread_id if action.new_thread is None else action.new_thread
+    thread_id = plan.start.thread.thread_id if action.new_thread is None else action.new_thread
     with database.claim(thread_id):
         run = _Run(plan, database, store(plan, database, thread_id, request, wire), request, wire)
         try:
             if action.new_thread is not None:
                 copy_history(plan, database, thread_id, request.namespaces, wire)
             reason = "cancelled" if wire.cancelled.is_set() else run.until_paused()
-            outcome = _outcome(_looking_again(run.bench), reason, run.until)
+            outcome = _outcome(_with_fresh_heads(run.thread), reason, run.until)
         except (Exception, SystemExit) as error:  # also a `Refused`: by now, something may have been written
             is_told = error in run.reporter.errors or isinstance(error, Refused)
             outcome = RunReport("failed", error=describe(error), traceback="" if is_told else users_traceback(error))
         sys.stdout.flush()
         outcome = _collision(run.writer) or outcome
-        head_id = _looking_again(run.bench).watch.head_id()
+        head_id = _with_fresh_heads(run.thread).heads.head_id()
     undelivered = [question for question in plan.answers if question not in run.answers.delivered]
     return outcome._replace(
         checkpoint_id=head_id, steps=run.saver.steps, undelivered=tuple(map(_described, undelivered))
@@ -60,10 +60,10 @@ def _collision(writer: SoleWriter) -> RunReport | None:
 
 
 class _Run:
-    def __init__(self, plan: Rehearsed, database: Database, writer: SoleWriter, request: Run, wire: Wire) -> None:
-        action, rehearsal = plan.action, plan.start.bench
+    def __init__(self, plan: StagedAction, database: Database, writer: SoleWriter, request: Run, wire: Wire) -> None:
+        action, rehearsal = plan.action, plan.start.thread
         self.plan, self.writer, self.reporter = plan, writer, TaskReporter(wire)
-        self.bench = replace(rehearsal, thread_id=writer.thread_id, saver=StagedSaver(rehearsal.saver.base))
+        self.thread = replace(rehearsal, thread_id=writer.thread_id, saver=StagedSaver(rehearsal.saver.base))
         self.until = [*action.until, *request.stop_before]
         self.answers = Answers(writer, database, writer.thread_id, by_position=action.by_position)
         self.saver = PausingSaver(self.answers, wire, max_steps=request.max_steps, single_step=action.step)
@@ -93,42 +93,42 @@ class _Run:
     def _run(self) -> None:
         plan = self.plan
         unfinished = [task for task in plan.head.tasks if not task.output]
-        if any(task.remembers for task in unfinished) and not any(task.progress for task in unfinished):
+        if any(task.has_own_memory for task in unfinished) and not any(task.subgraph_head_id for task in unfinished):
             # Told that this is a resume, a subgraph with a memory of its own would ignore its new input.
             self.saver.passes_breakpoint = True
             self._invoke(plan.due, __pregel_resuming=False)
         else:
             self._invoke(plan.due)
         later = dict(plan.later)
-        while later and (head := read_point(_looking_again(self.bench))).id == plan.head.id:
+        while later and (head := read_snapshot(_with_fresh_heads(self.thread))).id == plan.head.id:
             if not (due := {q.key: later.pop(q.place) for q in waiting_at(head) if q.place in later}):
                 break
             self._invoke(due)
 
     def _invoke(self, due: dict[str, Question], **configurable: Any) -> None:
-        bench, graph = self.bench, self.bench.graph
+        thread, graph = self.thread, self.thread.graph
         # Merged here, since release 1.0 would let our callbacks replace the graph's own.
-        config: Any = {**(graph.config or {}), **self._options, "metadata": dict(bench.metadata)}
-        config["configurable"] = {**bench.configurable, "thread_id": bench.thread_id, **configurable}
+        config: Any = {**(graph.config or {}), **self._options, "metadata": dict(thread.metadata)}
+        config["configurable"] = {**thread.configurable, "thread_id": thread.thread_id, **configurable}
         config["callbacks"] = merge_configs(graph.config, {"callbacks": [self.reporter]})["callbacks"]
         compiled = graph.interrupt_before_nodes
         gates = compiled if compiled == "*" else [*compiled, *self.until]  # given here, they replace the compiled ones
-        options = {"context": bench.context, "interrupt_before": gates, "durability": "sync"}
+        options = {"context": thread.context, "interrupt_before": gates, "durability": "sync"}
         with self.answers.delivering({key: (shown, self.plan.answers[shown]) for key, shown in due.items()}):
-            bench.call(altered(graph, checkpointer=self.saver, config=None), "invoke", None, config, **options)
+            thread.call(graph_with(graph, checkpointer=self.saver, config=None), "invoke", None, config, **options)
 
 
 def _described(question: Question) -> QuestionReport:
     return QuestionReport(question.id, question.task.label, blob(question.value))
 
 
-def _looking_again(bench: Bench) -> Bench:
-    return replace(bench, watch=Watch(bench.watch.saver, bench.thread_id))
+def _with_fresh_heads(thread: LoadedThread) -> LoadedThread:
+    return replace(thread, heads=StoredHeads(thread.heads.saver, thread.thread_id))
 
 
-def _outcome(bench: Bench, reason: PauseReason | Literal["stored"] | None, until: list[str]) -> RunReport:
+def _outcome(thread: LoadedThread, reason: PauseReason | Literal["stored"] | None, until: list[str]) -> RunReport:
     """Reads the thread's status from what is now stored."""
-    head = read_point(bench)
+    head = read_snapshot(thread)
     questions = tuple(map(_described, waiting_at(head)))
     due = tuple(task.name for task in head.tasks if not task.output)
     if reason == "stored":

@@ -5,32 +5,32 @@ from contextlib import contextmanager
 
 from ..errors import Refused, describe
 from ..protocol import CheckpointStored, Copied, Run
-from ..rehearsing.plan import Rehearsed
+from ..rehearsing.staged_action import StagedAction
 from ..saving.copying import copy_thread
 from ..saving.database import Database
 from ..saving.scrubbing import ScrubbingSaver
-from ..saving.serializers import Verbatim
+from ..saving.serializers import VerbatimSerializer
 from ..wire import Wire
 from .collisions import SoleWriter
 
 _REPORT_EVERY = 50
 
 
-def store(plan: Rehearsed, database: Database, thread_id: str, request: Run, wire: Wire) -> SoleWriter:
+def store(plan: StagedAction, database: Database, thread_id: str, request: Run, wire: Wire) -> SoleWriter:
     """Returns the saver on which the run goes on."""
-    bench, staged = plan.start.bench, plan.start.bench.saver
+    thread, staged = plan.start.thread, plan.start.thread.saver
     unstored = request.unstored_keys, request.unstored_secrets
-    rehearsed_head = bench.watch.head_id()
+    rehearsed_head = thread.heads.head_id()
     assert rehearsed_head
-    bench.watch.check(bench.watch.saver)  # before the database is even opened for writing
+    thread.heads.check(thread.heads.saver)  # before the database is even opened for writing
     with _writing_nothing():
         database.prove_writable(thread_id)
         with database.transaction():
-            verbatim = database.writer(Verbatim(bench.serde))
-            bench.watch.check(verbatim)
+            verbatim = database.writer(VerbatimSerializer(thread.serde))
+            thread.heads.check(verbatim)
             staged.store(ScrubbingSaver(verbatim, *unstored), thread_id)
             head_id = rehearsed_head if plan.action.new_thread is None else plan.head.id
-            writer = SoleWriter(ScrubbingSaver(database.writer(bench.serde), *unstored), database, thread_id, head_id)
+            writer = SoleWriter(ScrubbingSaver(database.writer(thread.serde), *unstored), database, thread_id, head_id)
     for row in staged.checkpoints:
         wire.send(CheckpointStored(row.ns, row.id, row.metadata.get("step")))
     return writer
@@ -46,12 +46,12 @@ def _writing_nothing() -> Iterator[None]:
         raise Refused(f"Nothing was written: {describe(error)}", kind="CannotWrite") from error
 
 
-def copy_history(plan: Rehearsed, database: Database, thread_id: str, namespaces: list[str], wire: Wire) -> None:
+def copy_history(plan: StagedAction, database: Database, thread_id: str, namespaces: list[str], wire: Wire) -> None:
     """The new thread's head is stored and needs no ancestor, so a copy that is cut short still leaves it whole."""
-    bench = plan.start.bench
-    target = database.writer(Verbatim(bench.serde))
+    thread = plan.start.thread
+    target = database.writer(VerbatimSerializer(thread.serde))
     copies = copy_thread(
-        bench.watch.saver, target, bench.thread_id, new_thread_id=thread_id, namespaces=namespaces, up_to=plan.root_id
+        thread.heads.saver, target, thread.thread_id, new_thread_id=thread_id, namespaces=namespaces, up_to=plan.root_id
     )
     for count, _ in enumerate(copies, 1):
         if wire.cancelled.is_set():

@@ -24,7 +24,7 @@ def copy_thread(
 ) -> Iterator[str]:
     """Copies checkpoints with their pending writes, newest first, and yields the id of each once it is stored.
 
-    Give both savers the `Verbatim` serializer where you can, so that objects are not rebuilt on the way.
+    Give both savers the `VerbatimSerializer` serializer where you can, so that objects are not rebuilt on the way.
     Without `namespaces`, one more pass over the thread finds them, which some savers hold in memory.
     `up_to` leaves out the checkpoints that are newer than that id. `task_paths(ns, checkpoint_id)` gives the
     paths of a checkpoint's tasks by their ids, which no saver hands out.

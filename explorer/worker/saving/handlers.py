@@ -1,4 +1,4 @@
-"""LangGraph runs an error handler again on every resume, also one that had finished, such as a refund."""
+"""Reuses a finished error handler's result. LangGraph would run the handler, such as a refund, on every resume."""
 
 from uuid import UUID
 

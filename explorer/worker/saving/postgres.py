@@ -1,4 +1,4 @@
-"""LangGraph's saver on Postgres. Nothing outlives a transaction: a pooler hands the session to the application."""
+"""LangGraph's saver on Postgres. It sets no session state, which a pooler would hand on to the application."""
 
 import select
 import threading
@@ -63,7 +63,7 @@ def _connect(url: str) -> Connection:
 
 
 def _is_ended(connection: Connection) -> bool:
-    """Costs no round trip: between transactions, the server speaks only to say goodbye."""
+    """Costs no round trip: between transactions, the server sends data only when it closes the connection."""
     if connection.closed:
         return True
     is_idle = connection.info.transaction_status == TransactionStatus.IDLE and not connection.info.pipeline_status

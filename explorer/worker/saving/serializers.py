@@ -1,4 +1,4 @@
-"""Two wrappers around the graph's own serializer, which imports and calls whatever a blob names."""
+"""LangGraph's serializer imports and calls whatever a blob names. One wrapper limits that, and one avoids it."""
 
 import collections
 import dataclasses
@@ -56,7 +56,7 @@ def data_class(module: str, name: str) -> Any:
     return found if holds_data else None
 
 
-class Guarded(SerializerProtocol):
+class CheckedSerializer(SerializerProtocol):
     """Loads only classes of data that are imported already, and notices what loading loses."""
 
     def __init__(self, inner: SerializerProtocol, names: ModuleNames) -> None:
@@ -108,7 +108,7 @@ class Guarded(SerializerProtocol):
             if not allowed or method not in (None, "fromisoformat"):
                 raise Refused(
                     f"the thread holds a {module}.{name}, which is not a data class that the graph's code imports. "
-                    "Nothing is imported on the database's word: import it in the graph's module"
+                    "A module that only the database names is never imported, so import it in the graph's module"
                 )
         return stored
 
@@ -126,7 +126,7 @@ def _unrevived(value: Any) -> list[str]:
     return [loss for item in items for loss in _unrevived(item)]
 
 
-class Verbatim(SerializerProtocol):
+class VerbatimSerializer(SerializerProtocol):
     """Carries objects from one saver to another without rebuilding them, so that none is imported or changed.
 
     Blobs that are encrypted or pickled go through `inner`, which must then be the application's serializer.

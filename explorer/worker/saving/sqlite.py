@@ -19,13 +19,13 @@ _WAIT = 60  # and once a node's result depends on it
 _NEARLY_FULL = 2**20
 
 
-class _HeldConnection(sqlite3.Connection):
+class _DeferringConnection(sqlite3.Connection):
     """SqliteSaver commits after every row. This connection can put that off."""
 
-    held = False
+    defers_commit = False
 
     def commit(self) -> None:
-        if not self.held:
+        if not self.defers_commit:
             super().commit()
 
 
@@ -34,17 +34,17 @@ class Sqlite:
 
     def __init__(self, path: str) -> None:
         self._path = Path(path).resolve()
-        self._readers: dict[object, _HeldConnection] = {}
-        self._writing: _HeldConnection | None = None
+        self._readers: dict[object, _DeferringConnection] = {}
+        self._writing: _DeferringConnection | None = None
         self._lock = threading.RLock()
         self._wait = _FIRST_WAIT
         self._readable()
 
-    def _connect(self, options: str) -> _HeldConnection:
+    def _connect(self, options: str) -> _DeferringConnection:
         uri = f"{self._path.as_uri()}?{options}"
-        return sqlite3.connect(uri, uri=True, timeout=self._wait, check_same_thread=False, factory=_HeldConnection)
+        return sqlite3.connect(uri, uri=True, timeout=self._wait, check_same_thread=False, factory=_DeferringConnection)
 
-    def _readable(self) -> _HeldConnection:
+    def _readable(self) -> _DeferringConnection:
         # On a file at rest, `mode=ro` alone would leave a -wal and a -shm file behind. `immutable` does not, but
         # is right only until the file changes.
         in_use = any(Path(f"{self._path}{suffix}").exists() for suffix in ("-wal", "-journal"))
@@ -53,7 +53,7 @@ class Sqlite:
             self._readers[version] = self._connect("mode=ro" if in_use else "mode=ro&immutable=1")
         return self._readers[version]
 
-    def _writable(self) -> _HeldConnection:
+    def _writable(self) -> _DeferringConnection:
         if self._writing is None:
             self._writing = self._connect("mode=rw")
             SqliteSaver(self._writing).setup()
@@ -83,13 +83,13 @@ class Sqlite:
         with self._lock, self._explaining():
             connection = self._writable()
             connection.execute("BEGIN IMMEDIATE")
-            connection.held = True
+            connection.defers_commit = True
             try:
                 yield
-                connection.held = False
+                connection.defers_commit = False
                 connection.commit()
             finally:
-                connection.held = False
+                connection.defers_commit = False
                 connection.rollback()
 
     def prove_writable(self, thread_id: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from weakref import WeakSet
 
-from .phase import phase
+from .user_code import user_code
 
 _TABLES = ("checkpoints", "writes")
 _CHANGES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE, sqlite3.SQLITE_DROP_TABLE)
@@ -43,7 +43,7 @@ def close_connections() -> None:
 
 
 def _connect_guarded(database: Any, *arguments: Any, **options: Any) -> Any:
-    if not phase.is_loading or arguments or "factory" in options:
+    if not user_code.is_loading or arguments or "factory" in options:
         return _connect(database, *arguments, **options)
     connection = _connect(database, **{**options, "check_same_thread": False}, factory=Connection)
     name = os.fsdecode(database)
@@ -58,13 +58,15 @@ def _connect_guarded(database: Any, *arguments: Any, **options: Any) -> Any:
 
 
 def _authorize(action: int, table: str | None, *_: str | None) -> int:
-    return sqlite3.SQLITE_DENY if phase.is_loading and action in _CHANGES and table in _TABLES else sqlite3.SQLITE_OK
+    return (
+        sqlite3.SQLITE_DENY if user_code.is_loading and action in _CHANGES and table in _TABLES else sqlite3.SQLITE_OK
+    )
 
 
 def _sparing(delete: Callable[..., None], is_kept: Callable[[Path], bool]) -> Any:
     def spare(path: Any, *arguments: Any, **options: Any) -> None:
-        if phase.is_loading and options.get("dir_fd") is None and is_kept(Path(os.fsdecode(path)).resolve()):
-            phase.note(f"Your code deletes {os.fsdecode(path)} as it loads. That was left out.")
+        if user_code.is_loading and options.get("dir_fd") is None and is_kept(Path(os.fsdecode(path)).resolve()):
+            user_code.note(f"Your code deletes {os.fsdecode(path)} as it loads. That was left out.")
         else:
             delete(path, *arguments, **options)
 

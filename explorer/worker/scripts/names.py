@@ -1,4 +1,4 @@
-"""A stored object names its class's module, and an application may know the graph's file by another name than ours."""
+"""Gives the graph's module the name that the application uses for it, because stored objects name their module."""
 
 import os
 import re

@@ -14,7 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.base import BaseStore, PutOp
 from langgraph.store.memory import InMemoryStore
 
-from .phase import phase
+from .user_code import user_code
 
 Method = Callable[..., Any]
 
@@ -69,7 +69,7 @@ def _unless(is_skipped: Callable[[Any], bool]) -> Callable[[Method], Method]:
 
 def _guard_saver(kind: type) -> None:
     if kind is not InMemorySaver:
-        _wrap(kind, (*_SAVER_WRITES, *(f"a{name}" for name in _SAVER_WRITES)), _unless(lambda _: phase.is_loading))
+        _wrap(kind, (*_SAVER_WRITES, *(f"a{name}" for name in _SAVER_WRITES)), _unless(lambda _: user_code.is_loading))
 
 
 def _guard_store(kind: type) -> None:
@@ -95,7 +95,7 @@ def _raw_connection(store: Any) -> Any:
 
 
 def _is_spared(store: Any) -> bool:
-    return not phase.is_running and not is_in_memory(store)
+    return not user_code.is_running and not is_in_memory(store)
 
 
 def _kept_open(init: Method) -> Method:
@@ -104,7 +104,7 @@ def _kept_open(init: Method) -> Method:
     def call(self: Any, *arguments: Any, **options: Any) -> None:
         init(self, *arguments, **options)
         connection: Any = getattr(self, "conn", None)
-        if phase.is_loading and (close := getattr(connection, "close", None)):
+        if user_code.is_loading and (close := getattr(connection, "close", None)):
             with suppress(AttributeError):
                 is_async = inspect.iscoroutinefunction(close)
                 connection.close = (lambda *_, **__: asyncio.sleep(0)) if is_async else lambda *_, **__: None
@@ -149,8 +149,8 @@ def _abatch(abatch: Method) -> Method:
 def _reads(ops: list[Any]) -> list[Any]:
     reads = [op for op in ops if not isinstance(op, PutOp)]
     if len(reads) < len(ops):
-        writer = "Your code writes to the Store as it loads" if phase.is_loading else "A router writes to the Store"
-        phase.note(f"{writer}. That was left out.")
+        writer = "Your code writes to the Store as it loads" if user_code.is_loading else "A router writes to the Store"
+        user_code.note(f"{writer}. That was left out.")
     return [op._replace(refresh_ttl=False) if hasattr(op, "refresh_ttl") else op for op in reads]
 
 

@@ -10,7 +10,7 @@ from .content import PLAIN
 from .database import Saver
 
 
-class Watch:
+class StoredHeads:
     """Remembers the head of each namespace that a rehearsal relies on. Its saver rebuilds no objects."""
 
     def __init__(self, saver: Saver, thread_id: str) -> None:

@@ -1,4 +1,4 @@
-"""A checkpoint as the graph sees it: its values, and its tasks with the rows that each has stored."""
+"""Like LangGraph's StateSnapshot: a checkpoint's values and tasks, here with the rows that each task has stored."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,9 +18,9 @@ from ..saving.handlers import ERROR as ERROR
 from ..saving.handlers import HANDLED as HANDLED
 from ..saving.handlers import handler_ids
 from ..saving.staging import NULL_TASK as NULL_TASK
-from .bench import Bench, altered
 from .loading import Graph
 from .subgraphs import node_names
+from .thread import LoadedThread, graph_with
 
 INTERRUPT, RESUME, NO_WRITES = "__interrupt__", "__resume__", "__no_writes__"
 SENDS, START, RETURN = "__pregel_tasks", "__start__", "__return__"
@@ -29,7 +29,7 @@ CONTROL = (ERROR, INTERRUPT, RESUME, HANDLED)
 
 @dataclass(eq=False)
 class Task:
-    point: "Point" = field(repr=False)
+    snapshot: "Snapshot" = field(repr=False)
     id: str
     name: str
     path: tuple[Any, ...]
@@ -47,81 +47,83 @@ class Task:
     @property
     def send(self) -> Any:
         is_sent = self.path[0] == "__pregel_push"
-        return self.point.saved.checkpoint["channel_values"][SENDS][self.path[1]] if is_sent else None
+        return self.snapshot.saved.checkpoint["channel_values"][SENDS][self.path[1]] if is_sent else None
 
     @property
     def ns(self) -> str:
-        return f"{self.point.ns}|{self.name}:{self.id}".removeprefix("|")
+        return f"{self.snapshot.ns}|{self.name}:{self.id}".removeprefix("|")
 
     @property
     def label(self) -> str:
         return "/".join(node_names(self.ns))
 
     @property
-    def remembers(self) -> bool:
+    def has_own_memory(self) -> bool:
         """Whether the task is a subgraph that keeps one memory across all its calls."""
-        return getattr(self.point.bench.graph_at(self.ns), "checkpointer", None) is True
+        return getattr(self.snapshot.thread.graph_at(self.ns), "checkpointer", None) is True
 
     @property
     def inner_ns(self) -> str:
-        return "|".join(node_names(self.ns)) if self.remembers else self.ns
+        return "|".join(node_names(self.ns)) if self.has_own_memory else self.ns
 
     @cached_property
-    def progress(self) -> str | None:
+    def subgraph_head_id(self) -> str | None:
         """The id of the last checkpoint that a subgraph stored on behalf of this task."""
-        bench, ns = self.point.bench, self.inner_ns
-        if staged := bench.saver.by_ns.get(ns):
+        thread, ns = self.snapshot.thread, self.inner_ns
+        if staged := thread.saver.by_ns.get(ns):
             return staged[-1].id if self._started(staged[-1].metadata) else None
-        head = bench.watch.head(ns)
-        if head is None or not self.remembers or self._started(head.metadata):
+        head = thread.heads.head(ns)
+        if head is None or not self.has_own_memory or self._started(head.metadata):
             return head.checkpoint["id"] if head else None
         ours = None
-        for saved in bench.watch.saver.list(bench.at(ns)):
-            if self._started(saved.metadata) or saved.checkpoint["id"] < self.point.id:
+        for saved in thread.heads.saver.list(thread.at(ns)):
+            if self._started(saved.metadata) or saved.checkpoint["id"] < self.snapshot.id:
                 ours = saved.checkpoint["id"] if self._started(saved.metadata) else None
                 break
         return ours
 
     def _started(self, metadata: Any) -> bool:
-        return bool(metadata.get("parents", {}).get(self.point.ns) == self.point.id)
+        return bool(metadata.get("parents", {}).get(self.snapshot.ns) == self.snapshot.id)
 
     @cached_property
     def namespaces(self) -> list[str]:
         """One for each subgraph that the task has called."""
-        bench = self.point.bench
-        if not self.progress:
+        thread = self.snapshot.thread
+        if not self.subgraph_head_id:
             return []
         later = (f"{self.ns}|{call}" for call in count(1))
-        return [self.inner_ns, *takewhile(lambda ns: ns in bench.saver.by_ns or bench.watch.head(ns), later)]
+        return [self.inner_ns, *takewhile(lambda ns: ns in thread.saver.by_ns or thread.heads.head(ns), later)]
 
     def call_number(self, ns: str) -> int:
         return int(ns.partition(f"{self.ns}|")[2] or 0)
 
     @cached_property
-    def calls(self) -> "list[Point]":
+    def calls(self) -> "list[Snapshot]":
         """Where each of those subgraphs stands, up to the first that cannot be reached."""
-        bench = self.point.bench
-        reached = takewhile(bench.graph_at, self.namespaces)
-        return [read_point(bench, ns, self.progress if ns == self.inner_ns else None) for ns in reached]
+        thread = self.snapshot.thread
+        reached = takewhile(thread.graph_at, self.namespaces)
+        return [read_snapshot(thread, ns, self.subgraph_head_id if ns == self.inner_ns else None) for ns in reached]
 
     @property
-    def inner(self) -> "Point | None":
+    def inner(self) -> "Snapshot | None":
         """The subgraph that the task is in the middle of."""
         return None if self.output else next((call for call in self.calls if call.tasks), None)
 
     def write(self, writes: Writes) -> None:
-        bench = self.point.bench
-        bench.saver.put_writes(bench.at(self.point.ns, self.point.id), writes, self.id, task_path_str(self.path))
+        thread = self.snapshot.thread
+        thread.saver.put_writes(
+            thread.at(self.snapshot.ns, self.snapshot.id), writes, self.id, task_path_str(self.path)
+        )
 
 
 @dataclass(eq=False)
-class Point:
-    bench: Bench
+class Snapshot:
+    thread: LoadedThread
     graph: Graph
     ns: str
     saved: CheckpointTuple
     values: dict[str, Any]
-    objection: str | None
+    state_error: str | None
     """Why a node that is due cannot take these values as its input."""
     tasks: list[Task] = field(default_factory=list)
 
@@ -131,7 +133,7 @@ class Point:
 
     @property
     def is_head(self) -> bool:
-        return self.bench.watch.head_id(self.ns) == self.id
+        return self.thread.heads.head_id(self.ns) == self.id
 
     @property
     def has_state(self) -> bool:
@@ -139,7 +141,7 @@ class Point:
         return isinstance(self.graph, CompiledStateGraph)
 
     @property
-    def strays(self) -> list[tuple[str, str, Any]]:
+    def unmatched_writes(self) -> list[tuple[str, str, Any]]:
         """Rows that belong to no task that is due, such as those of a `@task` that a node called."""
         known = {NULL_TASK, *(task.id for task in self.tasks)}
         return [row for row in self.saved.pending_writes or [] if row[0] not in known]
@@ -159,15 +161,15 @@ class Point:
     @cached_property
     def producers(self) -> list[str]:
         """The nodes whose step made this checkpoint, looking back through edits."""
-        bench, saved = self.bench, self.saved
+        thread, saved = self.thread, self.saved
         while (parent_id := checkpoint_in(saved.parent_config)) and saved.metadata.get("source") != "input":
             if node := saved.metadata.get("explorer_as_node"):
                 return [str(node)]
             if saved.metadata.get("source") == "loop":
-                if not bench.saver.get_tuple(bench.at(self.ns, parent_id)):
+                if not thread.saver.get_tuple(thread.at(self.ns, parent_id)):
                     break
-                return [task.name for task in read_point(bench, self.ns, parent_id).tasks]
-            if not (parent := bench.saver.get_tuple(bench.at(self.ns, parent_id))):
+                return [task.name for task in read_snapshot(thread, self.ns, parent_id).tasks]
+            if not (parent := thread.saver.get_tuple(thread.at(self.ns, parent_id))):
                 break
             saved = parent
         return []
@@ -182,11 +184,14 @@ def begins(full_id: str, beginning: str | None) -> bool:
     return beginning is not None and len(beginning) >= 4 and full_id.startswith(beginning)
 
 
-def read_point(
-    bench: Bench, ns: str = "", checkpoint_id: str | None = None, failure: str = "the checkpoint cannot be loaded"
-) -> Point:
+def read_snapshot(
+    thread: LoadedThread,
+    ns: str = "",
+    checkpoint_id: str | None = None,
+    failure: str = "the checkpoint cannot be loaded",
+) -> Snapshot:
     """`failure` begins the refusal if the graph cannot load it."""
-    graph = bench.graph_at(ns)
+    graph = thread.graph_at(ns)
     if graph is None:
         raise Refused(
             f"LangGraph cannot reach the subgraph {'/'.join(node_names(ns))}, as with an agent that a tool calls. "
@@ -194,20 +199,20 @@ def read_point(
             kind="Unsupported",
         )
     with refusing(failure):
-        saved = bench.saver.get_tuple(bench.at(ns, checkpoint_id))
+        saved = thread.saver.get_tuple(thread.at(ns, checkpoint_id))
         if saved is None:
-            raise Refused(f"The thread {bench.thread_id} has no checkpoint {checkpoint_id}.", kind="NotFound")
+            raise Refused(f"The thread {thread.thread_id} has no checkpoint {checkpoint_id}.", kind="NotFound")
         graph._migrate_checkpoint(saved.checkpoint)
-        config, objection = bench.config(ns, saved.checkpoint["id"]), None
+        config, state_error = thread.config(ns, saved.checkpoint["id"]), None
         try:
-            snapshot = graph.get_state(config)
+            state = graph.get_state(config)
         except Exception as error:  # a state that its schema rejects must still be seen, for an edit to mend it
-            objection = describe(error) + place_of(error)
-            graph = altered(graph, nodes={name: node.copy({"mapper": None}) for name, node in graph.nodes.items()})
-            snapshot = graph.get_state(config)
+            state_error = describe(error) + place_of(error)
+            graph = graph_with(graph, nodes={name: node.copy({"mapper": None}) for name, node in graph.nodes.items()})
+            state = graph.get_state(config)
     is_single = isinstance(graph.stream_channels_asis, str)
-    values = {str(graph.stream_channels_asis): snapshot.values} if is_single else dict(snapshot.values)
-    point = Point(bench, graph, ns, saved, values, objection)
+    values = {str(graph.stream_channels_asis): state.values} if is_single else dict(state.values)
+    snapshot = Snapshot(thread, graph, ns, saved, values, state_error)
     rows: dict[str, list[tuple[str, Any]]] = {}
     for task_id, channel, value in saved.pending_writes or []:
         rows.setdefault(task_id, []).append((channel, value))
@@ -215,5 +220,5 @@ def read_point(
         # A failed task passes on its error handler's first question. A later one could not be told from that.
         if [channel for channel, _ in rows.get(handler_id, ())] == [INTERRUPT]:
             rows[failed_id][:0] = rows[handler_id]
-    point.tasks = [Task(point, task.id, task.name, task.path, rows.get(task.id, [])) for task in snapshot.tasks]
-    return point
+    snapshot.tasks = [Task(snapshot, task.id, task.name, task.path, rows.get(task.id, [])) for task in state.tasks]
+    return snapshot

@@ -1,4 +1,4 @@
-"""One thread, one graph and one saver, with everything that LangGraph must be told about them."""
+"""A stored thread together with the graph that runs it, its saver, and the run's config and context."""
 
 import asyncio
 import copy
@@ -9,22 +9,22 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
 from ..saving.address import address
-from ..saving.serializers import Guarded
+from ..saving.heads import StoredHeads
+from ..saving.serializers import CheckedSerializer
 from ..saving.staging import StagedSaver
-from ..saving.watch import Watch
 from .asynchrony import NeedsLoop, WithoutFalseErrors, wants_async
 from .loading import Graph
 from .subgraphs import owner_of
 
 
 @dataclass
-class Bench:
+class LoadedThread:
     spec: str
     graph: Graph
     thread_id: str
     saver: StagedSaver
-    serde: Guarded
-    watch: Watch
+    serde: CheckedSerializer
+    heads: StoredHeads
     configurable: dict[str, Any]
     metadata: dict[str, Any]
     context: Any
@@ -35,8 +35,8 @@ class Bench:
     notes: list[str] = field(default_factory=list, kw_only=True)
     """Warnings from loading the graph, for the rehearsal."""
 
-    def scratch(self) -> "Bench":
-        """A bench that sees what this one has staged, and whose own writes are thrown away."""
+    def scratch(self) -> "LoadedThread":
+        """A copy that sees what this one has staged, and whose own writes are thrown away."""
         return replace(self, saver=StagedSaver(self.saver))
 
     def at(self, ns: str = "", checkpoint_id: str | None = None) -> RunnableConfig:
@@ -55,7 +55,7 @@ class Bench:
             return getattr(graph, method)(*arguments, **options)
         saver: Any = graph.checkpointer
         try:
-            return altered(graph, checkpointer=WithoutFalseErrors(saver)).invoke(*arguments, **options)
+            return graph_with(graph, checkpointer=WithoutFalseErrors(saver)).invoke(*arguments, **options)
         except Exception as error:
             if wants_async(error):
                 raise NeedsLoop(error) from None
@@ -69,8 +69,8 @@ class Bench:
         return list(saved.checkpoint["channel_versions"]) if saved else []
 
 
-def altered(graph: Graph, **attributes: Any) -> Graph:
-    """`graph.copy` would build the graph anew and drop its serializer's allowlist."""
+def graph_with(graph: Graph, **attributes: Any) -> Graph:
+    """A shallow copy with other attributes. `graph.copy` would drop the serializer's allowlist."""
     twin = copy.copy(graph)
     vars(twin).update(attributes)
     return twin

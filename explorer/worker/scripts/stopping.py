@@ -21,20 +21,20 @@ from langgraph.pregel import Pregel
 
 from ..errors import is_plumbing
 from .definitions import body_of, bound_by, define, from_line, is_graph, read_by, root_name, used_by_definitions
-from .phase import phase
+from .user_code import user_code
 
 _RUNS = ("invoke", "stream", "stream_events", "batch", "batch_as_completed", "transform")
 _STATE = ("update_state", "bulk_update_state", "get_state", "get_state_history", "clear_cache")
-_HELD = (*_RUNS, *_STATE, *(f"a{name}" for name in (*_RUNS, *_STATE)), "astream_log")
+_STOPPED = (*_RUNS, *_STATE, *(f"a{name}" for name in (*_RUNS, *_STATE)), "astream_log")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _WORKER = str(Path(__file__).parents[1])
-_PATIENCE = 20
+_MAX_ATTEMPTS = 20
 UNKNOWN, LOCAL_GRAPHS = "__explorer_unknown__", "__explorer_local_graphs__"
 """Set in a module that was stopped: the names that lack their value, and the graphs of its unfinished functions."""
 
 
-class Held(BaseException):
-    """No `except Exception` in the script catches it."""
+class ScriptStopped(BaseException):
+    """The script reached a run or `input()`. As a BaseException, it passes the script's `except Exception`."""
 
     def __init__(self, graph: Any = None) -> None:
         self.graph = graph
@@ -42,46 +42,46 @@ class Held(BaseException):
 
 _attempts: Counter[object] = Counter()
 _scripts_threads: set[threading.Thread] = set()
-"""They may get to their graph only after the import has ended."""
+"""Threads that a script started. They may try to run a graph after the import has ended."""
 
 
 @contextmanager
-def holding(attributes: set[str]) -> Iterator[None]:
+def stopping_scripts(attributes: set[str]) -> Iterator[None]:
     """`attributes` are the names that will be asked of the modules."""
     run_module, threads = SourceFileLoader.exec_module, set(threading.enumerate())
 
     def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
         try:
             run_module(loader, module)
-        except (Held, sqlite3.DatabaseError) as stop:
-            if not isinstance(stop, Held) and getattr(stop, "sqlite_errorcode", None) != sqlite3.SQLITE_AUTH:
+        except (ScriptStopped, sqlite3.DatabaseError) as stop:
+            if not isinstance(stop, ScriptStopped) and getattr(stop, "sqlite_errorcode", None) != sqlite3.SQLITE_AUTH:
                 raise
             finish(stop, attributes | _names_in_importers())
 
     SourceFileLoader.exec_module = exec_module  # type: ignore[assignment]
-    phase.is_loading = True
+    user_code.is_loading = True
     try:
         yield
     finally:
         _scripts_threads.update(t for t in set(threading.enumerate()) - threads if not t.name.startswith("asyncio"))
-        phase.is_loading = False
+        user_code.is_loading = False
         del SourceFileLoader.exec_module  # it is inherited
         _attempts.clear()
 
 
 def guard() -> None:
-    """For good, since a script may keep `graph.invoke` or `input` under another name."""
-    for name in _HELD:
+    """The wrappers stay in place, since a script may keep `graph.invoke` or `input` under another name."""
+    for name in _STOPPED:
         if method := getattr(Pregel, name, None):
-            setattr(Pregel, name, _held(method))
-    builtins.input = _held(builtins.input)
+            setattr(Pregel, name, _stopped_while_loading(method))
+    builtins.input = _stopped_while_loading(builtins.input)
 
 
-def _held(function: Callable[..., Any]) -> Any:
+def _stopped_while_loading(function: Callable[..., Any]) -> Any:
     def check(arguments: tuple[Any, ...]) -> None:
-        if phase.is_loading or (not phase.is_running and threading.current_thread() in _scripts_threads):
-            _outwit_bare_except(sys._getframe(2))
-            raise Held(next((graph for graph in arguments[:1] if isinstance(graph, Pregel)), None))
+        if user_code.is_loading or (not user_code.is_running and threading.current_thread() in _scripts_threads):
+            _escape_bare_except(sys._getframe(2))
+            raise ScriptStopped(next((graph for graph in arguments[:1] if isinstance(graph, Pregel)), None))
 
     def call(*arguments: Any, **options: Any) -> Any:
         check(arguments)
@@ -94,16 +94,16 @@ def _held(function: Callable[..., Any]) -> Any:
     return functools.wraps(function)(acall if inspect.iscoroutinefunction(function) else call)
 
 
-def _outwit_bare_except(caller: FrameType) -> None:
+def _escape_bare_except(caller: FrameType) -> None:
     """`while True: try: ... except: ...` would go round for ever. The next line of its handler is made to raise."""
     place = caller.f_code, caller.f_lineno
     _attempts[place] += 1
-    if _attempts[place] < _PATIENCE:
+    if _attempts[place] < _MAX_ATTEMPTS:
         return
 
     def trace(_frame: FrameType, event: str, _argument: Any) -> Any:
         if event == "line":
-            raise Held  # which also ends the tracing
+            raise ScriptStopped  # which also ends the tracing
         return trace
 
     for frame, _ in traceback.walk_stack(caller):
@@ -116,7 +116,7 @@ def _outwit_bare_except(caller: FrameType) -> None:
 
 def finish(stop: BaseException, wanted: set[str]) -> Any:
     """Completes the definitions in each frame that `stop` ended. Returns the graph that the outermost would have."""
-    if any(count >= _PATIENCE for count in _attempts.values()):
+    if any(count >= _MAX_ATTEMPTS for count in _attempts.values()):
         sys.settrace(None)
     frames = [(frame, line) for frame, line in traceback.walk_tb(stop.__traceback__) if _is_users(frame)]
     result = None
@@ -137,7 +137,7 @@ def finish(stop: BaseException, wanted: set[str]) -> Any:
             result = _returned(rest, unknown, code, namespace)
     if frames:
         frame, line = frames[0]
-        phase.note(
+        user_code.note(
             f"{Path(frame.f_code.co_filename).name} starts its own work at line {line}. "
             "That was left out, and only definitions were taken from there on."
         )

@@ -1,24 +1,24 @@
-"""What a rehearsal arrives at."""
+"""The result of a rehearsal: what is staged in memory, and what the run needs to go on from there."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..graphs.point import Point, Task
+from ..graphs.snapshot import Snapshot, Task
 from ..protocol import Action
 from ..remedies import Advice
 from .questions import Question
 
 
 @dataclass
-class Rehearsed:
+class StagedAction:
     action: Action
-    start: Point
+    start: Snapshot
     """The checkpoint that the user chose."""
-    head: Point
-    """The root checkpoint from which the run goes on. What it needs is staged in the bench's saver."""
+    head: Snapshot
+    """The root checkpoint from which the run goes on. What it needs is staged in the thread's saver."""
     root_id: str
     """The root checkpoint at or within which `start` lies."""
-    edited: Point | None = None
+    edited: Snapshot | None = None
     changes: dict[str, Any] = field(default_factory=dict)
     as_node: str | None = None
     origins: dict[str, Task] = field(default_factory=dict)

@@ -1,20 +1,20 @@
-"""What the user's code may do right now."""
+"""Whether the user's code is being imported or run, which decides what the guards in this folder let it do."""
 
 from dataclasses import dataclass, field
 
 
 @dataclass
-class Phase:
+class UserCode:
     is_loading: bool = False
     """No graph runs, and no saver writes."""
     is_running: bool = False
     """Only now may a Store be written."""
     notes: list[str] = field(default_factory=list)
-    """What was held back, for the rehearsal."""
+    """What the guards left out, to be shown in the rehearsal."""
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
 
-phase = Phase()
+user_code = UserCode()
