@@ -9,7 +9,7 @@ from collections import deque
 from typing import Any
 
 from textual.app import App
-from textual.events import Event
+from textual.events import Event, Key
 from textual.widget import Widget
 
 # Counted in turns of the event loop, and not in time, so that a slow machine keeps the same order.
@@ -17,6 +17,8 @@ _QUIET_TURNS = 8
 """A message that passes through a worker or a future is in no queue for a few turns."""
 _MOST_TURNS = 300
 """A run that prints without end must not hold a key back."""
+_CURSOR_KEYS = {"j", "k", "J", "K", "up", "down", "pageup", "pagedown"}
+"""A repeat of one of these goes to the same widget, so it need not wait."""
 
 
 class KeyQueue:
@@ -24,6 +26,7 @@ class KeyQueue:
         self._app = app
         self._waiting: deque[Event] = deque()
         self._released: Event | None = None
+        self._last_key: str | None = None
         self._feeding: asyncio.Task[None] | None = None
 
     @property
@@ -33,8 +36,13 @@ class KeyQueue:
     def admits(self, event: Event) -> bool:
         """Whether the app may handle the key now. If not, it is posted again when its turn has come."""
         if event is self._released:
+            self._released = None
             return True
+        key = event.key if isinstance(event, Key) else None
+        is_repeat, self._last_key = key in _CURSOR_KEYS and key == self._last_key, key
         if self.is_busy:
+            if is_repeat and not self._waiting and self._released is None:
+                return True
             self._waiting.append(event)
             return False
         self._feeding = asyncio.create_task(self._feed())
