@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 __all__ = ["STATUSES", "Cause", "Database", "Status", "ThreadSummary", "by_cause", "open", "without_passwords"]
 
+_TITLES_PER_PROCESS = 2000
+
 
 def open(location: str | os.PathLike[str] | object) -> "Database":
     """Opens a SQLite file, a postgresql:// URL or a live checkpointer. Reading never changes it."""
@@ -77,6 +79,12 @@ class Database:
         if wanted.needs_heads:
             return [key for key, _ in choose_among(self.store, keys, wanted)]
         return keys[: wanted.limit]
+
+    def titles(self, threads: "Iterable[Thread | ThreadSummary]") -> dict[str, str | None]:
+        """By thread id. For many threads this is much faster than each one's `title`."""
+        heads = [(thread.thread_id, thread.checkpoint_id) for thread in threads]
+        parts = max(min(PROCESSES, len(heads) // _TITLES_PER_PROCESS), 1)
+        return dict(self.readers.read([heads[n::parts] for n in range(parts)], _titles, tuple[str, str | None]))
 
     def thread(self, thread_id: object) -> "Thread":
         """Raises `NotFound`. An id that is not text is read as LangGraph stores it, with `str`."""
@@ -176,3 +184,9 @@ def open_alone(location: str) -> Database:
 
 def _dated_threads(chosen: ThreadFilter, store: Store, span: Span) -> Iterable[tuple[str, ThreadSummary]]:
     return ((key.latest_id, thread) for key, thread in choose_among(store, store.thread_keys(span), chosen))
+
+
+def _titles(store: Store, heads: list[tuple[str, str | None]]) -> Iterable[tuple[str, str | None]]:
+    from explorer.history.titles import read_titles
+
+    return read_titles(store, dict(heads)).items()

@@ -24,13 +24,14 @@ class Thread:
     Each action is rehearsed, and returns a `Plan`. Nothing is written before the plan's `run`.
     """
 
-    __slots__ = ("_summary", "database", "thread_id")
+    __slots__ = ("_summary", "_title", "database", "thread_id")
 
     def __init__(self, database: "Database", thread_id: str, summary: ThreadSummary | None = None) -> None:
         self.database, self.thread_id, self._summary = database, thread_id, summary
+        self._title: dict[str, str | None] = {}
 
     def refresh(self) -> None:
-        self._summary = None
+        self._summary, self._title = None, {}
 
     @property
     def summary(self) -> ThreadSummary:
@@ -38,6 +39,13 @@ class Thread:
             store = self.database.store
             [self._summary] = describe_threads(store, [find_thread(store, self.thread_id)])
         return self._summary
+
+    @property
+    def title(self) -> str | None:
+        """The first user message, else the input's first text, in one line. None if there is no text."""
+        if not self._title:
+            self._title = self.database.titles([self])
+        return self._title[self.thread_id]
 
     @property
     def status(self) -> Status:

@@ -1,5 +1,6 @@
 """What `Database.watch` returns."""
 
+from explorer.history.details import ThreadDetails
 from explorer.history.feed import Listing, ThreadFeed
 
-__all__ = ["Listing", "ThreadFeed"]
+__all__ = ["Listing", "ThreadDetails", "ThreadFeed"]

@@ -1,6 +1,6 @@
 """What the reading commands print for a person."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -17,8 +17,9 @@ from explorer.cli.output import console
 from explorer.display import branches, cells
 from explorer.display.differences import authors_text, change_text, comparison_nodes, guess_text
 from explorer.display.outline import Node, printed
+from explorer.display.shortening import Namesakes
 from explorer.display.tasks import metadata_nodes, task_nodes
-from explorer.display.text import age, duration, safe_text, visible
+from explorer.display.text import age, duration, error_line, safe_text, visible
 from explorer.display.values import state_nodes
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 Cell = str | Text
 _PAGE = 2000
 _WIDEST = 120
+_TITLE_WIDTH = 44
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, empty: str) -> None:
@@ -59,25 +61,33 @@ def _line(out: Console, row: Sequence[Cell], texts: list[str], widths: list[int]
         yield Segment("\n" if column == last else " " * max(widths[column] + 2 - cell_len(text), 2))
 
 
-def print_threads(threads: Sequence[ThreadSummary]) -> None:
+def print_threads(threads: Sequence[ThreadSummary], titles: Mapping[str, str | None]) -> None:
     labels = {status: cells.status_label(status) for status in cells.SYMBOLS}
+    namesakes = Namesakes(visible(title) for title in titles.values() if title)
     rows = (
         (
             t.thread_id,
+            namesakes.shorten_sentence(visible(titles[t.thread_id] or ""), _TITLE_WIDTH),
             labels[t.status],
             cells.step_number(t.step),
             cells.thread_place(t),
             age(t.updated_at),
-            t.error or "",
+            error_line(t.error),
         )
         for t in threads
     )
-    print_table(("thread", "status", "step", "at", "age", "error"), rows, empty="No threads.")
+    print_table(("thread", "title", "status", "step", "at", "age", "error"), rows, empty="No threads.")
 
 
 def print_causes(threads: Sequence[ThreadSummary]) -> None:
     rows = (
-        (f"{len(members):,}", cells.status_label(cause.status), cause.node, members[0].thread_id, cause.error)
+        (
+            f"{len(members):,}",
+            cells.status_label(cause.status),
+            cause.node,
+            members[0].thread_id,
+            error_line(cause.error),
+        )
         for cause, members in by_cause(threads)
     )
     print_table(("threads", "status", "at", "most recent", "error"), rows, empty="No threads.")

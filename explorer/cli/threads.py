@@ -1,6 +1,7 @@
 """`threads`. It has a module of its own, so that it imports nothing that a list does not need."""
 
 import click
+from msgspec.structs import asdict
 
 from explorer.api.choosing import ThreadFilter
 from explorer.cli.choosing import choosing_options
@@ -11,17 +12,29 @@ from explorer.cli.output import json_option, opened, print_json
 @click.argument("db")
 @choosing_options
 @click.option("--group", is_flag=True, help="Group the threads by status, node and error.")
+@click.option("--titles", is_flag=True, help="With --json: add each thread's title.")
 @json_option
-def threads(db: str, chosen: ThreadFilter, group: bool, as_json: bool) -> None:
+def threads(db: str, chosen: ThreadFilter, group: bool, titles: bool, as_json: bool) -> None:
     """List the threads, most recent first."""
-    found = opened(db).summaries(chosen)
-    if as_json and group:
-        from explorer.api.documents import cause_documents
-
-        print_json(cause_documents(found))
-    elif as_json:
-        print_json(found)
-    else:
+    database = opened(db)
+    found = database.summaries(chosen)
+    if not as_json:
         import explorer.cli.tables as tables
 
-        (tables.print_causes if group else tables.print_threads)(found)
+        if group:
+            tables.print_causes(found)
+        else:
+            tables.print_threads(found, database.titles(found))
+    elif group:
+        from explorer.api.documents import cause_documents
+
+        causes = cause_documents(found)
+        if titles:
+            known = database.titles(found)
+            causes = [cause | {"titles": [known[each] for each in cause["threads"]]} for cause in causes]
+        print_json(causes)
+    elif titles:
+        known = database.titles(found)
+        print_json([asdict(thread) | {"title": known[thread.thread_id]} for thread in found])
+    else:
+        print_json(found)

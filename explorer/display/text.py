@@ -6,9 +6,10 @@ from rich.text import Text
 
 from explorer.history.threads import name_counts
 from explorer.history.times import age, duration
+from explorer.values.error_text import error_line
 from explorer.values.preview import counted
 
-__all__ = ["age", "counted", "duration", "name_counts", "safe_text", "visible"]
+__all__ = ["age", "counted", "duration", "error_line", "name_counts", "safe_text", "visible"]
 
 # C0 and C1 controls, line and paragraph separators, bidirectional overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -148,6 +148,14 @@ class Store:
         """One row with the bytes of every channel and every write."""
         raise unsupported(self, Capability.ROWS)
 
+    def oldest_ids(self, thread_ids: Sequence[str]) -> dict[str, str]:
+        """The lowest checkpoint id of each thread's root graph. Override it where one query can serve many threads."""
+        return {thread_id: ids[-1] for thread_id in thread_ids if (ids := self.checkpoint_ids(thread_id, ""))}
+
+    def rows_with_values(self, keys: Sequence[Key], channel: str | None = None) -> Iterator[CheckpointRow]:
+        """With the bytes of this channel, or of all. Writes may be left out. Override it like `oldest_ids`."""
+        return filter(None, (self.whole_checkpoint(*key) for key in keys))
+
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         """Thread by thread and oldest first, in all namespaces, with every value but only STATUS_CHANNELS' writes."""
         raise unsupported(self, Capability.ROWS)

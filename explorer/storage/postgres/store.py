@@ -85,6 +85,16 @@ class PostgresStore(Store):
         everything = Wanted(all_values=True, all_write_values=True)
         return next(iter(self._reader.whole([(thread_id, ns, checkpoint_id)], everything)), None)
 
+    def oldest_ids(self, thread_ids: Sequence[str]) -> dict[str, str]:
+        sql = (
+            f"SELECT thread_id, min({ID_AS_BYTES}) FROM {self.layout.checkpoints} c"
+            " WHERE thread_id = ANY(%(ids)s) AND checkpoint_ns = '' GROUP BY thread_id"
+        )
+        return dict(row for batch in batches(_storable(thread_ids)) for row in self.server.look_up(sql, {"ids": batch}))
+
+    def rows_with_values(self, keys: Sequence[Key], channel: str | None = None) -> Iterator[CheckpointRow]:
+        return self._rows(sorted(keys), Wanted(channel, all_values=channel is None, only_status_writes=True))
+
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         sql = (
             f"SELECT thread_id, checkpoint_ns, checkpoint_id FROM {self.layout.checkpoints} c"

@@ -100,6 +100,20 @@ class SqliteStore(Store):
     def whole_checkpoint(self, thread_id: str, ns: str, checkpoint_id: str) -> CheckpointRow | None:
         return next(self._rows([(thread_id, ns, checkpoint_id)], "TRUE"), None)
 
+    def oldest_ids(self, thread_ids: Sequence[str]) -> dict[str, str]:
+        oldest = f"SELECT min(checkpoint_id) FROM {self.layout.checkpoints} WHERE thread_id = k.column1"
+        return {
+            thread_id: found
+            for batch in batches(thread_ids)
+            for thread_id, found in self._query(
+                f"SELECT k.column1, ({oldest} AND checkpoint_ns = '') FROM (VALUES {_marks('(?)', batch)}) k", batch
+            )
+            if isinstance(found, str)
+        }
+
+    def rows_with_values(self, keys: Sequence[Key], channel: str | None = None) -> Iterator[CheckpointRow]:
+        return self._rows(sorted(keys), "FALSE", "FALSE")
+
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         for batch in batches(thread_ids):
             sql = (
