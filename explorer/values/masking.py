@@ -1,4 +1,4 @@
-"""Takes known secrets out of text, decoded values and stored blobs, and leaves the words around them alone."""
+"""Takes secrets out of text, decoded values and stored blobs, and leaves the words around them alone."""
 
 import json
 import re
@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import msgspec
 
 from explorer.values.model import Collection, Object, Scalar, Value
+from explorer.values.secret_forms import credentials_in, is_secret_field
+from explorer.values.secret_names import is_distinctive
 from explorer.values.wire import UNREADABLE
 
 MASK = "‹masked›"
@@ -20,18 +22,13 @@ _STAND_INS = frozenset(
 _CONSTRUCTORS = range(6)  # LangGraph's msgpack extensions that begin with a module and a class
 
 
-def is_distinctive(text: str) -> bool:
-    """Whether it is too unlike a word, a name or a number to turn up by chance."""
-    if len(text) < 8 or " " in text:
-        return False
-    if re.search(r"\d", text):
-        return len(text) >= 16 or not re.fullmatch(r"[\d.,:-]+", text)
-    return len(text) >= 16 and not text.islower() and not text.isupper()
-
-
 def without(secrets: Sequence[str], value: Value) -> Value:
-    """Text, or any decoded value, with each secret masked. The value itself is not changed."""
-    return _in_value(_longest_first(secrets), value) if secrets else value
+    """Text, or any decoded value, with `secrets` and whatever has the form of one masked. The value is not changed."""
+    return _in_value(_longest_first(secrets), value)
+
+
+def repeats(secrets: Sequence[str], text: str) -> bool:
+    return _without_known(secrets, text) != text
 
 
 def blob_without(secrets: Sequence[str], wire: str, data: bytes) -> bytes:
@@ -49,7 +46,12 @@ def blob_without(secrets: Sequence[str], wire: str, data: bytes) -> bytes:
     except UNREADABLE:
         pass
     # A pickle, or a damaged blob, cannot be taken apart, so every length in it must stay right.
-    for secret in () if "+" in wire else secrets:
+    if "+" in wire:  # encrypted
+        return data
+    # In LangGraph's pickles an unprintable opcode ends each text, so no mask can run into the opcodes.
+    texts = [run.decode() for run in re.findall(rb"[ -~]{8,}", data)]
+    found = (text[start:end] for text in texts for start, end in credentials_in(text, is_prose=True))
+    for secret in _longest_first([*secrets, *filter(is_distinctive, found)]):
         if secret.lower() not in _STAND_INS:
             spelled = secret.encode(errors="replace")
             data = data.replace(spelled, b"*" * len(spelled))
@@ -65,10 +67,11 @@ def _in_value(secrets: list[str], value: Value) -> Value:
     if isinstance(value, str):
         return _in_text(secrets, value)
     if isinstance(value, dict):
-        fields = {_in_key(secrets, key): _in_value(secrets, item) for key, item in value.items()}
+        fields = {_in_key(secrets, key): _in_field(secrets, key, item) for key, item in value.items()}
         return Object(value.type, fields) if isinstance(value, Object) else fields
     if isinstance(value, list):
-        items = [_in_value(secrets, item) for item in value]
+        flags = (item if isinstance(item, str) and item.startswith("--") else None for item in (None, *value))
+        items = [_in_field(secrets, flag, item) for flag, item in zip(flags, value, strict=False)]
         return Collection(value.type, items) if isinstance(value, Collection) else items
     if isinstance(value, Scalar):
         return Scalar(value.type, _in_value(secrets, value.value))
@@ -83,17 +86,42 @@ def _in_value(secrets: list[str], value: Value) -> Value:
     return value
 
 
+def _in_field(secrets: list[str], name: Value, value: Value) -> Value:
+    cleaned = _in_value(secrets, value)
+    is_named_text = isinstance(name, str) and isinstance(cleaned, str) and not cleaned.startswith("--")
+    return _masks(cleaned) if is_named_text and is_secret_field(name, cleaned) else cleaned
+
+
 def _in_key(secrets: list[str], key: Value) -> Value:
     """A password that is also a field's name must not rename the field."""
     found = [secret for secret in secrets if secret in key and is_distinctive(secret)] if isinstance(key, str) else []
-    return _in_text(found, key) if found else key
+    return _without_known(found, key) if found else key
 
 
 def _in_text(secrets: list[str], text: str) -> str:
+    text = _without_known(secrets, text)
+    if not (spans := sorted(credentials_in(text, is_prose=True))):
+        return text
+    pieces, done = [], 0
+    for start, end in spans:
+        if end > done:
+            pieces += [text[done:start], _masks(text[start:end])] if start >= done else []
+            done = end
+    found = [text[start:end] for start, end in spans]
+    return _without_known(_longest_first(list(filter(is_distinctive, found))), "".join(pieces) + text[done:])
+
+
+def _without_known(secrets: Sequence[str], text: str) -> str:
     for secret in secrets:
         if secret in text:
-            text = text.replace(secret, MASK) if is_distinctive(secret) else re.sub(_pattern(secret), MASK, text)
+            masks = _masks(secret)
+            text = text.replace(secret, masks) if is_distinctive(secret) else re.sub(_pattern(secret), masks, text)
     return text
+
+
+def _masks(secret: str) -> str:
+    """One for each word: when an export's question is answered, a mask matches only text without a space."""
+    return re.sub(r"[^ ]+", MASK, secret)
 
 
 def _pattern(word: str) -> str:

@@ -1,6 +1,7 @@
 """A secret in a thread's metadata comes back nowhere, unless it is asked for."""
 
 import contextlib
+import re
 import runpy
 from typing import TypedDict
 
@@ -174,3 +175,40 @@ def test_the_screen_masks_it_until_revealed(database, fate, monkeypatch, tmp_pat
     script += ["F", Type("/v1"), "enter", See("1 hit"), Miss(KEY), "escape"]
     script += ["v", revealed, "1", revealed, "5", revealed, "v", Miss(KEY)]
     drive(explorer_on(database.location), *script)
+
+
+@pytest.mark.parametrize("fate", ["fail", "ask"])
+def test_a_secret_that_no_metadata_holds_is_masked_by_its_form(cli, database, tmp_path, fate):
+    start(caller(database.saver), {"fate": fate})
+    if fate == "ask":
+        start(caller(database.saver), Command(resume="first"))
+    printed = everything_printed(cli, database.location)
+    assert "/v1?key=‹masked›" in printed
+    assert KEY not in printed
+    assert KEY in cli("show", database.location, "t", "--reveal").stdout
+    cli.json("export", database.location, "t", tmp_path / "out.db")
+    copy_to_sqlite(database.saver, tmp_path / "copy.db")
+    assert KEY.encode() not in (tmp_path / "out.db").read_bytes() + (tmp_path / "copy.db").read_bytes()
+
+
+def test_a_question_that_is_masked_by_form_can_be_answered(cli, sqlite_database, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    question = repr({"headers": {"Authorization": f"Bearer {KEY}"}, "password": "two words"})
+    (tmp_path / "app.py").write_text(re.sub(r"interrupt\(.*\)", f"interrupt({question})", APP))
+    runpy.run_path("app.py")["builder"].compile(sqlite_database.saver).invoke({"answer": ""}, config())
+    cli.json("export", sqlite_database.location, "t", "out.db")
+    assert not re.search(rb"SECRET|two words", (tmp_path / "out.db").read_bytes())
+    for location in (sqlite_database.location, "out.db"):
+        cli.json("resume", location, "t", "--graph", "app.py:builder", "--answer", "yes", "--yes")
+        assert cli.json("show", location, "t")["values"] == {"answer": "yes"}
+
+
+def test_an_export_keeps_ordinary_config_and_names_what_it_withheld(cli, database, tmp_path):
+    ordinary = {"issue_key": "PROJ-1234", "sort_key": "date", "use_auth": True}
+    start(caller(database.saver), {"fate": "end"}, openai_key=KEY, password="otter", **ordinary)
+    cli.json("export", database.location, "t", tmp_path / "out.db")
+    cli.json("export", tmp_path / "out.db", "t", tmp_path / "again.db")
+    copy_to_sqlite(database.saver, tmp_path / "copy.db")
+    for name in ("out.db", "again.db", "copy.db"):
+        metadata = cli.json("show", tmp_path / name, "t")["metadata"]
+        assert metadata.items() >= {**ordinary, "explorer_withheld": "openai_key,password"}.items()
