@@ -99,7 +99,7 @@ def _without_secrets(row: CheckpointRow, of_thread: set[str], left_out: set[str]
     # A resume reads only a question's id, and runs a failed node again. It does need the answers as they are.
     writes = [
         replace(write, data=blob_without(secrets, write.type, write.data))
-        if secrets and write.data and write.channel in STATUS_CHANNELS
+        if write.data and write.channel in STATUS_CHANNELS
         else write
         for write in row.writes
     ]

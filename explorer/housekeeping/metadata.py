@@ -5,9 +5,13 @@ from typing import Any
 
 from explorer.values.secrets import LANGGRAPHS_OWN, is_or_repeats_secret
 
+WITHHELD = "explorer_withheld"
+"""The metadata key that lists, with commas, what a copy left out, so that a rehearsal can ask for it."""
+
 
 def without_secrets(metadata: dict[str, Any], secrets: Sequence[str], left_out: set[str]) -> dict[str, Any]:
     """`secrets` are those known in the thread. The keys of what is left out are added to `left_out`."""
+    withheld: set[str] = set()
 
     def clean(value: Any, owner: str) -> Any:
         if isinstance(value, dict):
@@ -18,8 +22,13 @@ def without_secrets(metadata: dict[str, Any], secrets: Sequence[str], left_out: 
 
     def is_harmless(name: object, key: object, value: Any) -> bool:
         if is_secret := is_or_repeats_secret(key, value, secrets):
-            left_out.add(str(name))
+            withheld.add(str(name))
         return not is_secret
 
-    own = {key: metadata[key] for key in LANGGRAPHS_OWN if key in metadata}
-    return {**own, **clean({key: value for key, value in metadata.items() if key not in own}, "")}
+    own = {key: metadata[key] for key in (*LANGGRAPHS_OWN, WITHHELD) if key in metadata}
+    cleaned = {**own, **clean({key: value for key, value in metadata.items() if key not in own}, "")}
+    if withheld:
+        left_out |= withheld
+        earlier = filter(None, str(own.get(WITHHELD, "")).split(","))  # the source may be an export itself
+        cleaned[WITHHELD] = ",".join(sorted(withheld.union(earlier)))
+    return cleaned

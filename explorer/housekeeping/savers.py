@@ -52,7 +52,7 @@ def copy_to_sqlite(
             for thread_id, thread in _survey(source, thread_ids).items():
                 secrets = list(thread.secrets)
                 edit = dict if keep_secrets else partial(without_secrets, secrets=secrets, left_out=set())
-                reader = source if keep_secrets or stays_encrypted or not secrets else _Masking(source, secrets)
+                reader = source if keep_secrets or stays_encrypted else _Masking(source, secrets)
                 copied = copy_thread(reader, target, thread_id, namespaces=thread.namespaces, edit_metadata=edit)
                 count += sum(1 for _ in copied)
     return count
