@@ -1,6 +1,5 @@
 """A step's tasks, their writes and its metadata, as outline nodes."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from rich.text import Text
@@ -15,7 +14,6 @@ from explorer.history.sends import input_hint
 from explorer.history.state import State, Write
 from explorer.history.step import Step
 from explorer.history.tasks import Task
-from explorer.values.masking import without
 from explorer.values.model import ABSENT
 
 _OPEN_UP_TO = 6
@@ -33,7 +31,7 @@ def task_nodes(step: Step) -> list[Node]:
         return Node(
             position,
             lambda: Text.assemble(task_title(task, state), "  ", _outcome(task), _way_in(bool(task.subgraphs))),
-            lambda width: _details(task, state, step.secrets, width),
+            lambda width: _details(task, state, step, width),
             is_open=is_few or (task is step.culprit),
             value=task.error or task.id,
             task=task,
@@ -57,7 +55,7 @@ def write_nodes(step: Step) -> list[Node]:
         return Node(
             position,
             lambda: Text.assemble(task_title(task, state), safe_text(f"  {task.id}", "dim")),
-            lambda _: _write_nodes(writes, step.secrets),
+            lambda _: _write_nodes(writes, step),
             is_open=len(writers) <= _OPEN_UP_TO,
             value=task.id,
             task=task,
@@ -104,7 +102,7 @@ def _way_in(has_subgraph: bool) -> Text:
     return Text("  ↳ subgraph" if has_subgraph else "", "magenta")
 
 
-def _details(task: Task, state: State, secrets: Sequence[str], width: int) -> list[Node]:
+def _details(task: Task, state: State, step: Step, width: int) -> list[Node]:
     nodes = []
     if task.error is not None and task.status == "failed":
         nodes += [replace(line, value=task.error, is_trouble=True) for line in wrapped(task.error, width, "red")]
@@ -117,17 +115,17 @@ def _details(task: Task, state: State, secrets: Sequence[str], width: int) -> li
         nodes.append(replace(question, is_trouble=is_waiting))
     for write in state.writes.get(str(task.id), ()):
         if write.channel == channels.RESUME:
-            nodes.append(value_node("answers", without(secrets, write.value)))
+            nodes.append(value_node("answers", step.masked(write.value)))
     nodes += _write_nodes([write for write in state.output_of(task.id) if channels.is_state(write.channel)])
     if (sent := state.input_of(task)) is not ABSENT:
         nodes.append(value_node("input", sent, name="(input)"))
     return nodes
 
 
-def _write_nodes(writes: list[Write], secrets: Sequence[str] = ()) -> list[Node]:
+def _write_nodes(writes: list[Write], step: Step | None = None) -> list[Node]:
     def write_node(position: int) -> Node:
         write = writes[position]
-        value = without(secrets, write.value) if write.channel in channels.CONTROL else write.value
+        value = step.masked(write.value) if step and write.channel in channels.CONTROL else write.value
         return value_node(("write", position), value, name=write.channel)
 
     return paged(range(len(writes)), write_node)

@@ -18,7 +18,7 @@ def secrets_by_thread(store: Store, thread_ids: Sequence[str], *, thorough: bool
 
 
 def secrets_of_row(metadata: bytes | None) -> set[str]:
-    from explorer.values.secrets import secrets_of_metadata  # its patterns would slow every start
+    from explorer.values.secrets import secrets_of_metadata  # most commands never need it
 
     return set(secrets_of_metadata(decode("json", metadata)))
 

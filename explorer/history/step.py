@@ -11,6 +11,7 @@ from explorer.history.checkpoint import Checkpoint
 from explorer.history.matching import Rows, entry_in_rows, match_tasks
 from explorer.history.schedule import Fired, GraphFacts, WaitingJoin, entry_node, read_schedule
 from explorer.history.tasks import Task
+from explorer.values.masking import without
 from explorer.values.model import ABSENT, Opaque, Value
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Step(msgspec.Struct):
     seconds: float | None = None
     """The time since the parent checkpoint, waiting included."""
     secrets: Sequence[str] = ()
-    """What has been masked in the errors and questions of its tasks."""
+    """The known secrets, which have been masked in the errors and questions of its tasks."""
     history: StepSource | None = None
     """Set for each step that the library hands out."""
     is_revealed: bool = False
@@ -94,7 +95,7 @@ class Step(msgspec.Struct):
     @property
     def metadata(self) -> Value:
         """With its secrets masked, unless the step is `revealed`."""
-        from explorer.values.secrets import masked  # its patterns would slow every start
+        from explorer.values.secrets import masked  # most commands never need it
 
         return self.state.metadata if self.is_revealed else masked(self.state.metadata, self.secrets)
 
@@ -103,8 +104,11 @@ class Step(msgspec.Struct):
 
     def mask(self, secrets: Sequence[str]) -> None:
         self.secrets = secrets
-        for task in self.all_tasks if secrets else ():
+        for task in self.all_tasks:
             task.mask(secrets)
+
+    def masked(self, value: Value) -> Value:
+        return value if self.is_revealed else without(self.secrets, value)
 
     def revealed(self) -> "Step":
         """A copy in which no secret is masked."""

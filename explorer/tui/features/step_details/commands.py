@@ -12,5 +12,6 @@ def toggle_mark(browser: Browser) -> None:
 def toggle_secrets(browser: Browser) -> None:
     browser.reveals_secrets = not browser.reveals_secrets
     browser.inspector.show(browser.selection)
-    if not (browser.selection.step.secrets and browser.inspector.tab in ("Tasks", "Writes")):
+    has_masks = any(task.unmasked for task in browser.selection.step.all_tasks)
+    if not (has_masks and browser.inspector.tab in ("Tasks", "Writes")):
         browser.action_view("Meta")
