@@ -11,8 +11,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 
-from explorer.history import secrets
 from explorer.housekeeping.savers import copy_to_sqlite
+from explorer.storage import open_store
 from tests.support.databases import config
 from tests.support.screen import Miss, See, Type, drive, explorer_on
 
@@ -110,7 +110,9 @@ def test_it_is_known_from_a_subgraph(cli, database):
 def test_no_metadata_is_read_for_a_thread_without_an_error_or_a_question(cli, sqlite_database, monkeypatch):
     start(caller(sqlite_database.saver), {"fate": "end"}, api_key=KEY)
     asked = []
-    monkeypatch.setattr(secrets, "run_metadata", lambda _store, thread_ids, **_: asked.extend(thread_ids) or ())
+    with contextlib.closing(open_store(sqlite_database.location)) as store:
+        store_type = type(store)
+    monkeypatch.setattr(store_type, "run_metadata", lambda _store, thread_ids, **_: asked.extend(thread_ids) or ())
     everything_printed(cli, sqlite_database.location)
     assert asked == []
     stuck(sqlite_database.saver, "fail")
