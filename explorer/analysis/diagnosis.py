@@ -2,13 +2,14 @@
 
 from explorer.history.state import State
 from explorer.history.step import Step
-from explorer.history.subgraphs import Subgraphs, breadcrumbs
+from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Task
 from explorer.history.threads import name_counts
 from explorer.history.timeline import Timeline
 from explorer.values.messages import is_conversation, role_of, text_of
 from explorer.values.model import Value
 from explorer.values.preview import counted, preview
+from explorer.worker.conventions import node_names
 
 _LENGTH = 400
 
@@ -20,7 +21,7 @@ def diagnose(timeline: Timeline, subgraphs: Subgraphs, *, reveal: bool = False) 
         place = [culprit.name or "A task"]
         if inside := subgraphs.origin(timeline, culprit):
             culprit = inside[-1].head.culprit or culprit
-            place = [*breadcrumbs(inside[-1].ns)[len(breadcrumbs(timeline.ns)) :], culprit.name or "a task"]
+            place = [*node_names(inside[-1].ns)[len(node_names(timeline.ns)) :], culprit.name or "a task"]
         culprit = (culprit.unmasked or culprit) if reveal else culprit
         return _stuck_task(" › ".join(place), culprit) + (f" (and {others} more)" if others else "")
     if head.problem and not head.complete:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from explorer.history import channels, delta
+from explorer.history import channels
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.secrets import ThreadSecrets
 from explorer.history.state_reader import StateReader
@@ -19,6 +19,7 @@ from explorer.values.finding import Match, Needle
 from explorer.values.model import Object, Value, item_id
 from explorer.values.paths import Path
 from explorer.values.preview import counted
+from explorer.worker.conventions import UNFOLDED
 
 _PROGRESS_EVERY = 32
 
@@ -160,7 +161,7 @@ class _ThreadSearch:
         return self._in_decoded(channel, next((value for _, value in reader.channel_at([step], channel)), None))
 
     def _in_decoded(self, channel: str, value: Value) -> list[Match]:
-        if isinstance(value, Object) and value.type == delta.UNFOLDED:
+        if isinstance(value, Object) and value.type == UNFOLDED:
             self._unfolded.add(channel)
         if channel in self._unfolded:  # what was written comes again in each snapshot, under another path
             return [

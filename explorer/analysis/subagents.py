@@ -13,7 +13,7 @@ from explorer.history.sends import input_hint, sent_calls
 from explorer.history.state import State, Write
 from explorer.history.state_reader import StateReader
 from explorer.history.step import Status, Step
-from explorer.history.subgraphs import Subgraphs, breadcrumbs
+from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Task
 from explorer.history.timeline import Timeline
 from explorer.values.calls import arguments_text, delegation, one_line
@@ -21,6 +21,7 @@ from explorer.values.decode import decode
 from explorer.values.messages import ToolCall, is_conversation, role_of, text_of, tool_calls_of
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import lookup
+from explorer.worker.conventions import node_names
 
 SubagentStatus = Status | Literal["handed off", "ended early"]
 """`ended early`: it left work undone and stored no error, yet its caller went on. Nothing waits to be resumed."""
@@ -116,7 +117,7 @@ def _caller(ns: str, subgraphs: Subgraphs, outer: StateReader, called_at: str | 
 
 def _naming(inner: StateReader, caller: _Caller | None) -> tuple[str, str]:
     timeline = inner.timeline
-    node = (breadcrumbs(timeline.ns) or [timeline.ns])[-1]
+    node = (node_names(timeline.ns) or [timeline.ns])[-1]
     sent = caller.state.input_of(caller.task) if caller else ABSENT
     is_only_call = caller is not None and len(caller.namespaces) == 1
     if len(calls := sent_calls(sent)) == 1:

@@ -9,12 +9,12 @@ from explorer.errors import NotFound
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.state import State
 from explorer.history.step import Step
-from explorer.history.subgraphs import Subgraphs, breadcrumbs
+from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Interrupt, Task
 from explorer.history.timeline import Timeline, outermost_namespace
 from explorer.storage.store import Store
-from explorer.values.masking import MASK
 from explorer.values.paths import Path, parse_path
+from explorer.worker.conventions import MASK, node_names
 
 if TYPE_CHECKING:
     from explorer.analysis.blame import Change
@@ -73,7 +73,7 @@ class History(Timeline):
     @property
     def breadcrumbs(self) -> list[str]:
         """The thread's id, then the nodes around this namespace."""
-        return [self.thread_id, *breadcrumbs(self.ns)]
+        return [self.thread_id, *node_names(self.ns)]
 
     def refreshed(self) -> Self:
         fresh = super().refreshed()

@@ -1,24 +1,37 @@
-"""The names that LangGraph gives to its own channels."""
+"""Tells the channels that hold state from LangGraph's own."""
 
-from explorer.storage import store
+from explorer.worker.conventions import (
+    CONTROL,
+    END,
+    ERROR,
+    ERROR_HANDLED,
+    INTERRUPT,
+    NO_WRITES,
+    NULL_TASK,
+    RESUME,
+    RETURN,
+    SENDS,
+    START,
+    TRIGGER_PREFIXES,
+)
 
-START = "__start__"
-END = "__end__"
-SENDS = store.SENDS_CHANNEL
-ERROR = "__error__"
-ERROR_HANDLED = "__error_source_node__"
-INTERRUPT = "__interrupt__"
-RESUME = "__resume__"
-RETURN = "__return__"
+__all__ = [
+    "CONTROL",
+    "END",
+    "ERROR",
+    "ERROR_HANDLED",
+    "INTERRUPT",
+    "NULL_TASK",
+    "RESUME",
+    "RETURN",
+    "SENDS",
+    "START",
+    "TRIGGER_PREFIXES",
+    "is_state",
+    "triggered_node",
+]
 
-NULL_TASK = "00000000-0000-0000-0000-000000000000"
-"""Holds the writes that came with a `Command`, and belong to no task."""
-
-CONTROL = frozenset((ERROR, ERROR_HANDLED, INTERRUPT, RESUME, "__scheduled__"))
-"""Writes that say what happened to a task. Every other write is its output."""
-
-TRIGGER_PREFIXES = store.TRIGGER_PREFIXES
-_NOT_STATE = frozenset((START, SENDS, "__no_writes__", *CONTROL))
+_NOT_STATE = frozenset((START, SENDS, NO_WRITES, *CONTROL))
 
 
 def triggered_node(channel: str) -> str | None:

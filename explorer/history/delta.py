@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from explorer.values.messages import role_of
 from explorer.values.model import ABSENT, Object, Opaque, Value, item_id
+from explorer.worker.conventions import UNFOLDED
 
-UNFOLDED = "langgraph.channels.DeltaChannel"
 PRUNED = Opaque("unknown", "earlier checkpoints are missing")
 
 _OVERWRITE = "__overwrite__"

@@ -9,6 +9,7 @@ from explorer.history.task_ids import handler_task_id, is_bookkeeping_id, sent_t
 from explorer.history.tasks import EDIT, Task
 from explorer.storage.store import WriteRow
 from explorer.values.decode import decode
+from explorer.worker.conventions import EDGE_TO, JOIN, handler_names
 
 Rows = dict[str, list[WriteRow]]
 """By task id."""
@@ -62,11 +63,11 @@ def _possible_ids(
     """The likeliest first. Releases differ in which of a node's triggers they hash."""
     known = {*woken_by, *facts.triggers.get(node, ())}
     if channels.START not in woken_by:
-        known.add(f"branch:to:{node}")
+        known.add(EDGE_TO + node)
     if checkpoint.is_javascript:
         yield triggered_task_id(checkpoint, node, woken_by)
     if checkpoint.format < 3:  # a later release that goes on from here first renames the triggers
-        kept = (name for name in known if name.startswith(("join:", "branch:to:")) or name == channels.START)
+        kept = (name for name in known if name.startswith((JOIN, EDGE_TO)) or name == channels.START)
         yield triggered_task_id(checkpoint, node, list(kept))
     for triggers in (known, woken_by, *([name] for name in woken_by)):
         yield triggered_task_id(checkpoint, node, triggers)
@@ -81,7 +82,7 @@ def _other_tasks(
     names = {}
     for task in tasks:
         if any(row.channel == channels.ERROR_HANDLED for row in rows.get(str(task.id), ())):
-            for handler in (f"__error_handler__{task.name}", "__default_error_handler__"):
+            for handler in handler_names(str(task.name)):
                 names[handler_task_id(checkpoint, handler, str(task.name), str(task.id))] = handler
     for channel in edits:
         if node := channels.triggered_node(channel):

@@ -10,11 +10,12 @@ from explorer.history.checkpoint import Checkpoint
 from explorer.history.sends import sent_nodes
 from explorer.values.decode import decode
 from explorer.values.model import Opaque, Value
+from explorer.worker.conventions import EDGE_TO, INPUT, INTERRUPT, JOIN
 
 Fired = Mapping[str, tuple[str, ...]]
 """Nodes that ran, each with the channels that woke it."""
 
-_NOT_NODES = ("__input__", "__interrupt__")  # LangGraph's own entries in `versions_seen`
+_NOT_NODES = (INPUT, INTERRUPT)  # LangGraph's own entries in `versions_seen`
 _NONE = (b"\xc0", b"null")
 _UNDEFINED = b'{"lc":2,"type":"undefined"}'  # LangGraph.js stores this in the empty channel of a deferred node
 
@@ -50,7 +51,7 @@ class GraphFacts:
             if node := triggered_node(channel):
                 self.triggers.setdefault(node, set()).add(channel)
                 self.nodes.add(node)
-                matters |= channel.startswith("join:")
+                matters |= channel.startswith(JOIN)
         if checkpoint.format == 2:  # its task ids hash plain edges, which only the woken node records
             self.nodes.update(checkpoint.seen)
             for node, seen in checkpoint.seen.items():
@@ -126,7 +127,7 @@ def _add_unstored(schedule: Schedule, checkpoint: Checkpoint, fired: Fired, edit
     """Adds the nodes that ran by a plain edge. One that only a `Command(goto=…)` woke was not due here."""
     for node, woken_by in fired.items():
         by_edge = any(name in checkpoint.filled and not triggered_node(name) for name in woken_by)
-        renamed_edge = f"branch:to:{node}"  # what a later release calls it, and also what a `goto` writes
+        renamed_edge = EDGE_TO + node  # what a later release calls it, and also what a `goto` writes
         if by_edge or node in schedule.triggered or (renamed_edge in woken_by and not edits):
             schedule.triggered[node] = woken_by
         elif renamed_edge in woken_by and renamed_edge not in edits:
@@ -153,10 +154,10 @@ def _is_available(schedule: Schedule, checkpoint: Checkpoint, node: str, channel
     released = True
     if type(value) is list and len(value) == 2 and isinstance(value[1], bool):
         value, released = value  # a deferred node waits until the rest of the graph has finished
-    if not channel.startswith("join:"):
+    if not channel.startswith(JOIN):
         return released
     arrived = {str(name) for name in value} if isinstance(value, list) else set()
-    missing = _missing_sources(channel.removeprefix("join:").rpartition(":")[0], arrived, checkpoint)
+    missing = _missing_sources(channel.removeprefix(JOIN).rpartition(":")[0], arrived, checkpoint)
     if arrived and missing:
         schedule.joins.append(WaitingJoin(node, missing))
     return released and not missing

@@ -50,8 +50,3 @@ class Subgraphs:
 def _call_order(ns: str) -> list[str]:
     """A node's tenth call comes after its ninth."""
     return [part.zfill(9) if part.isdigit() else part for part in ns.split("|")]
-
-
-def breadcrumbs(ns: str) -> list[str]:
-    """The nodes around a namespace. A bare number only counts a node's calls."""
-    return [part.partition(":")[0] for part in ns.split("|") if part and not part.isdigit()]

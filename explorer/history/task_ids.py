@@ -7,21 +7,20 @@ import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from explorer.history.checkpoint import Checkpoint
+from explorer.worker.conventions import HANDLER, PULL, PUSH
 
 
 def triggered_task_id(checkpoint: Checkpoint, node: str, triggers: Collection[str]) -> str | None:
-    return _derive(checkpoint, node, "__pregel_pull", sorted(triggers))
+    return _derive(checkpoint, node, PULL, sorted(triggers))
 
 
 def sent_task_id(checkpoint: Checkpoint, node: str, index: int) -> str | None:
-    return _derive(checkpoint, node, "__pregel_push", str(index))
+    return _derive(checkpoint, node, PUSH, str(index))
 
 
 def handler_task_id(checkpoint: Checkpoint, handler: str, failed_node: str, failed_id: str) -> str | None:
     """An error handler runs inside the namespace of the task that failed."""
-    return _derive(
-        checkpoint, handler, "__pregel_push", ["node_error_handler", failed_id], f"{failed_node}:{failed_id}|"
-    )
+    return _derive(checkpoint, handler, PUSH, [HANDLER, failed_id], f"{failed_node}:{failed_id}|")
 
 
 def is_bookkeeping_id(checkpoint: Checkpoint, task_id: str) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from explorer.storage.store import SENDS_CHANNEL, Blob
+from explorer.storage.store import Blob
+from explorer.worker.conventions import SENDS
 
 
 class Unpackable(Exception):
@@ -24,7 +25,7 @@ def pack(envelope: bytes, channels: Mapping[str, Blob]) -> tuple[str, bytes]:
     wire = "json" if is_json else "msgpack"
     values.update((channel, _embeddable(channel, blob, wire)) for channel, blob in channels.items())
     if checkpoint.get("v") in (1, 2, 3):
-        checkpoint["pending_sends"] = values.pop(SENDS_CHANNEL, [])
+        checkpoint["pending_sends"] = values.pop(SENDS, [])
     return wire, (msgspec.json.encode if is_json else msgspec.msgpack.encode)(checkpoint)
 
 

@@ -75,5 +75,5 @@ def _has_unused_answer(root: Timeline) -> bool:
     if root.head.status != "interrupted":
         return False
     rows = next(root.store.checkpoints(root.thread_id, "", [root.head.checkpoint_id])).writes
-    holders = {row.task_id for row in rows if row.channel == "__resume__"}
+    holders = {row.task_id for row in rows if row.channel == channels.RESUME}
     return holders == {channels.NULL_TASK} and len(root.store.namespaces(root.thread_id)) == 1

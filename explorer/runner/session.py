@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from explorer import errors
 from explorer.errors import Advice, BadInput, Cancelled, Refusal, SetupProblem, Unsupported
-from explorer.history.subgraphs import breadcrumbs
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action, for_worker, shown_values, starting_point
 from explorer.runner.activity import check_activity
@@ -26,6 +25,7 @@ from explorer.storage.store import Capability, Store, require
 from explorer.values.plain import to_json
 from explorer.values.secrets import looks_secret
 from explorer.worker import protocol
+from explorer.worker.conventions import node_names
 
 CANCELLED = "Cancelled. Nothing was written."
 
@@ -83,7 +83,7 @@ class Session:
             later = ran_after(root, report.root_id)
             if ns:
                 later += [
-                    "/".join((*breadcrumbs(timeline.ns), name)) for name in ran_after(timeline, start.checkpoint_id)
+                    "/".join((*node_names(timeline.ns), name)) for name in ran_after(timeline, start.checkpoint_id)
                 ]
         for name, asked, answer, schema in report.answers:
             check_answer(name, to_json(value_of(asked)), schema, to_json(value_of(answer)))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import msgspec
 
 from explorer.errors import Advice, Unsupported
+from explorer.worker.conventions import ERROR, INTERRUPT, SENDS, TRIGGER_PREFIXES
 
 if TYPE_CHECKING:
     from explorer.storage.maintenance import Deleter, Sizes, Vacuum
@@ -14,14 +15,10 @@ if TYPE_CHECKING:
 MAX_ROW_BYTES = 256 * 2**20
 """A larger blob is not read at all: its `data` is None."""
 
-SENDS_CHANNEL = "__pregel_tasks"
-
-TRIGGER_PREFIXES = ("branch:", "join:", "start:", "__start__:")
-
-SCHEDULING_CHANNELS = (*TRIGGER_PREFIXES, SENDS_CHANNEL)
+SCHEDULING_CHANNELS = (*TRIGGER_PREFIXES, SENDS)
 """Prefixes of the channels whose values decide what runs next."""
 
-STATUS_CHANNELS = ("__error__", "__interrupt__")
+STATUS_CHANNELS = (ERROR, INTERRUPT)
 """The writes whose values a timeline shows."""
 
 STEP_METADATA = ("step", "source", "parents", "writes", "counters_since_delta_snapshot")

@@ -8,8 +8,9 @@ from xxhash import xxh3_128_intdigest
 
 from explorer.values import objects
 from explorer.values.limits import MAX_BYTES, MAX_DEPTH, MAX_ITEMS
-from explorer.values.model import Hidden, Opaque, Value, key_names
+from explorer.values.model import Hidden, Opaque, Value
 from explorer.values.wire import ITEMS, UNREADABLE, Bytes, Shape, first_byte, msgpack_container
+from explorer.worker.conventions import key_names
 
 _AT_ONCE = 2**18  # a larger container is split first, so that its items can be counted before they are built
 _PREVIEWED = 100

@@ -10,8 +10,7 @@ from explorer.values.model import Collection, Object, Scalar, Value
 from explorer.values.secret_forms import credentials_in, is_secret_field
 from explorer.values.secret_names import is_distinctive
 from explorer.values.wire import UNREADABLE
-
-MASK = "‹masked›"
+from explorer.worker.conventions import MASK
 
 # What people type where a key is required and not used, or a password protects nothing.
 _STAND_INS = frozenset(

@@ -92,18 +92,3 @@ def same(a: Value, b: Value) -> bool:
     if isinstance(a, Hidden) and a.digest != b.digest:
         return False
     return bool(a == b or (a != a and b != b))
-
-
-def key_names(keys: Iterable[Any], kept: tuple[type, ...]) -> list[Any]:
-    """The keys, with those that are not of a `kept` type as text. Keys that would read alike are numbered."""
-    keys = list(keys)
-    taken = {key for key in keys if type(key) in kept}
-    # Whole numbers come last, so that a key has the same name in a path as in JSON.
-    for position in sorted(range(len(keys)), key=lambda n: type(keys[n]) is int):
-        if type(key := keys[position]) not in kept:
-            name, number = str(key), 1
-            while name in taken:
-                name = f"{key} ({(number := number + 1)})"
-            taken.add(name)
-            keys[position] = name
-    return keys

@@ -13,6 +13,7 @@ from xxhash import xxh3_128_intdigest
 
 from explorer.values.limits import MAX_ITEMS
 from explorer.values.model import Collection, Hidden, Object, Opaque, Scalar, Value
+from explorer.worker.conventions import in_set_order
 
 _SETS = {"builtins.set", "builtins.frozenset", "Set"}
 _SPELLINGS: dict[str, Callable[..., str]] = {
@@ -41,8 +42,7 @@ def construct(type_name: str, args: list[Value], fields: dict[Any, Value]) -> Va
     if name == "Send" and len(args) >= 2:
         return Object(type_name, dict(zip(("node", "arg", "timeout"), args, strict=False)))
     if type_name in _SETS:
-        # A set is stored in no fixed order, which would show as a change at every step.
-        return Collection(type_name, sorted(args[0], key=repr))
+        return Collection(type_name, in_set_order(args[0]))
     if type_name == "collections.deque":
         return Collection(type_name, args[0])
     if type_name in ("builtins.bytes", "builtins.bytearray"):

@@ -22,14 +22,17 @@ def test_a_locked_file_is_named_as_such(local_app):
     app = local_app.start(graphs.line, fail=True)
     with closing(sqlite3.connect(app.location, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
-        assert "Nothing was written: another connection is writing to checkpoints.db" in app.refused("resume")
+        assert "checkpoints.db cannot be written: another connection has locked it" in app.refused("resume")
 
 
 def test_a_full_disk_is_named_as_such(sqlite_database):
     with closing(Sqlite(sqlite_database.location)) as database:
         database.prove_writable("t")
         database.query("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk
-        with pytest.raises(Refused, match=r"the disk that holds checkpoints\.db is full"), database.transaction():
+        with (
+            pytest.raises(Refused, match=r"checkpoints\.db cannot be written: its disk is full"),
+            database.transaction(),
+        ):
             database.query(
                 "INSERT INTO checkpoints (thread_id, checkpoint_id, checkpoint) VALUES (1, 1, zeroblob(1e6))"
             )

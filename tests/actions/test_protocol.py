@@ -12,6 +12,7 @@ from explorer.errors import Advice, Remedy
 from explorer.runner.actions import Fork, Resume
 from explorer.runner.choices import ContextRejected
 from explorer.worker import protocol
+from explorer.worker.conventions import node_names
 from tests.actions import graphs
 from tests.support import zoo_graphs as zoo
 
@@ -43,8 +44,15 @@ def test_the_users_json_is_never_taken_for_a_message():
 
 
 def test_the_shared_modules_need_only_the_standard_library():
-    code = "import worker.protocol, worker.remedies"
+    code = "import worker.conventions, worker.protocol, worker.remedies"
     subprocess.run([sys.executable, "-S", "-c", code], cwd=Path(errors.__file__).parent, check=True)
+
+
+@pytest.mark.parametrize(
+    ("ns", "names"), [("", []), ("a:1|2|b:3", ["a", "b"]), ("outer|inner", ["outer", "inner"]), ("a|7", ["a", "7"])]
+)
+def test_a_namespace_names_its_nodes(ns, names):
+    assert node_names(ns) == names
 
 
 def test_each_type_of_refusal_is_a_class():

@@ -11,13 +11,13 @@ from explorer.storage.postgres.server import Server
 from explorer.storage.store import (
     MAX_ROW_BYTES,
     SCHEDULING_CHANNELS,
-    SENDS_CHANNEL,
     STATUS_CHANNELS,
     Blob,
     CheckpointRow,
     Key,
     WriteRow,
 )
+from explorer.worker.conventions import SENDS
 
 _SMALL_BYTES = 2**14  # a row with more is read again when its turn comes, which bounds a batch's memory
 _GROUP_BYTES = 2**22
@@ -99,7 +99,7 @@ def _assemble(
         channels[channel] = wire, value
         missing += wanted_bytes if value is None else 0
     if sends:
-        channels[SENDS_CHANNEL] = _as_list(sends)
+        channels[SENDS] = _as_list(sends)
     row.channels = channels
     if writes:
         row.writes = [WriteRow(*write) for write in writes]
@@ -172,7 +172,7 @@ def _sql(layout: Layout, wanted: Wanted) -> str:
         -- Before format 4, a checkpoint's Sends are its parent's writes.
         CASE WHEN c.document -> 'v' < '4' THEN (
             SELECT array_agg(ROW(w.type, w.blob) ORDER BY {layout.task_path}, w.task_id, w.idx) FROM checkpoint_writes w
-            WHERE {_same_namespace("w")} AND w.checkpoint_id {of_parent} AND w.channel = '{SENDS_CHANNEL}'
+            WHERE {_same_namespace("w")} AND w.checkpoint_id {of_parent} AND w.channel = '{SENDS}'
         ) END,
         (
             SELECT array_agg(

@@ -4,10 +4,11 @@ import sqlite3
 from typing import Literal
 
 from explorer.errors import CannotRead, CannotWrite, Refusal
+from explorer.worker.conventions import DISK_FULL, LOCKED
 
 _CAUSES = {
-    sqlite3.SQLITE_BUSY: "another connection has locked it. Try again once its transaction has ended, or stop it",
-    sqlite3.SQLITE_FULL: "its disk is full, or the one for temporary files. Make room, and try again",
+    sqlite3.SQLITE_BUSY: LOCKED,
+    sqlite3.SQLITE_FULL: DISK_FULL,
     sqlite3.SQLITE_IOERR: "the disk reported an error. It may be full, over a quota or failing",
     sqlite3.SQLITE_READONLY: "the file or its folder is read-only",
     sqlite3.SQLITE_CANTOPEN: "it, or a file beside it, cannot be opened. Check the rights and the room in its folder",

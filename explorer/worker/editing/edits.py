@@ -7,15 +7,16 @@ from typing import Any
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.graph.message import add_messages
 
+from ..conventions import START, TYPE, UNFOLDED
 from ..errors import Refused, describe, place_of
 from ..graphs.channels import has_reducer, is_delta
-from ..graphs.snapshot import START, Snapshot
+from ..graphs.snapshot import Snapshot
 from ..protocol import Edit
 from ..saving.content import same
 from .objects import MISSING, SEQUENCES, fields_of
 from .paths import Edited, appended, edit_value
 from .rebuilding import parse, rebuild
-from .shown import TYPE, UNFOLDED, resembles, shown
+from .shown import resembles, shown
 
 _TO_SEE_IT = "A fork with no edits stores the real value, which can then be seen and edited."
 

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 from pydantic import RootModel
 
+from ..conventions import TYPE
 from ..errors import Refused
 from ..protocol import Edit
 from .locating import after_append, comparable, locate
 from .objects import MISSING, SEQUENCES, SETS, construct, fields_of, hint_of_item
 from .rebuilding import new_key, parse, rebuild
-from .shown import TYPE, resembles, shown
+from .shown import resembles, shown
 
 
 class Edited(NamedTuple):

@@ -17,10 +17,11 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from pydantic import BaseModel, PydanticUserError, RootModel, TypeAdapter, ValidationError
 from typing_extensions import is_typeddict
 
+from ..conventions import BYTES, TYPE, UNFOLDED
 from ..errors import Refused
 from ..saving.serializers import data_class
 from .objects import MISSING, SEQUENCES, construct, field_names, fields_of, hint_of_item, hint_of_key, options
-from .shown import BYTES, MASKED, TYPE, UNFOLDED, is_label, is_unchanged, key_names, shown
+from .shown import MASKED, is_label, is_unchanged, key_names, shown
 
 _JSON_TYPES = (str, int, float, bool, type(None), list, dict, tuple)
 _TEXTS = (str, Enum, date, time, timedelta, UUID, PurePath)

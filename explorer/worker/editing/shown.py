@@ -13,13 +13,12 @@ from typing import Any
 
 from pydantic import RootModel
 
+from .. import conventions
+from ..conventions import BYTES, MASK, TYPE, in_set_order
 from ..saving.content import PLAIN
 from .objects import SEQUENCES, SETS, fields_of
 
-TYPE = "$type"
-BYTES = "builtins.bytes"
-MASKED = "‹masked"
-UNFOLDED = "langgraph.channels.DeltaChannel"
+MASKED = MASK.removesuffix("›")
 _LABELS = ("damaged", "pickled", "encrypted", "cut off", "unknown")
 
 
@@ -45,7 +44,7 @@ def shown(value: Any) -> Any:
     if isinstance(value, dict):
         return dict(zip(key_names(value), map(shown, value.values()), strict=True))
     if isinstance(value, SETS):
-        return Unordered(sorted(map(shown, value), key=repr))
+        return Unordered(in_set_order(map(shown, value)))
     return list(map(shown, value)) if isinstance(value, SEQUENCES) else _as_text(value)
 
 
@@ -76,16 +75,7 @@ def stored_key(key: Any) -> Any:
 
 def key_names(keys: Iterable[Any]) -> list[str]:
     """A dict's keys in JSON. Those that would read alike, such as 1 and "1", are numbered."""
-    names = list(map(stored_key, keys))
-    taken = {name for name in names if isinstance(name, str)}
-    for position in sorted(range(len(names)), key=lambda n: type(names[n]) is int):
-        if not isinstance(key := names[position], str):
-            name, number = str(key), 1
-            while name in taken:
-                name = f"{key} ({(number := number + 1)})"
-            taken.add(name)
-            names[position] = name
-    return names
+    return conventions.key_names(map(stored_key, keys), (str,))
 
 
 def is_label(data: Any) -> bool:

@@ -9,6 +9,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.pregel._read import PregelNode
 from langgraph.store.base.batch import AsyncBatchedBaseStore
 
+from ..conventions import ERROR
 from ..saving.forwarding import ForwardingSaver, Writes
 from .loading import Graph
 from .parts import parts_of
@@ -72,5 +73,5 @@ class WithoutFalseErrors(ForwardingSaver):
     """For a sync run. What a node makes or looks up as it runs cannot be seen beforehand."""
 
     def put_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
-        if not any(channel == "__error__" and wants_async(value) for channel, value in writes):
+        if not any(channel == ERROR and wants_async(value) for channel, value in writes):
             super().put_writes(config, writes, task_id, task_path)

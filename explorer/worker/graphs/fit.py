@@ -4,12 +4,12 @@ from typing import Any
 
 from langgraph.checkpoint.base import CheckpointTuple, copy_checkpoint
 
+from ..conventions import EDGE_TO, JOIN, RETURN, SENDS, START, node_names
 from ..errors import Refused
 from ..saving.handlers import handler_ids
 from .channels import is_delta
 from .loading import Graph
-from .snapshot import RETURN, SENDS, START, Snapshot
-from .subgraphs import node_names
+from .snapshot import Snapshot
 
 FIRST_STABLE_FORMAT = 3
 """Older checkpoints named other triggers, so today's task ids do not match their rows."""
@@ -21,11 +21,11 @@ def check_names(graph: Graph, saved: CheckpointTuple) -> None:
     channels = [name for name in checkpoint["channel_versions"] if name not in graph.channels and name != SENDS]
     # A `@task` has an entry too, but an empty one.
     nodes = [name for name, seen in checkpoint["versions_seen"].items() if seen and not name.startswith("__")]
-    nodes += [name.removeprefix("branch:to:") for name in channels if name.startswith("branch:to:")]
+    nodes += [name.removeprefix(EDGE_TO) for name in channels if name.startswith(EDGE_TO)]
     nodes += [send.node for send in checkpoint["channel_values"].get(SENDS, ()) if hasattr(send, "node")]
     if unknown := sorted(set(nodes) - graph.nodes.keys()):
         raise Refused(f"it has no node {_listed(unknown)}")
-    if joins := [name for name in channels if name.startswith("join:")]:
+    if joins := [name for name in channels if name.startswith(JOIN)]:
         raise Refused(f"it lacks the edge {_listed(joins)}")
     if channels:
         raise Refused(f"its state has no key {_listed(sorted(channels))}")
@@ -57,7 +57,7 @@ def check_tasks(snapshot: Snapshot) -> None:
         raise Refused(f"the stored results belong to none of its tasks: the edges into {_listed(untouched)} differ")
     due = {task.name for task in snapshot.tasks}
     for channel, value in stored["channel_values"].items():
-        node = channel.removeprefix("branch:to:")
+        node = channel.removeprefix(EDGE_TO)
         is_deferred = isinstance(value, list | tuple)
         if node != channel and is_deferred != hasattr(snapshot.graph.channels[channel], "finished"):
             raise Refused(f"its node {node!r} is {'no longer' if is_deferred else 'now'} deferred")

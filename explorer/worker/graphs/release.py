@@ -4,11 +4,12 @@ import functools
 from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import StateGraph
 from langgraph.types import interrupt
 from langsmith import tracing_context
 from typing_extensions import TypedDict
 
+from ..conventions import START
 from ..saving.address import address
 
 

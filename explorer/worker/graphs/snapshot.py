@@ -11,20 +11,13 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel._algo import task_path_str
 from langgraph.types import Interrupt
 
+from ..conventions import CONTROL, INTERRUPT, NULL_TASK, PUSH, RESUME, SENDS, node_names
 from ..errors import Refused, describe, place_of, refusing
 from ..saving.address import checkpoint_in
 from ..saving.forwarding import Writes
-from ..saving.handlers import ERROR as ERROR
-from ..saving.handlers import HANDLED as HANDLED
 from ..saving.handlers import handler_ids
-from ..saving.staging import NULL_TASK as NULL_TASK
 from .loading import Graph
-from .subgraphs import node_names
 from .thread import LoadedThread, graph_with
-
-INTERRUPT, RESUME, NO_WRITES = "__interrupt__", "__resume__", "__no_writes__"
-SENDS, START, RETURN = "__pregel_tasks", "__start__", "__return__"
-CONTROL = (ERROR, INTERRUPT, RESUME, HANDLED)
 
 
 @dataclass(eq=False)
@@ -46,7 +39,7 @@ class Task:
 
     @property
     def send(self) -> Any:
-        is_sent = self.path[0] == "__pregel_push"
+        is_sent = self.path[0] == PUSH
         return self.snapshot.saved.checkpoint["channel_values"][SENDS][self.path[1]] if is_sent else None
 
     @property

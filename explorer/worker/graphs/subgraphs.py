@@ -1,32 +1,28 @@
 """Which graph owns a namespace. A task's first subgraph runs in `node:id`, and its next ones in `node:id|1` and on."""
 
 import functools
-import re
 from collections.abc import Callable, Iterable
 
 from langgraph.pregel import Pregel
 from langgraph.pregel._read import PregelNode
 from langgraph.pregel._utils import get_function_nonlocals
 
+from ..conventions import namespace_levels
 from .loading import Graph
-
-_LEVEL = re.compile(r"(?P<node>[^|:]+)(?::[^|]+(?P<later_call>\|\d+(?=\||$))?)?")
-
-
-def node_names(ns: str) -> list[str]:
-    return [level["node"] for level in _LEVEL.finditer(ns)]
 
 
 def owner_of(root: Graph, ns: str, stored_channels: Callable[[str], Iterable[str]]) -> Graph | None:
     """None if the graph cannot be reached, as with an agent inside a tool."""
     graph = root
-    for level in _LEVEL.finditer(ns):
-        candidates = _called_by(graph.nodes[level["node"]]) if level["node"] in graph.nodes else []
-        if len(candidates) > 1 or level["later_call"]:
-            channels = set(stored_channels(ns[: level.end()]))
+    levels = namespace_levels(ns)
+    for depth, level in enumerate(levels, 1):
+        node, is_later_call = level.partition(":")[0], "|" in level
+        candidates = _called_by(graph.nodes[node]) if node in graph.nodes else []
+        if len(candidates) > 1 or is_later_call:
+            channels = set(stored_channels("|".join(levels[:depth])))
             fitting = [candidate for candidate in candidates if channels <= candidate.channels.keys()]
             # If the first call fits none, its graph has changed, and the check of that one says how.
-            candidates = fitting if fitting or level["later_call"] else candidates
+            candidates = fitting if fitting or is_later_call else candidates
         if not candidates:
             return None
         graph = candidates[0]

@@ -8,8 +8,9 @@ from typing import Any
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.pregel import Pregel
 
+from ..conventions import ERROR, ERROR_HANDLED, INTERRUPT, NULL_TASK, RESUME
 from ..errors import Refused
-from ..graphs.snapshot import ERROR, HANDLED, INTERRUPT, NULL_TASK, RESUME, Snapshot, Task, interrupt_id, read_snapshot
+from ..graphs.snapshot import Snapshot, Task, interrupt_id, read_snapshot
 from ..graphs.thread import LoadedThread
 from ..saving.content import content, same
 from .deriving import Derived, derive
@@ -120,8 +121,8 @@ class Branching:
 
 def _for_handler(task: Task) -> list[tuple[str, Any]]:
     """The rows that have an unfinished error handler run in the task's place."""
-    rows = [row for row in task.rows if row[0] in (ERROR, HANDLED)]
-    return rows if task.stored(ERROR) and task.stored(HANDLED) else []
+    rows = [row for row in task.rows if row[0] in (ERROR, ERROR_HANDLED)]
+    return rows if task.stored(ERROR) and task.stored(ERROR_HANDLED) else []
 
 
 def owners_of(snapshot: Snapshot) -> list[Task]:

@@ -8,10 +8,11 @@ from langgraph.channels import AnyValue, EphemeralValue, Topic
 from langgraph.checkpoint.base import Checkpoint
 from langgraph.types import StateUpdate
 
+from ..conventions import END, INPUT, JOIN, NO_WRITES, SENDS, START
 from ..editing.edits import current_values
 from ..errors import Refused, refusing
 from ..graphs.channels import has_reducer, is_delta
-from ..graphs.snapshot import NO_WRITES, SENDS, START, Snapshot, Task, read_snapshot
+from ..graphs.snapshot import Snapshot, Task, read_snapshot
 from ..graphs.thread import graph_with
 from ..remedies import Remedy
 from ..saving.content import same
@@ -51,7 +52,7 @@ def derive(snapshot: Snapshot, changes: dict[str, Any], as_node: str | None) -> 
         update = update["__root__"]
     made_by = f" as made by {as_node}" if as_node else ""
     with refusing(f"The graph rejects the edit{made_by}", Remedy.KEEP_SCHEDULE if as_node else None):
-        scratch.call(graph, "update_state", scratch.config(snapshot.ns, snapshot.id), update, as_node or "__input__")
+        scratch.call(graph, "update_state", scratch.config(snapshot.ns, snapshot.id), update, as_node or INPUT)
     row = scratch.saver.checkpoints[-1]
     trial = read_snapshot(scratch, snapshot.ns, row.id, "The graph rejects the edit")
     if changes and trial.state_error:
@@ -100,7 +101,7 @@ def same_schedule(a: Snapshot, b: Snapshot) -> bool:
 
     def waiting(snapshot: Snapshot) -> dict[str, Any]:
         stored = snapshot.saved.checkpoint["channel_values"].items()
-        return {name: value for name, value in stored if name.startswith(("join:", "branch:")) and value}
+        return {name: value for name, value in stored if name.startswith((JOIN, "branch:")) and value}
 
     def due(snapshot: Snapshot) -> list[Any]:
         return [(task.name, task.send) for task in snapshot.tasks]
@@ -113,7 +114,7 @@ def following(snapshot: Snapshot) -> Snapshot:
     """What comes next once every task of the checkpoint has its result."""
     scratch = snapshot.thread.scratch()
     with refusing("The graph rejects the tasks' results"):
-        scratch.call(snapshot.graph, "update_state", scratch.config(snapshot.ns, snapshot.id), None, "__end__")
+        scratch.call(snapshot.graph, "update_state", scratch.config(snapshot.ns, snapshot.id), None, END)
     after = read_snapshot(scratch, snapshot.ns)
     if after.state_error:
         raise Refused(f"The graph rejects the tasks' results: {after.state_error}")

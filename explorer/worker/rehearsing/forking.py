@@ -4,9 +4,10 @@ from typing import Any
 
 from langgraph.types import Command
 
+from ..conventions import START
 from ..editing.edits import edited_values
 from ..errors import Refused
-from ..graphs.snapshot import START, Snapshot, Task, read_snapshot
+from ..graphs.snapshot import Snapshot, Task, read_snapshot
 from ..protocol import Action
 from ..remedies import Advice, Remedy
 from ..saving.database import Database

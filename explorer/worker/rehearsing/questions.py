@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..conventions import ERROR, INTERRUPT, RESUME
 from ..errors import Refused
-from ..graphs.snapshot import ERROR, INTERRUPT, RESUME, Snapshot, Task, begins, interrupt_id, read_snapshot
+from ..graphs.snapshot import Snapshot, Task, begins, interrupt_id, read_snapshot
 from ..protocol import GivenValue
 from ..remedies import Remedy
 from ..saving.database import Database

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
+from ..conventions import ERROR, ERROR_HANDLED, INTERRUPT, RESUME, RETURN, START
 from ..editing.edits import current_values
 from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
-from ..graphs.snapshot import ERROR, HANDLED, INTERRUPT, RESUME, RETURN, START, Snapshot, Task
+from ..graphs.snapshot import Snapshot, Task
 from ..protocol import AnswerReport, Blob, Mark, RehearsalReport, RunSettings, TaskReport
 from ..remedies import Advice, Remedy
 from ..saving.content import PLAIN, same
@@ -120,7 +121,7 @@ def _notes(plan: StagedAction, tasks: list[Task]) -> Iterator[Advice]:
     answered = {question.task.id for question in plan.answers}
     for task in tasks:
         old = plan.origins.get(task.id)
-        if task.stored(HANDLED):
+        if task.stored(ERROR_HANDLED):
             what = "runs in its place" if task.stored(ERROR) else "had finished, and its result is reused"
             yield Advice(f"{task.label} had failed, so its error handler {what}.")
         if task.output:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from langgraph.graph import END
 from langgraph.types import Command
 
+from ..conventions import END, ERROR, ERROR_HANDLED, INTERRUPT
 from ..editing.edits import update_from
 from ..errors import Refused, describe
-from ..graphs.snapshot import ERROR, HANDLED, INTERRUPT, Snapshot, Task, begins, read_snapshot
+from ..graphs.snapshot import Snapshot, Task, begins, read_snapshot
 from ..protocol import Action
 from ..remedies import Advice, Remedy
 from .branching import Branching
@@ -29,7 +29,7 @@ def resume(start: Snapshot, action: Action) -> StagedAction:
     results = {_task_named(start, result.target): result.value for result in action.results}
     if both := [task.label for task in results if any(question.task is task for question in plan.answers)]:
         raise Refused(f"{both[0]} cannot both get an answer and be marked done.", kind="BadInput")
-    successors = _repair_routes(plan, replaced=[task for task in results if task.output or task.stored(HANDLED)])
+    successors = _repair_routes(plan, replaced=[task for task in results if task.output or task.stored(ERROR_HANDLED)])
     for task, output in results.items():
         _supply(successor := successors.get(task, task), output, plan.notes)
         plan.supplied.append(successor.id)

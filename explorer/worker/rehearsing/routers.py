@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from langgraph.graph import END
 from langgraph.types import Command
 
+from ..conventions import EDGE_TO, END, ERROR, ERROR_HANDLED, SENDS
 from ..errors import Refused, sentence
-from ..graphs.snapshot import ERROR, HANDLED, SENDS, Task
+from ..graphs.snapshot import Task
 from ..graphs.thread import graph_with
 from ..remedies import Remedy
 from ..saving.content import same
@@ -21,14 +21,13 @@ from .deriving import rows_for
 
 Rows = list[tuple[str, Any]]
 
-_TO = "branch:to:"
 _answers: WeakKeyDictionary[Task, dict[str, Rows]] = WeakKeyDictionary()
 """Each router is asked once, since it may call a paid model and may answer differently the next time."""
 
 
 def lacks_route(task: Task) -> bool:
     # With a handler, the application has dealt with the router's error.
-    if not (task.output and task.stored(ERROR) and _routers(task)) or task.stored(HANDLED):
+    if not (task.output and task.stored(ERROR) and _routers(task)) or task.stored(ERROR_HANDLED):
         return False
     if _router_raised(task):
         return True
@@ -84,7 +83,7 @@ def _undecided(task: Task) -> list[str]:
     channel, send = stored[-1]
     raise Refused(
         f"A router after {task.label} had failed, and the rows do not tell which: the route to "
-        f"{send.node if channel == SENDS else channel.removeprefix(_TO)} is stored, but no router takes it now. "
+        f"{send.node if channel == SENDS else channel.removeprefix(EDGE_TO)} is stored, but no router takes it now. "
         "A replay runs the node again."
     )
 
@@ -106,25 +105,25 @@ def _repeating(task: Task, routers: list[str], stored: Rows) -> int:
 def _after_plain_edges(task: Task) -> tuple[Rows, bool]:
     """The stored routes that routers may have made, and whether the node's own are surely not among them."""
     routes = _routes(task.output)
-    plain = sorted(_TO + end for start, end in _builder(task).edges if start == task.name and end != END)
+    plain = sorted(EDGE_TO + end for start, end in _builder(task).edges if start == task.name and end != END)
     names = [name for name, _ in routes]
     ends = [end for end in range(len(plain), len(names) + 1) if sorted(names[end - len(plain) : end]) == plain]
     return routes[min(ends, default=0) :], bool(plain) and len(ends) == 1
 
 
 def _routes(rows: Rows) -> Rows:
-    return [row for row in rows if row[0] == SENDS or row[0].startswith(_TO)]
+    return [row for row in rows if row[0] == SENDS or row[0].startswith(EDGE_TO)]
 
 
 def _may_say(task: Task, router: str, route: tuple[str, Any]) -> bool:
     ends = _builder(task).branches[task.name][router].ends
-    return not ends or route[0] == SENDS or route[0].removeprefix(_TO) in ends.values()
+    return not ends or route[0] == SENDS or route[0].removeprefix(EDGE_TO) in ends.values()
 
 
 def _declares(task: Task, route: tuple[str, Any]) -> bool:
     """Whether the node names the route's target among those of its `Command(goto=…)`."""
     node = _builder(task).nodes.get(task.name)
-    return bool(node) and (route[1].node if route[0] == SENDS else route[0].removeprefix(_TO)) in (node.ends or ())
+    return bool(node) and (route[1].node if route[0] == SENDS else route[0].removeprefix(EDGE_TO)) in (node.ends or ())
 
 
 def _ask(old: Task, new: Task, router: str) -> Rows:

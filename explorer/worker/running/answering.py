@@ -19,7 +19,8 @@ from langgraph import types
 from langgraph.config import get_config
 from xxhash import xxh3_64_hexdigest
 
-from ..graphs.snapshot import ERROR, INTERRUPT, RESUME, interrupt_id
+from ..conventions import ERROR, INTERRUPT, MASK, RESUME
+from ..graphs.snapshot import interrupt_id
 from ..rehearsing.questions import Question
 from ..saving.address import address, namespace_in
 from ..saving.content import content, same
@@ -174,7 +175,7 @@ def _is_same_question(shown: Any, asked: Any) -> bool:
     if same(shown, asked):
         return True
     # An export has masked the secrets in its stored questions.
-    parts = repr(content(shown)).split("‹masked›")
+    parts = repr(content(shown)).split(MASK)
     return len(parts) > 1 and bool(re.fullmatch(r"\S+?".join(map(re.escape, parts)), repr(content(asked))))
 
 

@@ -11,7 +11,7 @@ from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMet
 from langgraph.errors import GraphBubbleUp
 from langgraph.pregel._loop import PregelLoop
 
-from ..graphs.snapshot import INTERRUPT, NULL_TASK, RESUME
+from ..conventions import INTERRUPT, NULL_TASK, RESUME
 from ..protocol import CheckpointStored, PauseReason
 from ..saving.address import namespace_in
 from ..saving.database import Saver

@@ -9,8 +9,8 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 
+from ..conventions import START, node_names
 from ..errors import describe, users_traceback
-from ..graphs.subgraphs import node_names
 from ..protocol import TaskFailed, TaskFinished, TaskPaused, TaskStarted, Token
 from ..wire import Wire
 
@@ -27,7 +27,7 @@ class TaskReporter(BaseCallbackHandler):
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **details: Any) -> None:
         tags = details.get("tags") or ()
-        if any(tag.startswith("graph:step:") for tag in tags) and details.get("name") != "__start__":
+        if any(tag.startswith("graph:step:") for tag in tags) and details.get("name") != START:
             task = _task(details)
             self._tasks[run_id] = task, time.monotonic()
             self._wire.send(task)

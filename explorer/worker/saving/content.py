@@ -7,6 +7,8 @@ import ormsgpack
 from langgraph.checkpoint.serde import jsonplus
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
+from ..conventions import in_set_order
+
 METHOD_CALL, ARRAY, DELTA_SNAPSHOT = 3, 6, 7
 """Some of LangGraph's msgpack extension types. Those below ARRAY name a class."""
 
@@ -41,7 +43,7 @@ def read(data: bytes, callables: set[tuple[str, str, str | None]] | None = None)
         method = parts[3] if code == METHOD_CALL else None
         if callables is not None:
             callables.add((module, name, method))
-        return Call(module, name, sorted(arguments, key=repr) if name in ("set", "frozenset") else arguments, method)
+        return Call(module, name, in_set_order(arguments) if name in ("set", "frozenset") else arguments, method)
 
     return unpack(data, extension)
 

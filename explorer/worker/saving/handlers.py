@@ -5,18 +5,17 @@ from uuid import UUID
 from langgraph.checkpoint.base import WRITES_IDX_MAP, CheckpointTuple
 from langgraph.pregel._algo import _xxhash_str
 
+from ..conventions import ERROR, ERROR_HANDLED, HANDLER, PUSH, handler_names
 from .address import namespace_in
-
-ERROR, HANDLED = "__error__", "__error_source_node__"
 
 
 def handler_ids(saved: CheckpointTuple) -> dict[str, str]:
     """For each id under which an error handler may have stored rows, the id of the task that had failed."""
     found = {}
     for task_id, channel, node in saved.pending_writes or []:
-        for handler in (f"__error_handler__{node}", "__default_error_handler__") if channel == HANDLED else ():
+        for handler in handler_names(node) if channel == ERROR_HANDLED else ():
             ns = f"{namespace_in(saved.config)}|{node}:{task_id}|{handler}".removeprefix("|")
-            parts = ns, str(saved.metadata["step"] + 1), handler, "__pregel_push", "node_error_handler", task_id
+            parts = ns, str(saved.metadata["step"] + 1), handler, PUSH, HANDLER, task_id
             found[_xxhash_str(UUID(saved.checkpoint["id"]).bytes, *parts)] = task_id
     return found
 

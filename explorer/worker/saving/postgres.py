@@ -13,6 +13,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, dict_row, tuple_row
 
+from ..conventions import ERROR
 from ..errors import Refused, refusing
 from .address import address
 from .content import PLAIN
@@ -110,7 +111,7 @@ class Postgres:
         with self.transaction(keep=False):
             stored = saver.put(address(thread_id), checkpoint, {}, checkpoint["channel_versions"])
             for _ in range(2):  # the second one replaces the first
-                saver.put_writes(stored, [("__error__", "trial")], checkpoint["id"])
+                saver.put_writes(stored, [(ERROR, "trial")], checkpoint["id"])
 
     @contextmanager
     def claim(self, thread_id: str) -> Iterator[None]:

@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata
 
+from ..conventions import ERROR, MASK
 from .database import Saver
 from .forwarding import ForwardingSaver, Writes
 
@@ -35,7 +36,7 @@ class ScrubbingSaver(ForwardingSaver):
         return super().put(config, checkpoint, self._scrubbed(metadata), new_versions)
 
     def put_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
-        rows = [(channel, self._masked(value) if channel == "__error__" else value) for channel, value in writes]
+        rows = [(channel, self._masked(value) if channel == ERROR else value) for channel, value in writes]
         super().put_writes(config, rows, task_id, task_path)
 
     def _masked(self, error: object) -> object:
@@ -43,5 +44,5 @@ class ScrubbingSaver(ForwardingSaver):
             return error
         text = repr(error)  # which is what LangGraph stores
         for secret in self._secrets:
-            text = text.replace(secret, "‹masked›")
+            text = text.replace(secret, MASK)
         return error if text == repr(error) else text

@@ -11,6 +11,7 @@ from typing import Any
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from ..conventions import DISK_FULL, LOCKED
 from ..errors import Refused
 from .database import Saver, with_connection
 
@@ -96,7 +97,7 @@ class Sqlite:
         with self.transaction():
             self.query("DELETE FROM checkpoints WHERE false")
         if shutil.disk_usage(self._path).free < _NEARLY_FULL:
-            raise Refused(self._full_disk(), kind="CannotWrite")
+            raise self._cannot_write(DISK_FULL)
         self._wait = _WAIT
         self.query(f"PRAGMA busy_timeout = {_WAIT * 1000}")
 
@@ -105,20 +106,14 @@ class Sqlite:
         try:
             yield
         except sqlite3.Error as error:
-            name = self._path.name
             if "locked" in str(error):
-                raise Refused(
-                    f"another connection is writing to {name}, and has kept it locked for {self._wait} s. "
-                    "End that transaction or its process, and try again.",
-                    kind="CannotWrite",
-                ) from None
+                raise self._cannot_write(LOCKED) from None
             # A full disk often shows only as an I/O error.
-            if "is full" in str(error) or shutil.disk_usage(self._path).free < _NEARLY_FULL:
-                raise Refused(self._full_disk(), kind="CannotWrite") from None
-            raise Refused(f"{name} cannot be written: {error}.", kind="CannotWrite") from None
+            is_full = "is full" in str(error) or shutil.disk_usage(self._path).free < _NEARLY_FULL
+            raise self._cannot_write(DISK_FULL if is_full else error) from None
 
-    def _full_disk(self) -> str:
-        return f"the disk that holds {self._path.name} is full. Free some space, and try again."
+    def _cannot_write(self, cause: object) -> Refused:
+        return Refused(f"{self._path.name} cannot be written: {cause}.", kind="CannotWrite")
 
     def claim(self, thread_id: str) -> AbstractContextManager[object]:
         return nullcontext()

@@ -14,14 +14,13 @@ from langgraph.checkpoint.base import (
     get_checkpoint_metadata,
 )
 
+from ..conventions import NULL_TASK
 from .address import address, checkpoint_in, namespace_in
 from .database import Saver
 from .forwarding import ForwardingSaver, Writes
 from .handlers import with_handlers_results
 
 Blob = tuple[str, bytes]
-
-NULL_TASK = "00000000-0000-0000-0000-000000000000"
 
 
 @dataclass

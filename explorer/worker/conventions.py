@@ -1,0 +1,82 @@
+"""What browsing and the worker must agree on: LangGraph's stored names, and how values and failures are spelled.
+
+Every command imports this as it starts, and the worker does in the user's environment. Keep it tiny.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+START = "__start__"
+END = "__end__"
+INPUT = "__input__"
+SENDS = "__pregel_tasks"
+ERROR = "__error__"
+ERROR_HANDLED = "__error_source_node__"
+INTERRUPT = "__interrupt__"
+RESUME = "__resume__"
+RETURN = "__return__"
+NO_WRITES = "__no_writes__"
+
+CONTROL = frozenset((ERROR, ERROR_HANDLED, INTERRUPT, RESUME, "__scheduled__"))
+"""Writes that say what happened to a task. Every other write is output, and a task with no output is unfinished."""
+
+EDGE_TO = "branch:to:"
+JOIN = "join:"
+TRIGGER_PREFIXES = ("branch:", JOIN, "start:", "__start__:")
+
+NULL_TASK = "00000000-0000-0000-0000-000000000000"
+"""Holds the writes that came with a `Command`, and belong to no task."""
+
+PULL, PUSH, HANDLER = "__pregel_pull", "__pregel_push", "node_error_handler"
+"""In a task's path and id: an edge started it, a Send did, or it handles another task's error."""
+
+MASK = "‹masked›"
+TYPE = "$type"
+"""The key under which JSON names an object's class."""
+BYTES = "builtins.bytes"
+UNFOLDED = "langgraph.channels.DeltaChannel"
+"""The type of a DeltaChannel that is shown as its writes."""
+
+LOCKED = "another connection has locked it. Try again once its transaction has ended, or stop it"
+DISK_FULL = "its disk is full, or the one for temporary files. Make room, and try again"
+
+
+def handler_names(node: str) -> tuple[str, str]:
+    """The nodes that may handle this node's error: its own handler, and the graph's default one."""
+    return f"__error_handler__{node}", "__default_error_handler__"
+
+
+def namespace_levels(ns: str) -> list[str]:
+    """`a:1|2|b:3` has the levels `a:1|2` and `b:3`. A number after `node:task_id` counts that task's subgraphs."""
+    levels: list[str] = []
+    for part in filter(None, ns.split("|")):
+        if part.isdigit() and levels and ":" in levels[-1]:
+            levels[-1] += f"|{part}"
+        else:
+            levels.append(part)
+    return levels
+
+
+def node_names(ns: str) -> list[str]:
+    """The nodes around a namespace, outermost first."""
+    return [level.partition(":")[0] for level in namespace_levels(ns)]
+
+
+def in_set_order(items: Iterable[Any]) -> list[Any]:
+    """A set is stored in no fixed order. It is shown, compared and indexed in this one."""
+    return sorted(items, key=repr)
+
+
+def key_names(keys: Iterable[Any], kept: tuple[type, ...]) -> list[Any]:
+    """The keys, with those that are not of a `kept` type as text. Keys that would read alike are numbered."""
+    keys = list(keys)
+    taken = {key for key in keys if type(key) in kept}
+    # Whole numbers come last, so that a key has the same name in a path as in JSON.
+    for position in sorted(range(len(keys)), key=lambda n: type(keys[n]) is int):
+        if type(key := keys[position]) not in kept:
+            name, number = str(key), 1
+            while name in taken:
+                name = f"{key} ({(number := number + 1)})"
+            taken.add(name)
+            keys[position] = name
+    return keys
