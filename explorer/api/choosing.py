@@ -9,9 +9,10 @@ from msgspec.structs import asdict
 from explorer.api.durations import as_duration
 from explorer.errors import BadInput
 from explorer.history.choosing import ThreadFilter
+from explorer.history.metadata import has_values
 from explorer.history.step import Status
 
-__all__ = ["Choice", "Chosen", "ThreadFilter", "read_where", "split_choice", "thread_filter"]
+__all__ = ["Choice", "Chosen", "ThreadFilter", "has_values", "read_where", "split_choice", "thread_filter"]
 
 Chosen = ThreadFilter | Status | Iterable[Status] | None
 """A ready filter, or the statuses to keep."""

@@ -154,13 +154,19 @@ class Database:
         return housekeeping.size(self.store, progress)
 
     def prune(
-        self, older_than: timedelta | str, *, vacuum: bool = False, progress: "ProgressCallback | None" = None
+        self,
+        older_than: timedelta | str,
+        *,
+        vacuum: bool = False,
+        ids: Iterable[object] | None = None,
+        progress: "ProgressCallback | None" = None,
     ) -> "PrunePlan":
         """Plans to reduce old, finished threads to their final checkpoint. Nothing is deleted before its `run`."""
         from explorer.api import housekeeping
         from explorer.api.durations import as_duration
 
-        return housekeeping.plan_prune(self.store, as_duration(older_than), vacuum=vacuum, progress=progress)
+        among = thread_filter(None, {"ids": ids}).ids
+        return housekeeping.plan_prune(self.store, as_duration(older_than), vacuum, progress, among)
 
     def close(self) -> None:
         for plan in list(self._plans):

@@ -1,6 +1,7 @@
 """Size, prune and export, and their JSON documents."""
 
 import os
+from collections.abc import Collection
 from datetime import timedelta
 
 from explorer.errors import BadInput
@@ -33,7 +34,11 @@ def size(store: Store, progress: ProgressCallback | None = None) -> SizeReport:
 
 
 def plan_prune(
-    store: Store, older_than: timedelta | str, vacuum: bool = False, progress: ProgressCallback | None = None
+    store: Store,
+    older_than: timedelta | str,
+    vacuum: bool = False,
+    progress: ProgressCallback | None = None,
+    among: Collection[str] | None = None,
 ) -> PrunePlan:
     """Plans to reduce the threads that have been done for `older_than`, such as "30d", to their final state.
 
@@ -42,7 +47,7 @@ def plan_prune(
     age = parse_duration(older_than) if isinstance(older_than, str) else older_than
     if not isinstance(age, timedelta) or age < timedelta():
         raise BadInput(f'{older_than!r} is not an age. Give text such as "30d", or a timedelta that is not negative.')
-    return make_prune_plan(store, age, vacuum, progress or no_progress)
+    return make_prune_plan(store, age, vacuum, progress or no_progress, among)
 
 
 def plan_export(store: Store, thread_id: str, out: str | os.PathLike[str], keep_secrets: bool = False) -> ExportPlan:

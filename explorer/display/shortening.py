@@ -54,7 +54,9 @@ class Namesakes:
         if plain == text or fork is None or fork == len(text):
             return plain
         start = max(_word_at(text, fork)[0], fork - width // 4)
-        opening = cut(text, max(width // 3, width - cell_len(text[start:])))
+        opening = cut(text, max(width // 2, width - cell_len(text[start:])))
+        if text[len(opening) - 1] != " " and (space := opening.rfind(" ")) >= width // 4:
+            opening = opening[:space] + "…"
         # If the opening would hide an earlier difference, the gap would make more namesakes than it parts.
         if sum(len(opening) - 1 <= each < len(plain) - 1 for each in self._forks(text)) > 1:
             return plain

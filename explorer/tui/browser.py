@@ -25,7 +25,8 @@ from explorer.tui.options import ScreenOptions
 from explorer.tui.panes.banner import Banner
 from explorer.tui.panes.inspector import Inspector
 from explorer.tui.panes.summary import SummaryBar
-from explorer.tui.panes.threads import ThreadList, ThreadPanel
+from explorer.tui.panes.thread_list import ThreadList
+from explorer.tui.panes.threads import ThreadPanel
 from explorer.tui.panes.timeline import StepList, TimelinePanel
 from explorer.tui.panes.watcher import Disconnected, Listed, Watcher
 from explorer.tui.remedies import ON_SCREEN
@@ -65,7 +66,7 @@ class Browser(Screen[None]):
         super().__init__(classes="-in-threads")
         self.database, self.options = database, options
         self.summary = SummaryBar(self.database.name, options.remark)
-        self.threads = ThreadPanel(options.thread_id)
+        self.threads = ThreadPanel(self.database, options.thread_id)
         self.banner = Banner(can_write=options.can_write)
         self.timeline = TimelinePanel(self.database)
         self.inspector = Inspector()
@@ -113,7 +114,7 @@ class Browser(Screen[None]):
 
     def on_mount(self) -> None:
         self._watcher.start()
-        self.set_interval(_AGE_SECONDS, lambda: self.threads.show(self.threads.threads))
+        self.set_interval(_AGE_SECONDS, self.threads.list.redraw)
         if self.options.greeting:
             self.notify(self.options.greeting, title="The demo's threads", timeout=_GREETING_SECONDS, markup=False)
         if self.options.thread_id is None:
@@ -216,7 +217,7 @@ class Browser(Screen[None]):
     async def on_listed(self, message: Listed) -> None:
         listing, self._disconnection = message.listing, None
         self.summary.show(listing)
-        self.threads.show(listing.threads)
+        self.threads.show(listing.threads, listing.total)
         requested = self.timeline.requested
         if requested and (listing.changed is None or requested.thread_id in listing.changed):
             self.timeline.reload()

@@ -44,6 +44,6 @@ def test_a_sentence_skips_its_template():
     texts = [f"Write a short and friendly report about {city}" for city in ("Lisbon", "Oslo")]
     assert [Namesakes(texts).shorten_sentence(text, 20) for text in texts] == [
         "Write a short…Lisbon",
-        "Write a short a…Oslo",
+        "Write a short…Oslo",
     ]
     assert Namesakes(texts[:1]).shorten_sentence(texts[0], 20) == "Write a short and f…"

@@ -104,7 +104,7 @@ class TestOnRecordedFiles:
         async def click_around(app):
             async with app.run_test(size=(160, 45)) as pilot:
                 await settle(pilot)
-                await pilot.click("ThreadList", offset=(5, 3))
+                await pilot.click("ThreadList", offset=(5, 6))
                 await pilot.click("_TabBar", offset=(12, 0))
                 await settle(pilot)
                 await pilot.click("Banner", offset=(20, 1))

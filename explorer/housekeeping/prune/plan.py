@@ -1,7 +1,7 @@
 """Chooses the threads to prune. Nothing is deleted until the plan is run."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -85,9 +85,11 @@ class PrunePlan:
             return replace(pruned, vacuum_error=str(refusal))
 
 
-def make_prune_plan(store: Store, older_than: timedelta, vacuum: bool, progress: ProgressCallback) -> PrunePlan:
+def make_prune_plan(
+    store: Store, older_than: timedelta, vacuum: bool, progress: ProgressCallback, among: Collection[str] | None = None
+) -> PrunePlan:
     require(store, Capability.PRUNE)
-    keys, done = sorted(store.thread_keys()), 0
+    keys, done = sorted(store.thread_keys(among)), 0
     threads: list[ThreadToPrune] = []
     kept: Counter[str] = Counter()
     for batch in thread_batches(keys):

@@ -42,6 +42,8 @@ class LineList(ScrollView, can_focus=True):
         self.count = 0
         self.cursor = 0
         self.empty_text = ""
+        self.row_height = 1
+        """How many lines of the screen each item takes. Those after the first come from `extra_line`."""
         self._strips: dict[tuple[int, int], Strip] = {}
 
     @property
@@ -49,10 +51,19 @@ class LineList(ScrollView, can_focus=True):
         """The scrollbar's column is always kept free, so that text does not wrap anew when it appears."""
         return max((self.content_size.width or self._width_before_layout()) - 2, 1)
 
+    @property
+    def in_sight(self) -> range:
+        """The indexes of the items that fit on the screen."""
+        top = int(self.scroll_y) // self.row_height
+        return range(top, top + self.size.height // self.row_height)
+
     def _width_before_layout(self) -> int:
         return min(self.app.size.width, _DIALOG_WIDTH) - 4
 
     def line(self, index: int, width: int) -> Text:
+        raise NotImplementedError
+
+    def extra_line(self, index: int, width: int) -> Text:
         raise NotImplementedError
 
     def cursor_moved(self) -> None:
@@ -64,12 +75,11 @@ class LineList(ScrollView, can_focus=True):
 
     def set_lines(self, count: int, cursor: int) -> None:
         """Shows other lines. The cursor keeps its height on the screen, but new lines at a visible top push it down."""
-        height = self.cursor - int(self.scroll_y)
-        is_in_sight = 0 <= height < self.size.height
+        height, is_in_sight = self.cursor - self.in_sight.start, self.cursor in self.in_sight
         self.count, self.cursor = count, max(min(cursor, count - 1), 0)
-        self.virtual_size = Size(0, count)
+        self.virtual_size = Size(0, count * self.row_height)
         self._strips.clear()
-        if is_in_sight and (self.scroll_y or self.cursor >= self.size.height):
+        if is_in_sight and (self.scroll_y or self.cursor >= len(self.in_sight)):
             self.scroll_to_line(self.cursor - height)
         self.refresh()
 
@@ -82,16 +92,16 @@ class LineList(ScrollView, can_focus=True):
         self.refresh()
 
     def show_cursor(self) -> None:
-        height = self.size.height
+        height = len(self.in_sight)
         margin = min(_MARGIN, max(height - 1, 0) // 2)
         if height:
-            self.scroll_to_line(max(min(int(self.scroll_y), self.cursor - margin), self.cursor + margin + 1 - height))
+            self.scroll_to_line(max(min(self.in_sight.start, self.cursor - margin), self.cursor + margin + 1 - height))
 
     def action_move(self, by: int) -> None:
         self.move_to(self.cursor + by)
 
     def action_page(self, by: int) -> None:
-        self.move_to(self.cursor + by * max(self.size.height - 1, 1))
+        self.move_to(self.cursor + by * max(len(self.in_sight) - 1, 1))
 
     def action_jump(self, index: int) -> None:
         self.move_to(index % max(self.count, 1))
@@ -102,7 +112,7 @@ class LineList(ScrollView, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and (index := offset.y + int(self.scroll_y)) < self.count:
+        if offset is not None and (index := (offset.y + int(self.scroll_y)) // self.row_height) < self.count:
             if index == self.cursor:
                 self.action_choose()
             self.move_to(index)
@@ -114,23 +124,25 @@ class LineList(ScrollView, can_focus=True):
         self.vertical_scrollbar.position = self.scroll_y
 
     def render_line(self, y: int) -> Strip:
-        index, width = y + int(self.scroll_y), self.line_width
+        number, width = y + int(self.scroll_y), self.line_width
+        index, is_extra = divmod(number, self.row_height)
+        line = self.extra_line if is_extra else self.line
         if index >= self.count:
             if y == 0 and self.empty_text:
                 return self._strip(Text(f" {self.empty_text}", "dim italic"), width).apply_style(self.rich_style)
             return Strip.blank(self.size.width, self.rich_style)
         if index == self.cursor:
             # The bar marks the cursor where there is no colour.
-            strip = self._strip(Text.assemble(("▌", "blue"), self.line(index, width)), width)
+            strip = self._strip(Text.assemble(("▌", "blue"), line(index, width)), width)
             return strip.apply_style(self.get_component_rich_style("line-list--cursor"))
-        if (index, width) not in self._strips:
+        if (number, width) not in self._strips:
             if len(self._strips) > 500:
                 self._strips.clear()
-            self._strips[index, width] = self._strip(Text.assemble(" ", self.line(index, width)), width)
-        return self._strips[index, width].apply_style(self.rich_style)
+            self._strips[number, width] = self._strip(Text.assemble(" ", line(index, width)), width)
+        return self._strips[number, width].apply_style(self.rich_style)
 
     def _strip(self, text: Text, width: int) -> Strip:
         return Strip(fit(text, width + 1).render(self.app.console)).adjust_cell_length(self.size.width)
 
     def scroll_to_line(self, top: int) -> None:
-        self.scroll_target_y = self.scroll_y = max(min(top, self.count - self.size.height), 0)
+        self.scroll_target_y = self.scroll_y = max(min(top, self.count - len(self.in_sight)) * self.row_height, 0)

@@ -11,6 +11,7 @@ from rich.text import Text
 from explorer.api.history import Location
 from explorer.api.housekeeping import ProgressCallback
 from explorer.display import sizes
+from explorer.display.thread_rows import titled
 from explorer.errors import Cancelled, Refusal
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import PromptDialog
@@ -43,11 +44,12 @@ async def export(browser: Browser) -> None:
 
 async def prune(browser: Browser) -> None:
     browser.require_no_run()
+    chosen = browser.threads.chosen
     plan = await _agreed_plan(
         browser,
-        "Prune",
+        titled("Prune", chosen),
         ("Reduce threads to their final checkpoint if they have been done for:", "30d"),
-        lambda typed, progress: browser.database.prune(typed, progress=progress),
+        lambda typed, progress: browser.database.prune(typed, ids=chosen.ids, progress=progress),
         sizes.prune_lines,
     )
     if plan and plan.threads:
@@ -68,7 +70,7 @@ async def _agreed_plan(
 
     def propose(plan: T) -> Proposal:
         # Not Enter, which the prompt has just taken: a second press must not delete anything.
-        return Proposal(title, Text("\n").join(describe(plan)), [("y", title.lower())])
+        return Proposal(title, Text("\n").join(describe(plan)), [("y", title.split()[0].lower())])
 
     while typed := await browser.ask(PromptDialog(title, question, typed=typed, problem=problem)) or "":
         decision: Decision[T] | Refusal | None = await browser.ask(ProposalDialog("Planning…", prepare, propose))

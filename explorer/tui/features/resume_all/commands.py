@@ -8,8 +8,10 @@ from itertools import count
 from rich.text import Text
 
 from explorer.api.actions import IDLE
+from explorer.api.choosing import ThreadFilter
 from explorer.api.plan import BatchPlan, BatchRehearsal, GraphNeeded, Outcome, Skipped
 from explorer.display.actions import batch_lines, result_text
+from explorer.display.thread_rows import titled
 from explorer.errors import Refusal
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
@@ -20,21 +22,23 @@ from explorer.tui.running.settings import SettingsPrompt, choose_graph, settings
 
 async def resume_all(browser: Browser) -> None:
     browser.require_no_run()
-    failed, settings = False, settings_for(browser, None)
+    settings = settings_for(browser, None)
+    chosen = browser.threads.chosen
+    failed = browser.threads.status == "failed"
     usual_idle, prompt = settings.idle or IDLE, SettingsPrompt(browser)
     while True:
-        batch = browser.database.prepare_resume_all(settings, failed=failed)
+        batch = browser.database.prepare_resume_all(settings, chosen, failed=failed)
         try:
-            decision = await browser.ask(_batch_dialog(batch, failed=failed, idle=settings.idle))
+            decision = await browser.ask(_batch_dialog(batch, chosen, failed=failed, idle=settings.idle))
             if isinstance(decision, GraphNeeded):
                 if await choose_graph(browser, decision, None):
                     settings = replace(settings, graph=settings_for(browser, None).graph)
                     continue
                 return None
             if isinstance(decision, Refusal):
-                if not (chosen := await prompt.settle(decision, settings)):
+                if not (settled := await prompt.settle(decision, settings)):
                     return None
-                settings = chosen
+                settings = settled
                 continue
             if decision is None:
                 return None
@@ -48,14 +52,16 @@ async def resume_all(browser: Browser) -> None:
             settings = replace(settings, idle=usual_idle - settings.idle)
 
 
-def _batch_dialog(batch: BatchPlan, *, failed: bool, idle: timedelta) -> ProposalDialog[BatchRehearsal]:
+def _batch_dialog(
+    batch: BatchPlan, chosen: ThreadFilter, *, failed: bool, idle: timedelta
+) -> ProposalDialog[BatchRehearsal]:
     def propose(plan: BatchRehearsal) -> Proposal:
         choices = [
             ("f", f"{'skip' if failed else 'include'} failed"),
             ("i", f"{'include' if idle else 'skip'} recently active"),
         ]
         go = [("enter", f"resume {len(plan.to_run):,}")] if plan.to_run else []
-        return Proposal("Resume all", Text("\n").join(batch_lines(plan, ON_SCREEN)), go + choices)
+        return Proposal(titled("Resume all", chosen), Text("\n").join(batch_lines(plan, ON_SCREEN)), go + choices)
 
     return ProposalDialog(
         "Rehearsing each unfinished thread…",
