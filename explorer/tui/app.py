@@ -51,6 +51,11 @@ class Explorer(App[None]):
                     yield SystemCommand(
                         f"{key.label.capitalize()} ({key.key})", key.help, partial(self.browser.action_command, key.key)
                     )
+            for entry in keys.PALETTE_ONLY:
+                if self._options.can_write or not entry.writes:
+                    yield SystemCommand(
+                        entry.label.capitalize(), entry.help, partial(self.browser.perform, entry.command)
+                    )
             for number, name in enumerate(TABS, 1):
                 yield SystemCommand(
                     f"{name} ({number})", "Show this view of the step", partial(self.browser.action_view, name)

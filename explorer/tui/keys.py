@@ -88,6 +88,9 @@ GROUPS = {
 }
 
 
+PALETTE_ONLY: tuple[Key, ...] = ()
+"""Commands that are too rare for a key. Their `key` is empty."""
+
 KEY_BAR = {"threads": "rafR/tcFzq?", "timeline": "rafpsm/:yq?", "inspector": "bf[]y/JKrq?"}
 """The keys that the bottom line shows, by pane."""
 
