@@ -29,7 +29,8 @@ class Choice(TypedDict, total=False):
 
 def thread_filter(chosen: Chosen = None, choice: Mapping[str, Any] | None = None) -> ThreadFilter:
     """`chosen`, with the keywords of a `Choice` laid over it."""
-    given = (asdict(chosen) if isinstance(chosen, ThreadFilter) else {"status": chosen}) | dict(choice or {})
+    given: dict[str, Any] = asdict(chosen) if isinstance(chosen, ThreadFilter) else {"status": chosen}
+    given.update(choice or {})
     status, ids = given.get("status") or (), given.get("ids")
     given["status"] = (status,) if isinstance(status, str) else tuple(status)
     given["where"] = dict(given.get("where") or {})
