@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple
 
 from explorer.errors import NotFound
 from explorer.history import channels
+from explorer.history.checkpoint import Checkpoint
 from explorer.history.sends import input_hint, sent_calls
 from explorer.history.state import State, Write
 from explorer.history.state_reader import StateReader
-from explorer.history.step import Status, Step
+from explorer.history.step import Status, Step, read_step
 from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Task
 from explorer.history.timeline import Timeline
@@ -72,7 +73,7 @@ def read_subagent(inner: Timeline, subgraphs: Subgraphs, outer: StateReader | No
             outer = StateReader(Timeline(inner.store, inner.thread_id, outer_ns))
         except NotFound:
             outer = None
-    caller = outer and _caller(inner.ns, subgraphs, outer, called_at)
+    caller = _caller(inner.ns, subgraphs, outer, called_at) if outer else None
     found = Subagent(inner.ns, *_naming(reader, caller), inner.head.status)
     if outer is None or not _is_cut_short(inner.head):
         return found
@@ -97,6 +98,30 @@ def subagents_of(outer: StateReader, subgraphs: Subgraphs, task: Task) -> list[S
         read_subagent(Timeline(timeline.store, timeline.thread_id, ns), subgraphs, outer)
         for ns in subgraphs.of(timeline.ns, task)
     ]
+
+
+def subagent_path(timeline: Timeline, subgraphs: Subgraphs) -> list[Subagent]:
+    """From the outermost subgraph down to this one."""
+    parts = timeline.ns.split("|")
+    # A bare number counts a node's calls: the namespace before it is an earlier call, and does not enclose this one.
+    around = ("|".join(parts[:depth]) for depth in range(1, len(parts)) if not parts[depth].isdigit())
+    outer = [Timeline(timeline.store, timeline.thread_id, ns) for ns in around if ns in subgraphs]
+    return [read_subagent(each, subgraphs) for each in (*outer, timeline) if each.ns]
+
+
+def hand_offs(outer: StateReader, subgraphs: Subgraphs, step: Step) -> Iterator[Subagent]:
+    """The subgraphs of a step's tasks that handed off. Of the others, only the last checkpoint is read."""
+    store, thread_id = outer.timeline.store, outer.timeline.thread_id
+    for task in step.all_tasks:
+        for ns in subgraphs.of(outer.timeline.ns, task)[-1:] if task.status == "done" else ():
+            inner = Timeline(store, thread_id, ns)
+            if any(
+                _is_cut_short(read_step(Checkpoint(row))) for row in store.checkpoints(thread_id, ns, inner.ids[:1])
+            ):
+                # A subgraph with its own memory has one namespace for all its calls, and its head is the last one's.
+                is_this_call = lookup(_metadata(inner), ["parents", outer.timeline.ns]) in (step.checkpoint_id, ABSENT)
+                if is_this_call and (found := read_subagent(inner, subgraphs, outer)).handed_to:
+                    yield found
 
 
 def _metadata(timeline: Timeline) -> Value:

@@ -48,6 +48,7 @@ def step_document(step: Step, state: State | None = None) -> Document:
         "source": step.source,
         "created_at": step.created_at,
         "ran": step.ran,
+        "summary": step.summary,
         "seconds": step.seconds,
         "next": step.next,
         "tasks": list(map(describe, tasks)),

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from explorer.analysis.diff import Comparison, Difference
     from explorer.analysis.flow import FlowNode
     from explorer.analysis.subagents import Subagent
+    from explorer.analysis.summaries.phrases import Summary
+    from explorer.analysis.summaries.reading import Summaries
     from explorer.history.state_reader import StateReader
 
 __all__ = ["History", "Interrupt", "Location", "State", "Step", "Task"]
@@ -75,6 +77,13 @@ class History(Timeline):
         """The thread's id, then the nodes around this namespace."""
         return [self.thread_id, *node_names(self.ns)]
 
+    @cached_property
+    def subagent_path(self) -> "list[Subagent]":
+        """The subagents around this namespace, outermost first, and then its own."""
+        from explorer.analysis.subagents import subagent_path
+
+        return subagent_path(self, self._subgraphs)
+
     def refreshed(self) -> Self:
         fresh = super().refreshed()
         for step in fresh.steps:
@@ -96,6 +105,21 @@ class History(Timeline):
 
     def state_of(self, step: Step) -> State:
         return self.reader.read(step)
+
+    @cached_property
+    def _summaries(self) -> "Summaries":
+        from explorer.analysis.summaries.reading import Summaries
+
+        return Summaries(self, self._subgraphs)
+
+    def phrases_of(self, step: Step) -> "Summary":
+        """A step's summary in parts, each with its kind."""
+        return self._summaries.of(step)
+
+    def summary_of(self, step: Step) -> str:
+        from explorer.analysis.summaries.phrases import as_line
+
+        return as_line(self.phrases_of(step))
 
     def _step(self, step: Step | str | None) -> Step:
         return self.head if step is None else self.find(step if isinstance(step, str) else step.checkpoint_id)

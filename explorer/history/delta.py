@@ -32,7 +32,7 @@ def caveat(value: Value) -> str:
 def fold(channel: str, base: Value, writes: Sequence[Value]) -> Folded:
     """The reducer is not stored. Messages can be folded by id; anything else stays a snapshot and its writes."""
     for position in reversed(range(len(writes))):
-        if (replacement := _overwritten_with(writes[position])) is not ABSENT:
+        if (replacement := overwritten_with(writes[position])) is not ABSENT:
             base, writes = replacement, writes[position + 1 :]
             break
     if not writes and not isinstance(base, Opaque):
@@ -40,14 +40,14 @@ def fold(channel: str, base: Value, writes: Sequence[Value]) -> Folded:
     start = [] if base is ABSENT or base is None else base
     added = [item for write in writes for item in (write if isinstance(write, list) else [write])]
     if channel == "messages":
-        added = list(map(_spelled_out, added))
+        added = list(map(spelled_out, added))
     if isinstance(start, list) and all(map(role_of, start[-1:] + added)):
         return Folded(_add_messages(start, added), len(writes))
     parts = ({} if base is ABSENT else {"snapshot": base}) | {"writes": list(writes)}
     return Folded(Object(UNFOLDED, parts), len(writes))
 
 
-def _spelled_out(item: Value) -> Value:
+def spelled_out(item: Value) -> Value:
     """LangChain's shorthands for a message."""
     match item:
         case str(content):
@@ -57,7 +57,7 @@ def _spelled_out(item: Value) -> Value:
     return item
 
 
-def _overwritten_with(write: Value) -> Value:
+def overwritten_with(write: Value) -> Value:
     if isinstance(write, dict):
         if getattr(write, "type", "").endswith(".Overwrite") or write.get("type") == _OVERWRITE:
             return write.get("value", ABSENT)

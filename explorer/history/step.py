@@ -30,6 +30,8 @@ class StepSource(Protocol):
 
     def state_of(self, step: "Step") -> "State": ...
 
+    def summary_of(self, step: "Step") -> str: ...
+
 
 class Step(msgspec.Struct):
     checkpoint_id: str
@@ -54,6 +56,8 @@ class Step(msgspec.Struct):
     """The nodes whose output made this checkpoint."""
     seconds: float | None = None
     """The time since the parent checkpoint, waiting included."""
+    changed: tuple[str, ...] | None = None
+    """The keys that were written since the parent checkpoint. None where either cannot be read."""
     secrets: Sequence[str] = ()
     """The known secrets, which have been masked in the errors and questions of its tasks."""
     history: StepSource | None = None
@@ -77,6 +81,11 @@ class Step(msgspec.Struct):
     def state(self) -> "State":
         """Read from the database when it is asked for. Values are shared between steps, so never change one."""
         return self._source.state_of(self)
+
+    @property
+    def summary(self) -> str:
+        """What the step that made this checkpoint did, in one line. Read from the database when it is asked for."""
+        return self._source.summary_of(self)
 
     @property
     def values(self) -> dict[str, Value]:

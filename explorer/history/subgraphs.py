@@ -22,6 +22,9 @@ class Subgraphs:
             # By id alone where there is one, as the task's rows may not tell its name.
             self._by_owner.setdefault("|".join((*parts[:depth], task_id or node)), []).append(ns)
 
+    def __contains__(self, ns: str) -> bool:
+        return ns in self._present
+
     def of(self, parent_ns: str, task: Task) -> list[str]:
         prefix = f"{parent_ns}|" if parent_ns else ""
         # A subgraph that keeps its own memory uses its path without the task ids.

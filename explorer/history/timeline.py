@@ -2,14 +2,15 @@
 
 import difflib
 import functools
+import sys
 import threading
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
-from typing import Self
+from typing import NamedTuple, Self
 
 from explorer.errors import BadInput, NotFound, Remedy
-from explorer.history.channels import START
+from explorer.history.channels import START, is_state
 from explorer.history.checkpoint import Checkpoint, Versions
 from explorer.history.schedule import Fired, GraphFacts, fired_between
 from explorer.history.secrets import ThreadSecrets
@@ -20,6 +21,15 @@ from explorer.storage.store import STATUS_CHANNELS, Store, ThreadKey
 _FIRST_PAGE, _PAGE = 48, 256
 _SHORT_IDS = (13, 18, 23)  # where the groups of a UUID end
 _STILL_WRITTEN = 3  # a task's writes may land just after the next checkpoint
+
+
+class _Child(NamedTuple):
+    """What is kept of a checkpoint until its parent has been read."""
+
+    step: Step
+    seen: dict[str, Versions]
+    versions: Versions
+    """Of the keys that have a value."""
 
 
 class Timeline:
@@ -34,12 +44,15 @@ class Timeline:
         self.delta_channels: set[str] = set()
         self.fired: dict[str, Fired] = {}
         """For each checkpoint whose next step is stored, the nodes that it woke."""
+        self.branch_points: set[str] = set()
+        """The checkpoints with several children, among those loaded."""
+        self._a_child: dict[str, str] = {}
         self._went_on: set[str] = set()
         self._position = {checkpoint_id: position for position, checkpoint_id in enumerate(self.ids)}
         self._by_id: dict[str, Step] = {}
         self._facts = GraphFacts()
         self._learned_late = False
-        self._children: dict[str, list[tuple[Step, dict[str, Versions]]]] = {}
+        self._children: dict[str, list[_Child]] = {}
         self._shared: dict[frozenset[str], frozenset[str]] = {}
         self._requested = 0
         self._lock = threading.Lock()
@@ -89,6 +102,10 @@ class Timeline:
 
     def __contains__(self, checkpoint_id: object) -> bool:
         return checkpoint_id in self._position
+
+    def position(self, checkpoint_id: str) -> int:
+        """Its index in `ids`."""
+        return self._position[checkpoint_id]
 
     def get(self, checkpoint_id: str | None) -> Step | None:
         while checkpoint_id in self and checkpoint_id not in self._by_id and self.load_more():
@@ -149,6 +166,7 @@ class Timeline:
         stale = {*new, *parents, *self.ids[:_STILL_WRITTEN]}
         fresh._facts, fresh.fired, fresh.delta_channels = self._facts, dict(self.fired), set(self.delta_channels)
         fresh._by_id, fresh._went_on = dict(self._by_id), set(self._went_on)
+        fresh.branch_points, fresh._a_child = set(self.branch_points), dict(self._a_child)
         fresh._read(checkpoint_id for checkpoint_id in fresh.ids if checkpoint_id in stale)
         fresh.steps = [fresh._by_id[checkpoint_id] for checkpoint_id in fresh.ids if checkpoint_id in fresh._by_id]
         fresh._requested = len(fresh.ids)
@@ -163,24 +181,21 @@ class Timeline:
         parents = [
             parent_id
             for parent_id, children in self._children.items()
-            if parent_id in self and any(child.checkpoint_id in in_page for child, _ in children)
+            if parent_id in self and any(child.step.checkpoint_id in in_page for child in children)
         ]
         for row in self.store.checkpoints(self.thread_id, self.ns, parents) if parents else ():
             checkpoint = Checkpoint(row)
             parent = read_step(checkpoint, self._facts)
             parent.created_at = parent.created_at or time_of_id(row.checkpoint_id)
-            for child, seen in self._children[row.checkpoint_id]:
-                _describe_origin(child, parent, fired_between(checkpoint.seen, seen) if checkpoint.is_readable else {})
+            for child, fired in _compare(checkpoint, self._children[row.checkpoint_id]):
+                _describe_origin(child, parent, fired)
 
     def _add(self, checkpoint: Checkpoint) -> Step:
         checkpoint_id = checkpoint.row.checkpoint_id
         if self._facts.learn(checkpoint) and self._by_id and not self.is_loaded:
             self._learned_late = True
         self.delta_channels.update(checkpoint.delta_channels)
-        children = [
-            (child, fired_between(checkpoint.seen, seen) if checkpoint.is_readable else {})
-            for child, seen in self._children.pop(checkpoint_id, ())
-        ]
+        children = _compare(checkpoint, self._children.pop(checkpoint_id, []))
         for child, fired in children:
             # With durability="exit" a child is several steps on, and may have begun with new input instead.
             if checkpoint.step is None or child.step == checkpoint.step + 1:
@@ -194,13 +209,38 @@ class Timeline:
         filled = frozenset(checkpoint.filled)
         step.filled = self._shared.setdefault(filled, filled)
         if earlier := self._by_id.get(checkpoint_id):
-            step.ran, step.seconds = earlier.ran, earlier.seconds
+            step.ran, step.seconds, step.changed = earlier.ran, earlier.seconds, earlier.changed
         for child, fired in children:
             _describe_origin(child, step, fired)
-        if step.source == "loop" and step.parent_checkpoint_id and checkpoint.is_readable:
-            self._children.setdefault(step.parent_checkpoint_id, []).append((step, checkpoint.seen))
+        if parent_id := step.parent_checkpoint_id:
+            if self._a_child.setdefault(parent_id, checkpoint_id) != checkpoint_id:
+                self.branch_points.add(parent_id)
+            if checkpoint.is_readable:
+                child = _Child(step, checkpoint.seen, self._state_versions(checkpoint, filled))
+                self._children.setdefault(parent_id, []).append(child)
         self._by_id[checkpoint_id] = step
         return step
+
+    def _state_versions(self, checkpoint: Checkpoint, filled: frozenset[str]) -> Versions:
+        # Emptying an ephemeral channel gives it a new version too, and is no change.
+        return {
+            key: version
+            for key, version in checkpoint.versions.items()
+            if (key in filled or key in self.delta_channels) and is_state(key) and not checkpoint.is_node_channel(key)
+        }
+
+
+def _compare(parent: Checkpoint, children: list[_Child]) -> list[tuple[Step, Fired]]:
+    """Sets each child's `changed`. Returns those that a run made, each with the nodes that ran."""
+    if parent.is_readable:
+        for step, _, versions in children:
+            changed = (key for key, version in versions.items() if parent.versions.get(key) != version)
+            step.changed = tuple(map(sys.intern, changed))
+    return [
+        (step, fired_between(parent.seen, seen) if parent.is_readable else {})
+        for step, seen, _ in children
+        if step.source == "loop"
+    ]
 
 
 def _describe_origin(child: Step, parent: Step, fired: Fired) -> None:

@@ -157,8 +157,10 @@ class Store:
         """Thread by thread and oldest first, in all namespaces, with every value but only STATUS_CHANNELS' writes."""
         raise unsupported(self, Capability.ROWS)
 
-    def channel_writes(self, thread_id: str, ns: str, ids: Sequence[str], channel: str) -> dict[str, list[WriteRow]]:
-        """One channel's writes, with their data, by checkpoint id."""
+    def channel_writes(
+        self, thread_id: str, ns: str, ids: Sequence[str], channel: str, largest: int = MAX_ROW_BYTES
+    ) -> dict[str, list[WriteRow]]:
+        """One channel's writes by checkpoint id. Those of more than `largest` bytes may come without their data."""
         raise unsupported(self, Capability.ROWS)
 
     def run_metadata(self, thread_ids: Sequence[str], *, thorough: bool = False) -> Iterator[tuple[str, bytes]]:

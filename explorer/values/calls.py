@@ -45,4 +45,10 @@ def arguments_text(arguments: Value) -> str:
 
 
 def _argument(value: Value) -> str:
+    if isinstance(value, list):  # records, such as to-dos, are known by their first text
+        value = [_first_text(item) for item in value[:_ARGUMENT_WIDTH]]
     return f'"{one_line(value, _ARGUMENT_WIDTH)}"' if isinstance(value, str) else preview(value, _ARGUMENT_WIDTH)
+
+
+def _first_text(item: Value) -> Value:
+    return next((field for field in item.values() if isinstance(field, str)), item) if isinstance(item, dict) else item

@@ -13,6 +13,7 @@ from explorer.storage.postgres.rows import ID_AS_BYTES, WRITE_ORDER, RowReader, 
 from explorer.storage.postgres.server import Server
 from explorer.storage.postgres.sizes import PostgresSizes
 from explorer.storage.store import (
+    MAX_ROW_BYTES,
     STEP_METADATA,
     Capability,
     CheckpointRow,
@@ -104,9 +105,12 @@ class PostgresStore(Store):
             keys = self.server.look_up(sql, {"ids": batch})
             yield from self._rows(keys, Wanted(all_values=True, only_status_writes=True))
 
-    def channel_writes(self, thread_id: str, ns: str, ids: Sequence[str], channel: str) -> dict[str, list[WriteRow]]:
+    def channel_writes(
+        self, thread_id: str, ns: str, ids: Sequence[str], channel: str, largest: int = MAX_ROW_BYTES
+    ) -> dict[str, list[WriteRow]]:
+        columns = write_columns(self.layout, f"octet_length(w.blob) <= {largest:d}")
         sql = (
-            f"SELECT w.checkpoint_id, {write_columns(self.layout, 'TRUE')} FROM checkpoint_writes w"
+            f"SELECT w.checkpoint_id, {columns} FROM checkpoint_writes w"
             " WHERE thread_id = %(id)s AND checkpoint_ns = %(ns)s AND checkpoint_id = ANY(%(ids)s)"
             f" AND channel = %(channel)s ORDER BY {WRITE_ORDER}"
         )

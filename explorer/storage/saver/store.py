@@ -8,6 +8,7 @@ from explorer.errors import Advice, CannotRead
 from explorer.storage.awaiting import blocks_its_loop, is_current, wait_for
 from explorer.storage.saver.rows import as_json, is_in_memory, key_of, may_be_router_failure, row_of, writes_of
 from explorer.storage.store import (
+    MAX_ROW_BYTES,
     STATUS_CHANNELS,
     STEP_METADATA,
     Capability,
@@ -75,7 +76,9 @@ class SaverStore(Store):
                 row.writes = [write for write in row.writes if write.channel in STATUS_CHANNELS]
                 yield row
 
-    def channel_writes(self, thread_id: str, ns: str, ids: Sequence[str], channel: str) -> dict[str, list[WriteRow]]:
+    def channel_writes(
+        self, thread_id: str, ns: str, ids: Sequence[str], channel: str, largest: int = MAX_ROW_BYTES
+    ) -> dict[str, list[WriteRow]]:
         return {
             checkpoint_id: own
             for checkpoint_id in ids

@@ -126,10 +126,12 @@ class SqliteStore(Store):
                 self._query(sql, [part for pair in enumerate(batch) for part in pair]), _STATUS_ONLY, _STATUS_ONLY
             )
 
-    def channel_writes(self, thread_id: str, ns: str, ids: Sequence[str], channel: str) -> dict[str, list[WriteRow]]:
+    def channel_writes(
+        self, thread_id: str, ns: str, ids: Sequence[str], channel: str, largest: int = MAX_ROW_BYTES
+    ) -> dict[str, list[WriteRow]]:
         found: dict[str, list[WriteRow]] = {}
         for batch in batches(ids):
-            sql = self._writes_sql(batch, "TRUE", "t.channel = ?")
+            sql = self._writes_sql(batch, f"ifnull(length(t.value), 0) <= {largest:d}", "t.channel = ?")
             keys = [(thread_id, ns, checkpoint_id) for checkpoint_id in batch]
             writes = _by_position(self._query(sql, [*_flat(keys), channel]))
             found.update((batch[position], rows) for position, rows in writes.items())

@@ -1,0 +1,1 @@
+"""What the step that made a checkpoint did, in one line."""
