@@ -19,6 +19,7 @@ from explorer.history.tasks import Task
 from explorer.history.timeline import Timeline
 from explorer.values.calls import arguments_text, delegation, one_line
 from explorer.values.decode import decode
+from explorer.values.masking import without
 from explorer.values.messages import ToolCall, is_conversation, role_of, text_of, tool_calls_of
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import lookup
@@ -146,7 +147,8 @@ def _naming(inner: StateReader, caller: _Caller | None) -> tuple[str, str]:
     sent = caller.state.input_of(caller.task) if caller else ABSENT
     is_only_call = caller is not None and len(caller.namespaces) == 1
     if len(calls := sent_calls(sent)) == 1:
-        name, assignment = delegation(calls[0]) or (calls[0].name, arguments_text(calls[0].arguments))
+        call = calls[0]._replace(arguments=without(timeline.secrets.known(), calls[0].arguments))
+        name, assignment = delegation(call) or (call.name, arguments_text(call.arguments))
     elif is_only_call and sent is ABSENT and node != "tools":
         return node, ""
     else:
@@ -154,7 +156,7 @@ def _naming(inner: StateReader, caller: _Caller | None) -> tuple[str, str]:
         name, assignment = agent if node == "tools" and isinstance(agent, str) else node, input_hint(sent)
     if not (assignment and is_only_call):
         assignment = _request(inner.read(timeline.load()[-1]).input) or assignment
-    return name, one_line(assignment, _ASSIGNMENT_WIDTH)
+    return name, one_line(without(timeline.secrets.known(), assignment), _ASSIGNMENT_WIDTH)
 
 
 def _request(given: Value) -> str:

@@ -11,6 +11,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 
+import explorer
 from explorer.housekeeping.savers import copy_to_sqlite
 from explorer.storage import open_store
 from tests.support.databases import config
@@ -107,13 +108,15 @@ def test_it_is_known_from_a_subgraph(cli, database):
     assert KEY not in printed
 
 
-def test_no_metadata_is_read_for_a_thread_without_an_error_or_a_question(cli, sqlite_database, monkeypatch):
+def test_no_metadata_is_read_to_list_a_thread_without_an_error_or_a_question(cli, sqlite_database, monkeypatch):
     start(caller(sqlite_database.saver), {"fate": "end"}, api_key=KEY)
     asked = []
     with contextlib.closing(open_store(sqlite_database.location)) as store:
         store_type = type(store)
     monkeypatch.setattr(store_type, "run_metadata", lambda _store, thread_ids, **_: asked.extend(thread_ids) or ())
-    everything_printed(cli, sqlite_database.location)
+    cli.json("threads", sqlite_database.location)
+    with explorer.open(sqlite_database.location) as opened:
+        assert opened.history("t").head.status == "done"
     assert asked == []
     stuck(sqlite_database.saver, "fail")
     cli.json("threads", sqlite_database.location)

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from explorer.analysis.subagents import hand_offs
-from explorer.analysis.summaries.phrases import Phrase, Summary, key_phrase, message_phrases
+from explorer.analysis.summaries.phrases import VALUE_WIDTH, Phrase, Summary, key_phrase, message_phrases
 from explorer.history import channels, delta
 from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
@@ -21,7 +21,6 @@ from explorer.values.messages import ToolCall, is_conversation, role_of, tool_ca
 from explorer.values.model import ABSENT, Opaque, Value, is_unreadable, item_id
 from explorer.values.paths import lookup
 from explorer.values.preview import counted, preview
-from explorer.values.secrets import masked
 
 _CONVERSATION_KEY = re.compile("messages|conversation|chat|history", re.IGNORECASE)
 _EDITED_CALLS = "hitl_edited_tool_calls"
@@ -127,20 +126,20 @@ class Summaries:
             rows = self._writes.small(parent.checkpoint_id, channels.RESUME)
             stored = (decode(row.type, row.data) for row in rows if row.task_id in asked)
             answers = [answer for value in stored if isinstance(value, list) for answer in value]
-            if answers := [_answer_text(without(self._secrets(step), answer)) for answer in answers]:
+            if answers := [_answer_text(self._mask(step, answer)) for answer in answers]:
                 yield Phrase("note", f"answered {_listed(answers)}")
 
     def _describe(self, step: Step, written: Written, *, handed_off: bool = False) -> Iterator[Phrase]:
-        secrets, others = self._secrets(step), []
+        mask, others = partial(self._mask, step), []
         for key, values in written.items():
-            messages = without(secrets, _messages(key, values))
-            if phrases := list(message_phrases(messages, partial(self._call, step, key))):
+            if phrases := list(message_phrases(_messages(key, values), partial(self._call, step, key), mask)):
                 is_transfer = handed_off and phrases[-1].kind == "result"  # it would only say the same again
                 yield from phrases[:-2] if is_transfer else phrases
             elif key not in _BOOKKEEPING:
                 value = values[0] if len(values) == 1 else ABSENT
-                if not step.is_revealed and value is not ABSENT:
-                    value = masked([{key: value}], secrets)[0][key]
+                if not isinstance(value, str) and len(preview(value)) > VALUE_WIDTH:
+                    value = ABSENT
+                [value] = mask({key: value}).values()  # a secret may be known only by its key
                 others.append(key_phrase("returned" if key == channels.END else key, value))
         if others:
             yield Phrase("keys", _listed(others))
@@ -155,17 +154,13 @@ class Summaries:
                 break
             written = self._from_writes(parent, [name for name in (key, _EDITED_CALLS) if name in changed])
             if found := _call_among(_messages(key, written.get(key, [])), call_id, written.get(_EDITED_CALLS, [])):
-                return self._masked_call(step, found)
+                return found
         conversation = self._value(step, key)
         edits = [self._value(step, _EDITED_CALLS)] if _EDITED_CALLS in step.filled else []
-        found = _call_among(conversation, call_id, edits) if isinstance(conversation, list) else None
-        return found and self._masked_call(step, found)
+        return _call_among(conversation, call_id, edits) if isinstance(conversation, list) else None
 
-    def _masked_call(self, step: Step, call: ToolCall) -> ToolCall:
-        return call if step.is_revealed else call._replace(arguments=masked([call.arguments], self._secrets(step))[0])
-
-    def _secrets(self, step: Step) -> Sequence[str]:
-        return () if step.is_revealed else self._timeline.secrets.known()
+    def _mask(self, step: Step, value: Value) -> Value:
+        return value if step.is_revealed else without(self._timeline.secrets.known(), value)
 
 
 def _end_of(row: WriteRow) -> Value:
