@@ -20,6 +20,8 @@ def against_the_baseline(folder: Path) -> None:
         fleet, long = folder / f"fleet{size}.db", folder / f"long{size}.db"
         listing = python("-m", "benchmarks.baseline", "threads", fleet)
         compare(f"threads, fleet{size}", explorer("threads", fleet, "--json", runs=7), listing)
+        compare(f"titles, fleet{size}", explorer("threads", fleet, "--json", "--titles"), listing)
+        compare(f"latest 20, fleet{size}", explorer("threads", fleet, "--json", "--limit", "20"), listing)
         for word in ("refund", "zebra"):  # in every message, and in none
             compare(f"search {word}, fleet{size}", explorer("search", fleet, word, "--json"), listing)
         history = python("-m", "benchmarks.baseline", "history", long)

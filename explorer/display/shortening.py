@@ -50,8 +50,10 @@ class Namesakes:
     def shorten_sentence(self, text: str, width: int) -> str:
         """For prose, which bears only one gap: where a template's words end, and this text's own begin."""
         plain = cut(text, width)
+        if plain == text or not self._is_shared(plain[:-1]):
+            return plain
         fork = next((fork for fork in self._forks(text) if fork >= len(plain) - 1), None)
-        if plain == text or fork is None or fork == len(text):
+        if fork is None or fork == len(text):
             return plain
         start = max(_word_at(text, fork)[0], fork - width // 4)
         opening = cut(text, max(width // 2, width - cell_len(text[start:])))
@@ -61,6 +63,10 @@ class Namesakes:
         if sum(len(opening) - 1 <= each < len(plain) - 1 for each in self._forks(text)) > 1:
             return plain
         return opening + cut(text[start:], width - cell_len(opening))
+
+    def _is_shared(self, start: str) -> bool:
+        second = bisect_left(self._names, start) + 1
+        return second < len(self._names) and self._names[second].startswith(start)
 
     def _forks(self, name: str) -> Iterator[int]:
         """Each position at which some other name parts from this one, in rising order."""
@@ -77,6 +83,8 @@ class Namesakes:
 
 def cut(text: str, width: int) -> str:
     """The start of the text, in at most `width` cells."""
+    if (start := text[: width + 1]).isascii():  # Rich would measure all the rest, character by character
+        text = start
     return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)).rstrip() + "…"
 
 

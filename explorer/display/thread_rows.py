@@ -41,6 +41,8 @@ class ThreadRows:
         id_width = min(self._id_width, max(room // 4, room * 2 // 3 - self._title_width))
         room -= id_width + 2
         place_width = min(room if self._has_errors else self._place_width, max(room // 3, room - self._title_width - 2))
+        if place_width < self._place_width + 2 + _ERROR_WIDTH:
+            place_width = min(place_width, self._place_width)  # no error would fit
         if not (with_place and (_place(thread) or thread.error)):
             place_width = 0
         title_width = room - place_width - (2 if place_width else 0)

@@ -1,5 +1,6 @@
 """Finds the words that say what a thread is about, in an input or a state of any shape."""
 
+import re
 from collections.abc import Iterator
 
 from explorer.values.messages import blocks_of, role_of
@@ -10,13 +11,14 @@ MESSAGES = "messages"
 
 _USER = ("user", "human")
 _SPEAKERS = (*_USER, "system", "developer", "assistant", "ai", "tool")
+_HEADING_END = re.compile(r"\n(?<=\w\n)\n")
 _DEPTH = 5
 _ITEMS = 200
 
 
 def as_title(text: str) -> str:
-    """One line of bounded length."""
-    line = " ".join(text.lstrip()[: TITLE_LENGTH * 20].split())
+    """One line of bounded length. A heading is set off from the paragraph after it."""
+    line = " ".join(_HEADING_END.sub(" · ", text.strip()[: TITLE_LENGTH * 5].replace("\r\n", "\n")).split())
     return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
 
 

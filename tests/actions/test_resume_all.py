@@ -39,6 +39,14 @@ def test_pending_threads_run_and_the_others_are_skipped_with_a_reason(fleet):
     assert resume_all(fleet, "--idle", "0", "--failed", status=1)[0] == {"broken": "failed"}
 
 
+def test_only_the_chosen_threads_run(fleet):
+    assert resume_all(fleet, "--idle", "0", "--older-than", "1h") == ({}, {})
+    results, skipped = resume_all(fleet, "--idle", "0", "--limit", "4", status=1)
+    assert (results, skipped.keys()) == ({"broken": "failed"}, {"foreign", "forked", "gated"})
+    assert resume_all(fleet, "--idle", "0", "--status", "failed", status=1) == ({"broken": "failed"}, {})
+    assert fleet.ran() == ["work:broken", "work:broken"]
+
+
 def test_recently_active_threads_are_left_to_their_owners(fleet):
     fleet.idle = "10m"
     results, skipped = resume_all(fleet)
@@ -57,6 +65,7 @@ def test_a_dry_run_lists_the_plan(fleet):
         (["t", "--all"], "Give either a thread or --all."),
         ([], "Give either a thread or --all."),
         (["--all", "--step"], "--step goes only with one thread."),
+        (["t", "--where", "a=1"], "--where goes only with --all."),
         (["t", "--failed"], "--failed goes only with --all."),
     ],
 )

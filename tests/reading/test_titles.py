@@ -33,6 +33,7 @@ INPUTS = {
     "only an id": ({"user_id": "u-1"}, "u-1"),
     "after a secret": ({"api_key": "sk-4fG7hJ9kL2mN5pQ8", "topic": "tides"}, "tides"),
     "nested": ({"topic": {"lines": ["", "tides"]}}, "tides"),
+    "paragraphs": ("Tides\n\nWhy two?\n\nBe brief\n\n", "Tides · Why two? Be brief"),
     "plain": ("tides", "tides"),
     "long": ("x" * 100_000, "x" * 199 + "…"),
     "no text": ([1, 2], None),
