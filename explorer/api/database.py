@@ -22,6 +22,7 @@ from explorer.storage.store import Span, Store, ThreadKey
 
 if TYPE_CHECKING:
     from explorer.api.actions import Action, RunOptions, Settings
+    from explorer.api.findings import Finding, Progress
     from explorer.api.history import History
     from explorer.api.housekeeping import ProgressCallback, PrunePlan, SizeReport
     from explorer.api.plan import BatchPlan, Plan
@@ -113,6 +114,14 @@ class Database:
         if thread_id is not None:
             choice["ids"] = [self.thread(thread_id).thread_id]
         return Search(self.readers, text, self.thread_keys(chosen, **choice))
+
+    def findings(
+        self, chosen: Chosen = None, *, progress: "Progress | None" = None, **choice: Unpack[Choice]
+    ) -> "list[Finding]":
+        """What is wrong with the chosen threads, the most recent thread first. `progress` may raise to cancel."""
+        from explorer.api.findings import read_findings
+
+        return list(read_findings(self.readers, self.thread_keys(chosen, **choice), progress))
 
     def watch(self) -> "ThreadFeed":
         """The thread list page by page, and then again whenever another process writes."""

@@ -19,6 +19,7 @@ from explorer.worker.conventions import MASK, node_names
 if TYPE_CHECKING:
     from explorer.analysis.blame import Change
     from explorer.analysis.diff import Comparison, Difference
+    from explorer.analysis.findings.finding import Finding
     from explorer.analysis.flow import FlowNode
     from explorer.analysis.subagents import Subagent
     from explorer.analysis.summaries.phrases import Summary
@@ -123,6 +124,23 @@ class History(Timeline):
 
     def _step(self, step: Step | str | None) -> Step:
         return self.head if step is None else self.find(step if isinstance(step, str) else step.checkpoint_id)
+
+    @cached_property
+    def findings(self) -> "list[Finding]":
+        """What is wrong here and in the subgraphs, the likeliest cause first."""
+        return self.examine()
+
+    @cached_property
+    def recent_findings(self) -> "list[Finding]":
+        """Those that the newest steps show. It costs the same however long the history is."""
+        return self.examine(quick=True)
+
+    def examine(self, *, quick: bool = False, on_step: Callable[[], object] = lambda: None) -> "list[Finding]":
+        """Looks anew. `on_step` may raise to cancel."""
+        from explorer.analysis.findings.examine import examine
+
+        is_over = bool(self.subagent and self.subagent.is_over)
+        return examine(self.reader, self._subgraphs, quick=quick, is_over=is_over, on_step=on_step)
 
     def headline(self, *, reveal: bool = False) -> str:
         """Why the thread stands where it does, in one sentence. With `reveal`, no secret in it is masked."""

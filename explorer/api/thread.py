@@ -11,6 +11,7 @@ from explorer.history.timeline import find_thread
 if TYPE_CHECKING:
     from explorer.api.actions import Action, Reply, RunOptions
     from explorer.api.database import Database
+    from explorer.api.findings import Finding
     from explorer.api.history import History
     from explorer.api.housekeeping import ExportPlan
     from explorer.api.plan import Plan
@@ -98,6 +99,10 @@ class Thread:
     @property
     def head(self) -> Step:
         return self.history().head
+
+    def findings(self) -> "list[Finding]":
+        """What is wrong with it, from the rows alone, the likeliest cause first."""
+        return self.database.history_or_outermost(self.thread_id).findings
 
     def resume(
         self,

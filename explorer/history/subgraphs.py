@@ -25,6 +25,16 @@ class Subgraphs:
     def __contains__(self, ns: str) -> bool:
         return ns in self._present
 
+    @property
+    def exist(self) -> bool:
+        return bool(self._by_owner)
+
+    def without_owner(self, parent_ns: str, tasks: Iterable[Task]) -> list[str]:
+        """The subgraphs directly inside a namespace that none of these tasks called."""
+        owned = {ns for task in tasks for ns in self.of(parent_ns, task)}
+        inside = (found for owner, found in self._by_owner.items() if owner.rpartition("|")[0] == parent_ns)
+        return [ns for found in inside for ns in found if ns not in owned]
+
     def of(self, parent_ns: str, task: Task) -> list[str]:
         prefix = f"{parent_ns}|" if parent_ns else ""
         # A subgraph that keeps its own memory uses its path without the task ids.

@@ -127,6 +127,15 @@ class Store:
         """The row of each `head_id`, in no particular order. Its `channels` may lack those of the state."""
         raise unsupported(self, Capability.ROWS)
 
+    def heads_with_values(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
+        """Like `heads`, with the bytes of every channel."""
+        rows = (self.whole_checkpoint(key.thread_id, "", key.head_id) for key in threads if key.head_id)
+        return filter(None, rows)
+
+    def with_subgraphs(self, thread_ids: Sequence[str]) -> set[str]:
+        """Those that have a checkpoint outside the root namespace."""
+        return {thread_id for thread_id in thread_ids if any(self.namespaces(thread_id))}
+
     def namespaces(self, thread_id: str) -> dict[str, int]:
         """The number of checkpoints in each of a thread's namespaces."""
         raise unsupported(self, Capability.ROWS)

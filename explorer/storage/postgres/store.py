@@ -64,6 +64,18 @@ class PostgresStore(Store):
         keys = sorted((key.thread_id, "", key.head_id) for key in threads if key.head_id)  # neighbours share pages
         return self._rows(keys, Wanted(is_head=True))
 
+    def heads_with_values(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
+        keys = sorted((key.thread_id, "", key.head_id) for key in threads if key.head_id)
+        return self._rows(keys, Wanted(all_values=True))
+
+    def with_subgraphs(self, thread_ids: Sequence[str]) -> set[str]:
+        sql = (
+            f"SELECT DISTINCT thread_id FROM {self.layout.checkpoints} c"
+            " WHERE thread_id = ANY(%(ids)s) AND checkpoint_ns <> ''"
+        )
+        found = (self.server.look_up(sql, {"ids": list(batch)}) for batch in batches(_storable(thread_ids)))
+        return {thread_id for rows in found for (thread_id,) in rows}
+
     def namespaces(self, thread_id: str) -> dict[str, int]:
         sql = f"SELECT checkpoint_ns, count(*) FROM {self.layout.checkpoints} c WHERE thread_id = %(id)s GROUP BY 1"
         return dict(sorted(self.server.query(sql, {"id": thread_id}))) if _storable([thread_id]) else {}

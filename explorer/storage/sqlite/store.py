@@ -84,6 +84,15 @@ class SqliteStore(Store):
         keys = sorted([(key.thread_id, "", key.head_id) for key in threads if key.head_id])  # in the index's order
         return self._rows(keys, _STATUS_ONLY)
 
+    def heads_with_values(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
+        return self.heads(threads)
+
+    def with_subgraphs(self, thread_ids: Sequence[str]) -> set[str]:
+        inner = f"SELECT 1 FROM {self.layout.checkpoints} WHERE thread_id = k.column1 AND checkpoint_ns > ''"
+        sql = "SELECT k.column1 FROM (VALUES {}) k WHERE EXISTS ({})"
+        found = (self._query(sql.format(_marks("(?)", batch), inner), batch) for batch in batches(thread_ids))
+        return {thread_id for rows in found for (thread_id,) in rows}
+
     def namespaces(self, thread_id: str) -> dict[str, int]:
         sql = f"SELECT checkpoint_ns, count(*) FROM {self.layout.checkpoints} WHERE thread_id = ? GROUP BY 1"
         return {ns: count for ns, count in self._query(sql, [thread_id]) if isinstance(ns, str)}
