@@ -6,6 +6,7 @@ import sys
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from . import compat
 from .errors import NoSingleGraph, Refused, describe, users_traceback
 from .protocol import CrashReport, GraphReport, Quit, RefusalReport, Run
 from .remedies import Remedy
@@ -25,6 +26,7 @@ def main() -> None:
                 os.chdir(start)  # loading a graph moves to the project's folder
             if service is None:
                 _check_langgraph()
+                compat.check_release()
                 service = importlib.import_module(".service", __package__).Service(wire)
             wire.send(service.answer(request))
         except NoSingleGraph as choice:

@@ -6,9 +6,9 @@ import types
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
-from langgraph.pregel._read import PregelNode
 from langgraph.store.base.batch import AsyncBatchedBaseStore
 
+from .. import compat
 from ..conventions import ERROR
 from ..saving.forwarding import ForwardingSaver, Writes
 from .loading import Graph
@@ -35,18 +35,17 @@ def needs_async(graph: Graph, *, has_loop: bool = False) -> bool:
 
 def _is_async_only(part: Any) -> bool:
     kind = type(part)
-    if issubclass(kind, PregelNode):
+    if issubclass(kind, compat.node_class()):
         return getattr(part, "timeout", None) is not None
     if issubclass(kind, AsyncBatchedBaseStore):
         return True
-    if kind is types.FunctionType:  # create_react_agent with a coroutine that picks the model
-        cells = dict(zip(part.__code__.co_freevars, part.__closure__ or (), strict=True))
-        return "is_async_dynamic_model" in cells and cells["is_async_dynamic_model"].cell_contents is True
+    if kind is types.FunctionType:
+        return compat.picks_model_asynchronously(part)
     if issubclass(kind, Runnable):
         fields = getattr(part, "__dict__", {})
         if any(fields.get(name) for name in ("afunc", "coroutine")) and not fields.get("func"):
             return True
-        codes = (getattr(getattr(kind, name, None), "__code__", None) for name in ("_run", "_generate"))
+        codes = (getattr(method, "__code__", None) for method in compat.sync_methods(kind))
         return "func" not in fields and any(code and "NotImplementedError" in code.co_names for code in codes)
     return any(_overrides(kind, f"a{hook}") and not _overrides(kind, hook) for hook in _MIDDLEWARE_HOOKS)
 

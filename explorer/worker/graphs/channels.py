@@ -1,8 +1,10 @@
-"""The kinds of channel that need special care. Release 1.0 has no DeltaChannel class to test for."""
+"""The kinds of channel that need special care."""
 
 from typing import Any
 
 from langgraph.channels import BinaryOperatorAggregate
+
+from .. import compat
 
 
 def has_reducer(channel: Any) -> bool:
@@ -10,4 +12,4 @@ def has_reducer(channel: Any) -> bool:
 
 
 def is_delta(channel: Any) -> bool:
-    return hasattr(channel, "snapshot_frequency")
+    return isinstance(channel, compat.delta_channel_class() or ())

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..compat import graph_with
 from ..errors import NoSingleGraph, Refused, refusing
 from ..protocol import Target
 from ..saving.database import Database
@@ -18,7 +19,7 @@ from .importing import folder_of
 from .loading import Loader, serializer_of
 from .snapshot import Snapshot, read_snapshot
 from .stores import Stores
-from .thread import LoadedThread, graph_with
+from .thread import LoadedThread
 
 
 def choose_graph(loader: Loader, database: Database, target: Target) -> Snapshot:

@@ -1,6 +1,5 @@
 """What a function that makes a graph is called with."""
 
-import importlib
 import inspect
 import typing
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from typing import Any
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.base import BaseStore
 
+from .. import compat
 from ..errors import Refused
 
 _CONFIG_NAMES = ("config", "cfg", "conf", "configuration", "_config", "runnable_config")
@@ -40,8 +40,8 @@ def arguments_for(factory: Any, inputs: FactoryInputs) -> dict[str, Any]:
             continue
         if name == "checkpointer":
             arguments[name] = InMemorySaver()  # a stand-in, so that the factory opens no database of its own
-        elif "ServerRuntime" in annotation or "_ExecutionRuntime" in annotation:
-            arguments[name] = _server_runtime(inputs)
+        elif compat.is_server_runtime(annotation):
+            arguments[name] = compat.server_runtime(inputs.store(), inputs.context)
         elif name == "store":
             if (store := inputs.store()) is not None:
                 arguments[name] = store
@@ -60,8 +60,3 @@ def arguments_for(factory: Any, inputs: FactoryInputs) -> dict[str, Any]:
         ):
             arguments[parameter.name] = config
     return arguments
-
-
-def _server_runtime(inputs: FactoryInputs) -> Any:
-    kind = importlib.import_module("langgraph_sdk.runtime")._ExecutionRuntime
-    return kind(access_context="threads.create_run", user=None, store=inputs.store(), context=inputs.context)

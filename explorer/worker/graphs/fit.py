@@ -4,6 +4,7 @@ from typing import Any
 
 from langgraph.checkpoint.base import CheckpointTuple, copy_checkpoint
 
+from .. import compat
 from ..conventions import EDGE_TO, JOIN, RETURN, SENDS, START, node_names
 from ..errors import Refused
 from ..saving.handlers import handler_ids
@@ -17,7 +18,7 @@ FIRST_STABLE_FORMAT = 3
 
 def check_names(graph: Graph, saved: CheckpointTuple) -> None:
     checkpoint = copy_checkpoint(saved.checkpoint)
-    graph._migrate_checkpoint(checkpoint)
+    compat.migrate_checkpoint(graph, checkpoint)
     channels = [name for name in checkpoint["channel_versions"] if name not in graph.channels and name != SENDS]
     # A `@task` has an entry too, but an empty one.
     nodes = [name for name, seen in checkpoint["versions_seen"].items() if seen and not name.startswith("__")]

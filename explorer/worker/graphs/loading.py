@@ -17,6 +17,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
+from .. import compat
 from ..errors import Refused, describe, place_of
 from ..protocol import Project
 from ..scripts import files, persistence, stopping
@@ -27,7 +28,6 @@ from .importing import folder_of, import_source
 from .parts import globals_of, is_users, parts_of
 
 Graph = Pregel[Any, Any, Any, Any]
-_run_on_a_new_loop = asyncio.run
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Loader:
         self._attributes: set[str] = set()
         self._notes: dict[ModuleType, list[str]] = {}
         self._loop_runs = 0
-        asyncio.run = self._stand_in_for_run
+        compat.wrap(asyncio, "run", self._on_our_loop)
         for guarded in (files, stopping, persistence):
             guarded.guard()
 
@@ -98,10 +98,14 @@ class Loader:
         except (Exception, SystemExit) as error:
             raise Refused(f"{failure}: {describe(error)}{place_of(error)}") from error
 
-    def _stand_in_for_run(self, main: Any, **options: Any) -> Any:
+    def _on_our_loop(self, run: compat.Function) -> compat.Function:
         """`asyncio.run` would close the loop that a script's Store or client is bound to."""
-        is_script = user_code.is_loading and threading.current_thread() is threading.main_thread()
-        return self._run(main) if is_script else _run_on_a_new_loop(main, **options)
+
+        def stand_in(main: Any, **options: Any) -> Any:
+            is_script = user_code.is_loading and threading.current_thread() is threading.main_thread()
+            return self._run(main) if is_script else run(main, **options)
+
+        return stand_in
 
     def _run(self, awaitable: Any) -> Any:
         self._loop_runs += 1
@@ -168,6 +172,6 @@ def _check_nothing_is_unknown(graph: Graph) -> None:
 
 def serializer_of(graph: Graph, names: ModuleNames) -> SerializerProtocol:
     saver = graph.checkpointer if isinstance(graph.checkpointer, BaseCheckpointSaver) else InMemorySaver()
-    allowlist = [*(getattr(graph, "_serde_allowlist", None) or ())]
+    allowlist = compat.serde_allowlist(graph)
     allowlist += [(name, *entry[1:]) for entry in allowlist if entry[0] in names.all for name in names.all]
     return (saver.with_allowlist(allowlist) if allowlist else saver).serde

@@ -9,9 +9,10 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 from langgraph.pregel import Pregel
-from langgraph.pregel._read import PregelNode
 
-_HOLDERS = (Runnable, PregelNode, types.CellType, types.MethodType, functools.partial, list, tuple, dict)
+from .. import compat
+
+_HOLDERS = (Runnable, compat.node_class(), types.CellType, types.MethodType, functools.partial, list, tuple, dict)
 _LARGE = 2000  # a container of this size holds data, not code
 
 

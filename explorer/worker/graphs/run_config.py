@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from langgraph._internal._config import DEFAULT_RECURSION_LIMIT, ensure_config
-
+from .. import compat
 from ..protocol import Config, Conflict, RunValue, Source
 from .thread import LoadedThread
 
@@ -16,7 +15,7 @@ def settle_config(thread: LoadedThread, config: Config) -> tuple[list[RunValue],
     """Sets the thread's `configurable` and `metadata`. Returns the values, the recursion limit and the conflicts."""
     own: Any = thread.graph.config or {}
     # Early releases let the config of a call replace the graph's whole `configurable`.
-    merged = ensure_config({"configurable": dict(own.get("configurable") or {})}, thread.at())["configurable"]
+    merged = compat.merged_config({"configurable": dict(own.get("configurable") or {})}, thread.at())["configurable"]
     configurable = {key: value for key, value in merged.items() if key not in thread.at()["configurable"]}
     metadata = dict(own.get("metadata") or {})
     in_code = {**configurable, **metadata}  # in this order, LangGraph copies them into a checkpoint
@@ -52,7 +51,7 @@ def _recursion_limit(own: Any, given: Any) -> RunValue:
         return RunValue("recursion_limit", limit, "given")
     if limit := own.get("recursion_limit"):
         return RunValue("recursion_limit", limit, "code")
-    return RunValue("recursion_limit", int(DEFAULT_RECURSION_LIMIT), "default")
+    return RunValue("recursion_limit", compat.default_recursion_limit(), "default")
 
 
 def plain(value: Any) -> Any:

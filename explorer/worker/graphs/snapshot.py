@@ -8,16 +8,17 @@ from typing import Any
 
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.pregel._algo import task_path_str
 from langgraph.types import Interrupt
 
+from .. import compat
+from ..compat import graph_with
 from ..conventions import CONTROL, INTERRUPT, NULL_TASK, PUSH, RESUME, SENDS, node_names
 from ..errors import Refused, describe, place_of, refusing
 from ..saving.address import checkpoint_in
 from ..saving.forwarding import Writes
 from ..saving.handlers import handler_ids
 from .loading import Graph
-from .thread import LoadedThread, graph_with
+from .thread import LoadedThread
 
 
 @dataclass(eq=False)
@@ -105,7 +106,7 @@ class Task:
     def write(self, writes: Writes) -> None:
         thread = self.snapshot.thread
         thread.saver.put_writes(
-            thread.at(self.snapshot.ns, self.snapshot.id), writes, self.id, task_path_str(self.path)
+            thread.at(self.snapshot.ns, self.snapshot.id), writes, self.id, compat.task_path_text(self.path)
         )
 
 
@@ -195,7 +196,7 @@ def read_snapshot(
         saved = thread.saver.get_tuple(thread.at(ns, checkpoint_id))
         if saved is None:
             raise Refused(f"The thread {thread.thread_id} has no checkpoint {checkpoint_id}.", kind="NotFound")
-        graph._migrate_checkpoint(saved.checkpoint)
+        compat.migrate_checkpoint(graph, saved.checkpoint)
         config, state_error = thread.config(ns, saved.checkpoint["id"]), None
         try:
             state = graph.get_state(config)

@@ -32,7 +32,7 @@ class DatabaseStore(BaseStore):
     supports_ttl = True
 
     def __init__(self, location: str, index: Any, ttl: Any, *, is_postgres: bool) -> None:
-        self.location, self._index, self.ttl_config = location, index, ttl
+        self.location, self.index, self.ttl_config = location, index, ttl
         self._is_postgres = is_postgres
 
     def batch(self, ops: Iterable[Any]) -> list[Any]:
@@ -45,9 +45,9 @@ class DatabaseStore(BaseStore):
             connection = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None, factory=sqlite3.Connection)
             kind = importlib.import_module("langgraph.store.sqlite").SqliteStore
         with closing(connection):
-            store = kind(connection, index=self._index, ttl=self.ttl_config)
+            store = kind(connection, index=self.index, ttl=self.ttl_config)
             store.is_setup = True  # the tables are the application's to migrate
-            if self._index and isinstance(connection, sqlite3.Connection):
+            if self.index and isinstance(connection, sqlite3.Connection):
                 connection.enable_load_extension(True)
                 importlib.import_module("sqlite_vec").load(connection)
             return list(store.batch(ops))
@@ -106,7 +106,7 @@ class Stores:
         if isinstance(store, DatabaseStore):
             blind = "The Store has embeddings, but no store.index in langgraph.json says how to make them. "
             blind += "Its searches are not ranked, and what the run stores is not embedded."
-            is_blind = self._columns("store_vectors") and not store._index and _uses_store(graph)
+            is_blind = self._columns("store_vectors") and not store.index and _uses_store(graph)
             return "the store table of this database", [blind] if is_blind else []
         spec = next((spec for spec, named in _named.items() if named is store), None)
         name = type(store).__name__ + (f" from {spec}" if spec else "")

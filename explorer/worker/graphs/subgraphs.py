@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from langgraph.pregel import Pregel
-from langgraph.pregel._read import PregelNode
-from langgraph.pregel._utils import get_function_nonlocals
 
+from .. import compat
 from ..conventions import namespace_levels
 from .loading import Graph
 
@@ -30,11 +30,11 @@ def owner_of(root: Graph, ns: str, stored_channels: Callable[[str], Iterable[str
 
 
 @functools.cache
-def _called_by(node: PregelNode) -> list[Graph]:
+def _called_by(node: Any) -> list[Graph]:
     """LangGraph itself records only the first subgraph that a node's function refers to."""
     found = list(node.subgraphs)
     if found and (function := getattr(node.bound, "func", None) or getattr(node.bound, "afunc", None)):
-        found += [getattr(value, "__self__", value) for value in get_function_nonlocals(function)]
+        found += [getattr(value, "__self__", value) for value in compat.function_nonlocals(function)]
     return list(
         {id(each): each for each in found if isinstance(each, Pregel) and each.checkpointer is not False}.values()
     )

@@ -1,13 +1,13 @@
 """A stored thread together with the graph that runs it, its saver, and the run's config and context."""
 
 import asyncio
-import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
+from ..compat import CHECKPOINTER, RUNTIME, graph_with
 from ..saving.address import address
 from ..saving.heads import StoredHeads
 from ..saving.serializers import CheckedSerializer
@@ -45,7 +45,7 @@ class LoadedThread:
     def config(self, ns: str = "", checkpoint_id: str | None = None) -> RunnableConfig:
         """For reading or editing a checkpoint. It hands routers and subgraphs what a run would."""
         runtime = Runtime(context=self.context, store=self.graph.store)
-        given = {"__pregel_checkpointer": self.saver, "__pregel_runtime": runtime}
+        given = {CHECKPOINTER: self.saver, RUNTIME: runtime}
         return {"configurable": {**self.configurable, **self.at(ns, checkpoint_id)["configurable"], **given}}
 
     def call(self, graph: Graph, method: str, *arguments: Any, **options: Any) -> Any:
@@ -67,10 +67,3 @@ class LoadedThread:
     def _stored_channels(self, ns: str) -> list[str]:
         saved = self.saver.get_tuple(self.at(ns))
         return list(saved.checkpoint["channel_versions"]) if saved else []
-
-
-def graph_with(graph: Graph, **attributes: Any) -> Graph:
-    """A shallow copy with other attributes. `graph.copy` would drop the serializer's allowlist."""
-    twin = copy.copy(graph)
-    vars(twin).update(attributes)
-    return twin

@@ -8,12 +8,12 @@ from langgraph.channels import AnyValue, EphemeralValue, Topic
 from langgraph.checkpoint.base import Checkpoint
 from langgraph.types import StateUpdate
 
+from ..compat import graph_with
 from ..conventions import END, INPUT, JOIN, NO_WRITES, SENDS, START
 from ..editing.edits import current_values
 from ..errors import Refused, refusing
 from ..graphs.channels import has_reducer, is_delta
 from ..graphs.snapshot import Snapshot, Task, read_snapshot
-from ..graphs.thread import graph_with
 from ..remedies import Remedy
 from ..saving.content import same
 

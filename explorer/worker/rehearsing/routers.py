@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary
 
 from langgraph.types import Command
 
+from ..compat import graph_with
 from ..conventions import EDGE_TO, END, ERROR, ERROR_HANDLED, SENDS
 from ..errors import Refused, sentence
 from ..graphs.snapshot import Task
-from ..graphs.thread import graph_with
 from ..remedies import Remedy
 from ..saving.content import same
 from ..saving.write_order import channels_as_written

@@ -6,7 +6,6 @@ asks something else, and when parallel tool calls arrive in another order.
 
 import asyncio
 import dataclasses
-import functools
 import re
 import threading
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from langgraph import types
 from langgraph.config import get_config
 from xxhash import xxh3_64_hexdigest
 
+from .. import compat
 from ..conventions import ERROR, INTERRUPT, MASK, RESUME
 from ..graphs.snapshot import interrupt_id
 from ..rehearsing.questions import Question
@@ -27,7 +27,6 @@ from ..saving.content import content, same
 from ..saving.database import Database, Saver
 from ..saving.forwarding import ForwardingSaver, Writes
 
-_SCRATCHPAD, _TASK_ID = "__pregel_scratchpad", "__pregel_task_id"
 _interrupt = types.interrupt
 _active: "Answers | None" = None
 _ended: dict[int, list[Any]] = {}
@@ -37,11 +36,10 @@ _ended: dict[int, list[Any]] = {}
 def intercept_questions() -> None:
     """Call it before the user's code is imported, which binds the name `interrupt`."""
 
-    @functools.wraps(_interrupt)
     def interrupt(value: Any, **options: Any) -> Any:
         return _active.ask(value, options) if _active else _interrupt(value, **options)
 
-    types.interrupt = interrupt
+    compat.wrap(types, "interrupt", lambda _: interrupt)
 
 
 class _PendingAnswer(NamedTuple):
@@ -93,18 +91,20 @@ class Answers(ForwardingSaver):
     def ask(self, value: Any, options: dict[str, Any]) -> Any:
         config = get_config()
         given = config["configurable"]
-        pad = given[_SCRATCHPAD]
+        pad = given[compat.SCRATCHPAD]
         with self._lock:
             if id(pad.resume) in _ended:
                 return _interrupt(value, **options)
-            asker = self._askers.get(given[_TASK_ID]) or self._meet(given[_TASK_ID], namespace_in(config), pad.resume)
+            asker = self._askers.get(given[compat.TASK_ID]) or self._meet(
+                given[compat.TASK_ID], namespace_in(config), pad.resume
+            )
             if asker.attempt is not pad.interrupt_counter:  # a retry starts over
                 asker.attempt, asker.taken, asker.callers = pad.interrupt_counter, set(), set()
             asker.callers.add(_caller())
             position = self._position(asker, pad.interrupt_counter(), value)
             # LangGraph's own function checks the answer there against its schema or, if there is none, asks.
-            there = dataclasses.replace(pad, interrupt_counter=lambda: position)
-            token = var_child_runnable_config.set({**config, "configurable": {**given, _SCRATCHPAD: there}})
+            there = compat.scratchpad_at(pad, position)
+            token = var_child_runnable_config.set({**config, "configurable": {**given, compat.SCRATCHPAD: there}})
             try:
                 return _interrupt(value, **options)
             finally:

@@ -1,15 +1,11 @@
 """Stops a run just after a checkpoint is stored, at any depth, with no task begun and no error recorded."""
 
 import threading
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
 from typing import Any
-from unittest import mock
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple
 from langgraph.errors import GraphBubbleUp
-from langgraph.pregel._loop import PregelLoop
 
 from ..conventions import INTERRUPT, NULL_TASK, RESUME
 from ..protocol import CheckpointStored, PauseReason
@@ -72,18 +68,3 @@ class PausingSaver(ForwardingSaver):
         if self.reason:
             raise Paused(self.reason)
         return stored
-
-
-class _NothingToWaitFor:
-    def result(self) -> None:
-        pass
-
-    def __await__(self) -> Generator[None, None, None]:
-        yield from ()
-
-
-@contextmanager
-def sync_durability() -> Iterator[None]:
-    """Under it, LangGraph waits for a checkpoint even in a subgraph with `checkpointer=False`, and crashes."""
-    with mock.patch.object(PregelLoop, "_put_checkpoint_fut", _NothingToWaitFor(), create=True):
-        yield

@@ -9,10 +9,12 @@ from langchain_core.runnables.config import merge_configs
 from langgraph.errors import GraphRecursionError
 from langgraph.types import PregelExecutableTask
 
+from .. import compat
+from ..compat import graph_with
 from ..errors import Refused, describe, users_traceback
 from ..graphs.run_config import RUN_OPTIONS
 from ..graphs.snapshot import read_snapshot
-from ..graphs.thread import LoadedThread, graph_with
+from ..graphs.thread import LoadedThread
 from ..protocol import PauseReason, QuestionReport, Run, RunReport
 from ..rehearsing.questions import Question, waiting_at
 from ..rehearsing.report import blob
@@ -23,7 +25,7 @@ from ..saving.staging import StagedSaver
 from ..wire import Wire
 from .answering import Answers
 from .collisions import SoleWriter
-from .pausing import Paused, PausingSaver, sync_durability
+from .pausing import Paused, PausingSaver
 from .reporting import TaskReporter
 from .siblings import finishing_siblings
 from .storing import copy_history, store
@@ -78,7 +80,7 @@ class _Run:
         if plan.action.kind != "resume" and any(t.name in self.until and not t.output for t in plan.head.tasks):
             return "until"
         try:
-            with suppress(Paused), sync_durability(), finishing_siblings(self._may_start):
+            with suppress(Paused), compat.sync_durability(), finishing_siblings(self._may_start):
                 self._run()
         except GraphRecursionError as error:
             if error in self.reporter.errors:  # a subgraph's, and so stored as its task's error
@@ -96,7 +98,7 @@ class _Run:
         if any(task.has_own_memory for task in unfinished) and not any(task.subgraph_head_id for task in unfinished):
             # Told that this is a resume, a subgraph with a memory of its own would ignore its new input.
             self.saver.passes_breakpoint = True
-            self._invoke(plan.due, __pregel_resuming=False)
+            self._invoke(plan.due, **{compat.RESUMING: False})
         else:
             self._invoke(plan.due)
         later = dict(plan.later)

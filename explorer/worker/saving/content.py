@@ -4,16 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import ormsgpack
-from langgraph.checkpoint.serde import jsonplus
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
+from ..compat import ARRAY, METHOD_CALL
 from ..conventions import in_set_order
-
-METHOD_CALL, ARRAY, DELTA_SNAPSHOT = 3, 6, 7
-"""Some of LangGraph's msgpack extension types. Those below ARRAY name a class."""
-
-BLOCKS_METHODS = hasattr(getattr(jsonplus, "_lg_msgpack", None), "SAFE_MSGPACK_METHODS")
-"""Whether this release calls `fromisoformat` on datetime alone."""
 
 PLAIN = JsonPlusSerializer(pickle_fallback=True)
 """Only for dumping: it spells a value the same way each time, which an encrypting serializer does not."""

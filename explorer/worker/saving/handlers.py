@@ -3,8 +3,8 @@
 from uuid import UUID
 
 from langgraph.checkpoint.base import WRITES_IDX_MAP, CheckpointTuple
-from langgraph.pregel._algo import _xxhash_str
 
+from .. import compat
 from ..conventions import ERROR, ERROR_HANDLED, HANDLER, PUSH, handler_names
 from .address import namespace_in
 
@@ -16,7 +16,7 @@ def handler_ids(saved: CheckpointTuple) -> dict[str, str]:
         for handler in handler_names(node) if channel == ERROR_HANDLED else ():
             ns = f"{namespace_in(saved.config)}|{node}:{task_id}|{handler}".removeprefix("|")
             parts = ns, str(saved.metadata["step"] + 1), handler, PUSH, HANDLER, task_id
-            found[_xxhash_str(UUID(saved.checkpoint["id"]).bytes, *parts)] = task_id
+            found[compat.task_id(UUID(saved.checkpoint["id"]).bytes, *parts)] = task_id
     return found
 
 

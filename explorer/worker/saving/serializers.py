@@ -14,15 +14,15 @@ import zoneinfo
 from typing import Any
 
 import ormsgpack
-from langgraph.checkpoint.serde import types
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import Item
 from langgraph.types import Send
 
+from .. import compat
 from ..errors import Refused
 from ..scripts.names import ModuleNames
-from .content import BLOCKS_METHODS, DELTA_SNAPSHOT, content, losses, read, unpack
+from .content import content, losses, read, unpack
 
 _STANDARD = {
     "builtins": {"set", "frozenset"},
@@ -41,7 +41,14 @@ _STANDARD_BASES = (
     *(datetime.date, datetime.time, datetime.timedelta),
 )
 """LangGraph stores a subclass of these, such as pandas.Timestamp, under the subclass's own name."""
-_VALUE_BASES = (enum.Enum, pathlib.PurePath, ipaddress._IPAddressBase)
+_VALUE_BASES = (
+    enum.Enum,
+    pathlib.PurePath,
+    ipaddress.IPv4Address,
+    ipaddress.IPv6Address,
+    ipaddress.IPv4Network,
+    ipaddress.IPv6Network,
+)
 _VALUE_METHODS = ("model_dump", "__fields__", "_asdict", "get_secret_value")
 
 
@@ -99,7 +106,7 @@ class CheckedSerializer(SerializerProtocol):
         callables: set[tuple[str, str, str | None]] = set()
         stored = read(blob, callables)
         for module, name, method in sorted(callables, key=str):
-            if method == "fromisoformat" and BLOCKS_METHODS:
+            if method == "fromisoformat" and compat.blocks_methods():
                 continue  # any class but datetime itself loads as its text, with nothing imported
             self.names.notice(module)
             # A class that is gone loads as plain data, which counts as a loss.
@@ -165,6 +172,6 @@ def _holds_json_object(value: Any) -> bool:
 
 def _keep(code: int, payload: bytes) -> Any:
     # The Postgres saver marks a DeltaChannel's snapshot, which it tells by its class.
-    if code == DELTA_SNAPSHOT and hasattr(types, "_DeltaSnapshot"):
-        return types._DeltaSnapshot(unpack(payload, _keep))
+    if code == compat.DELTA_SNAPSHOT and compat.knows_delta_snapshots():
+        return compat.delta_snapshot(unpack(payload, _keep))
     return ormsgpack.Ext(code, payload)

@@ -11,6 +11,7 @@ from typing import Any
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from .. import compat
 from ..conventions import DISK_FULL, LOCKED
 from ..errors import Refused
 from .database import Saver, with_connection
@@ -62,8 +63,8 @@ class Sqlite:
 
     def _saver_on(self, connect: Callable[[], sqlite3.Connection], serde: SerializerProtocol) -> Any:
         saver = with_connection(SqliteSaver, connect)(None, serde=serde)
-        saver.is_setup = True
-        saver._has_task_path = any(row[1] == "task_path" for row in connect().execute("PRAGMA table_info(writes)"))
+        columns = [row[1] for row in connect().execute("PRAGMA table_info(writes)")]
+        compat.skip_sqlite_setup(saver, has_task_path="task_path" in columns)
         return saver
 
     def reader(self, serde: SerializerProtocol) -> Saver:

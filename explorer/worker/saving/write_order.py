@@ -21,5 +21,5 @@ def channels_as_written(saver: Saver, thread_id: str, ns: str, checkpoint_id: st
     if hasattr(either, "cursor"):
         with either.cursor(transaction=False) as cursor:
             return [channel for (channel,) in cursor.execute(_SQLITE, place)]
-    with either._cursor() as cursor:
-        return [row["channel"] for row in cursor.execute(_POSTGRES, place)]
+    with either.lock:
+        return [row["channel"] for row in either.conn.execute(_POSTGRES, place)]

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from weakref import WeakSet
 
+from .. import compat
 from .user_code import user_code
 
 _TABLES = ("checkpoints", "writes")
@@ -29,10 +30,14 @@ acted_on: set[Path] = set()
 
 
 def guard() -> None:
-    sqlite3.connect = _connect_guarded
-    for owner, name in ((os, "remove"), (os, "unlink")):
-        setattr(owner, name, _sparing(getattr(owner, name), _is_langgraphs))
-    shutil.rmtree = _sparing(shutil.rmtree, lambda path: any(file.is_relative_to(path) for file in acted_on))
+    compat.wrap(sqlite3, "connect", lambda _: _connect_guarded)
+    for name in ("remove", "unlink"):
+        compat.wrap(os, name, lambda delete: _sparing(delete, _is_langgraphs))
+    compat.wrap(shutil, "rmtree", lambda delete: _sparing(delete, _holds_our_database))
+
+
+def _holds_our_database(folder: Path) -> bool:
+    return any(file.is_relative_to(folder) for file in acted_on)
 
 
 def close_connections() -> None:

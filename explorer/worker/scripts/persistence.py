@@ -4,7 +4,7 @@ import asyncio
 import functools
 import inspect
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.base import BaseStore, PutOp
 from langgraph.store.memory import InMemoryStore
 
+from .. import compat
 from .user_code import user_code
 
 Method = Callable[..., Any]
@@ -25,33 +26,18 @@ _setting_up = threading.RLock()
 
 
 def guard() -> None:
-    _for_every_subclass(BaseCheckpointSaver, _guard_saver)
-    _for_every_subclass(BaseStore, _guard_store)
-
-
-def _for_every_subclass(base: Any, change: Callable[[type], None]) -> None:
-    """Also for those that are yet to be imported or defined."""
-
-    def on_subclass(kind: Any, /, **options: Any) -> None:
-        super(base, kind).__init_subclass__(**options)
-        change(kind)
-
-    for kind in set(_subclasses(base)):
-        change(kind)
-    base.__init_subclass__ = classmethod(on_subclass)
-
-
-def _subclasses(base: type) -> Iterator[type]:
-    kind: type
-    for kind in base.__subclasses__():
-        yield kind
-        yield from _subclasses(kind)
-
-
-def _wrap(kind: type, names: Iterable[str], wrapper: Callable[[Method], Method]) -> None:
-    for name in names:
-        if inspect.isfunction(method := vars(kind).get(name)):
-            setattr(kind, name, functools.wraps(method)(wrapper(method)))
+    writes = (*_SAVER_WRITES, *(f"a{name}" for name in _SAVER_WRITES))
+    skipped = dict.fromkeys(writes, _unless(lambda _: user_code.is_loading))
+    required = ("put", "aput", "put_writes", "aput_writes", "delete_thread", "adelete_thread")
+    compat.wrap_in_subclasses(BaseCheckpointSaver, skipped, required=required, but=InMemorySaver)
+    for_stores: dict[str, compat.Wrapper] = {
+        "__init__": _kept_open,
+        **dict.fromkeys(("setup", "asetup"), _put_off),
+        **dict.fromkeys(("start_ttl_sweeper", "sweep_ttl"), _unless(_is_spared)),
+        "batch": _batch,
+        "abatch": _abatch,
+    }
+    compat.wrap_in_subclasses(BaseStore, for_stores, required=("batch", "abatch"), but=InMemoryStore)
 
 
 def _unless(is_skipped: Callable[[Any], bool]) -> Callable[[Method], Method]:
@@ -67,20 +53,6 @@ def _unless(is_skipped: Callable[[Any], bool]) -> Callable[[Method], Method]:
     return wrapper
 
 
-def _guard_saver(kind: type) -> None:
-    if kind is not InMemorySaver:
-        _wrap(kind, (*_SAVER_WRITES, *(f"a{name}" for name in _SAVER_WRITES)), _unless(lambda _: user_code.is_loading))
-
-
-def _guard_store(kind: type) -> None:
-    if kind is not InMemoryStore:
-        _wrap(kind, ["__init__"], _kept_open)
-        _wrap(kind, ["setup", "asetup"], _put_off)
-        _wrap(kind, ["start_ttl_sweeper", "sweep_ttl"], _unless(_is_spared))
-        _wrap(kind, ["batch"], _batch)
-        _wrap(kind, ["abatch"], _abatch)
-
-
 def sqlite_path(store: Any) -> Path | None:
     return getattr(_raw_connection(store), "path", None)
 
@@ -90,8 +62,7 @@ def is_in_memory(store: Any) -> bool:
 
 
 def _raw_connection(store: Any) -> Any:
-    connection = getattr(store, "conn", None)
-    return getattr(connection, "_connection", connection)  # aiosqlite holds a sqlite3 connection
+    return compat.sqlite_connection(getattr(store, "conn", None))
 
 
 def _is_spared(store: Any) -> bool:

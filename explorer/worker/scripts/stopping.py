@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import functools
 import inspect
 import sqlite3
 import sys
@@ -19,13 +18,11 @@ from typing import Any
 
 from langgraph.pregel import Pregel
 
+from .. import compat
 from ..errors import is_plumbing
 from .definitions import body_of, bound_by, define, from_line, is_graph, read_by, root_name, used_by_definitions
 from .user_code import user_code
 
-_RUNS = ("invoke", "stream", "stream_events", "batch", "batch_as_completed", "transform")
-_STATE = ("update_state", "bulk_update_state", "get_state", "get_state_history", "clear_cache")
-_STOPPED = (*_RUNS, *_STATE, *(f"a{name}" for name in (*_RUNS, *_STATE)), "astream_log")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _WORKER = str(Path(__file__).parents[1])
 _MAX_ATTEMPTS = 20
@@ -58,23 +55,20 @@ def stopping_scripts(attributes: set[str]) -> Iterator[None]:
                 raise
             finish(stop, attributes | _names_in_importers())
 
-    SourceFileLoader.exec_module = exec_module  # type: ignore[assignment]
     user_code.is_loading = True
     try:
-        yield
+        with compat.patched(SourceFileLoader, "exec_module", exec_module):
+            yield
     finally:
         _scripts_threads.update(t for t in set(threading.enumerate()) - threads if not t.name.startswith("asyncio"))
         user_code.is_loading = False
-        del SourceFileLoader.exec_module  # it is inherited
         _attempts.clear()
 
 
 def guard() -> None:
     """The wrappers stay in place, since a script may keep `graph.invoke` or `input` under another name."""
-    for name in _STOPPED:
-        if method := getattr(Pregel, name, None):
-            setattr(Pregel, name, _stopped_while_loading(method))
-    builtins.input = _stopped_while_loading(builtins.input)
+    compat.wrap_graph_methods(_stopped_while_loading)
+    compat.wrap(builtins, "input", _stopped_while_loading)
 
 
 def _stopped_while_loading(function: Callable[..., Any]) -> Any:
@@ -91,7 +85,7 @@ def _stopped_while_loading(function: Callable[..., Any]) -> Any:
         check(arguments)
         return await function(*arguments, **options)
 
-    return functools.wraps(function)(acall if inspect.iscoroutinefunction(function) else call)
+    return acall if inspect.iscoroutinefunction(function) else call
 
 
 def _escape_bare_except(caller: FrameType) -> None:
