@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, time, timedelta
+from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
 from typing import Any, Literal, get_origin
@@ -27,10 +28,24 @@ _JSON_TYPES = (str, int, float, bool, type(None), list, dict, tuple)
 _TEXTS = (str, Enum, date, time, timedelta, UUID, PurePath)
 
 
+class _TypedNumber(float):
+    """A number whose digits a float would change, such as 19.90. A Decimal keeps them."""
+
+    digits: str
+
+
+def _number(digits: str) -> float:
+    if repr(float(digits)) == digits:
+        return float(digits)
+    number = _TypedNumber(digits)
+    number.digits = digits
+    return number
+
+
 def parse(text: str, old: Any, hint: Any) -> Any:
     """JSON, or the text itself where text belongs."""
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=_number)
     except ValueError as error:
         declared = options(hint)
         is_scalar = old is not MISSING and type(old) not in _JSON_TYPES and not isinstance(old, SEQUENCES)
@@ -58,6 +73,10 @@ def rebuild(data: Any, old: Any, hint: Any, like: Any = MISSING) -> Any:
 
 
 def _build(data: Any, old: Any, model: Any, hint: Any) -> Any:
+    if isinstance(data, _TypedNumber) and not isinstance(model, RootModel):
+        if isinstance(model, Decimal) or (Decimal in options(hint) and not isinstance(model, float)):
+            return Decimal(data.digits)
+        data = float(data)
     if isinstance(model, RootModel) and not isinstance(data, dict | None):  # as it is shown inside another model
         return type(model)(rebuild(data, model.root, Any))
     if isinstance(data, dict):
@@ -163,10 +182,18 @@ def _build_dict(data: dict[str, Any], old: Any, model: Any, hint: Any) -> Any:
             data.pop("role", None)
         data.pop("type", None)
     known = (fields_of(model) or {}) if type(model) is kind else {}
-    fields = {key: rebuild(item, known.get(key, MISSING), Any) for key, item in data.items()}
+    fields = {
+        key: rebuild(item, known.get(key, MISSING), _decimal_or_any(kind, key, item)) for key, item in data.items()
+    }
     if issubclass(kind, BaseMessage) and type(old) is kind:
         fields = {**known, **fields}  # a message keeps its id, its tool calls and all else that was left out
     return construct(kind, fields, known)
+
+
+def _decimal_or_any(kind: Any, key: str, item: Any) -> Any:
+    """A model validates its own fields, but by then a float would have lost its digits."""
+    field = kind.model_fields.get(key) if issubclass(kind, BaseModel) else None
+    return Decimal if field and isinstance(item, _TypedNumber) and Decimal in options(field.annotation) else Any
 
 
 def _validated(value: Any, old: Any, hint: Any) -> Any:

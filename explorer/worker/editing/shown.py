@@ -114,4 +114,4 @@ def _agree(data: Any, live: Any, *, exactly: bool) -> bool:
         )
     if exactly and isinstance(live, str) and live.startswith(MASKED):
         return False  # the label does not say which secret is meant
-    return type(data) is type(live) and bool(data == live)
+    return (type(data) is type(live) or (isinstance(data, float) and isinstance(live, float))) and bool(data == live)
