@@ -62,5 +62,9 @@ def asks_to_refund(checkpointer=None):
     return _shop(lambda _: {"log": [interrupt("Refund?")]}).compile(checkpointer)
 
 
+def fails_on_its_answer(checkpointer=None):
+    return _shop(lambda _: {"log": [str(int(interrupt("How much?")))]}).compile(checkpointer)
+
+
 def asks_twice_to_refund(checkpointer=None):
     return _shop(lambda _: {"log": [interrupt("Refund?"), interrupt("Refund?")]}).compile(checkpointer)

@@ -6,6 +6,7 @@ from tests.actions.handled import (
     asks_to_refund,
     asks_twice_to_refund,
     cannot_refund,
+    fails_on_its_answer,
     refunds,
     refunds_by_default,
     refunds_in_deltas,
@@ -77,6 +78,17 @@ def test_a_handlers_question_is_answered(local_app):
     assert (app.ran(), app.values()["log"]) == ([], ["yes", "ship"])
 
 
-def test_a_handlers_second_answer_does_not_reach_its_first_question(local_app):
-    local_app.start(asks_twice_to_refund).do("resume", "--answer", "yes")
-    assert local_app.refused("resume", "--answer", "no")
+@pytest.mark.parametrize("release", [None, "1.2.5"])
+def test_a_handlers_two_identical_questions_get_their_own_answers(local_app, release):
+    app = local_app.start(asks_twice_to_refund)
+    app.options += ["--python", python_of(release)] if release else []
+    assert [question["value"] for question in app.do("resume", "--answer", "yes")["questions"]] == ["Refund?"]
+    assert app.do("resume", "--answer", "no")["status"] == "done"
+    assert (app.ran(), app.values()["log"]) == ([], ["yes", "no", "ship"])
+
+
+def test_an_answer_on_which_a_handler_failed_is_replaced(local_app):
+    app = local_app.start(fails_on_its_answer)
+    assert "ValueError" in app.do("resume", "--answer", "all", status=1)["error"]
+    app.do("resume", "--answer", "5")
+    assert (app.ran(), app.values()["log"]) == ([], ["5", "ship"])

@@ -28,6 +28,8 @@ class Task:
     name: str
     path: tuple[Any, ...]
     rows: list[tuple[str, Any]]
+    handler_rows: list[tuple[str, Any]] = field(default_factory=list)
+    """Those of its error handler, if that has begun and not finished."""
 
     @property
     def output(self) -> list[tuple[str, Any]]:
@@ -210,9 +212,14 @@ def read_snapshot(
     rows: dict[str, list[tuple[str, Any]]] = {}
     for task_id, channel, value in saved.pending_writes or []:
         rows.setdefault(task_id, []).append((channel, value))
-    for handler_id, failed_id in handler_ids(saved).items():
-        # A failed task passes on its error handler's first question. A later one could not be told from that.
-        if [channel for channel, _ in rows.get(handler_id, ())] == [INTERRUPT]:
-            rows[failed_id][:0] = rows[handler_id]
-    snapshot.tasks = [Task(snapshot, task.id, task.name, task.path, rows.get(task.id, [])) for task in state.tasks]
+    handlers = {
+        failed_id: rows[handler_id] for handler_id, failed_id in handler_ids(saved).items() if handler_id in rows
+    }
+    for task in state.tasks:
+        handler_rows = handlers.get(task.id, [])
+        # A failed task passes on its error handler's question.
+        passed_on = [row for row in handler_rows if row[0] == INTERRUPT]
+        snapshot.tasks.append(
+            Task(snapshot, task.id, task.name, task.path, passed_on + rows.get(task.id, []), handler_rows)
+        )
     return snapshot

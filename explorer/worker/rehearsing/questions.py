@@ -36,8 +36,9 @@ class Question:
 
     @property
     def may_hold_an_answer(self) -> bool:
-        """It comes from a `@task` or a tool's agent, which may have failed on an answer that it still holds."""
-        return self.position is None and bool(self.task.stored(ERROR))
+        """A `@task`, a tool's agent or an error handler asked it, and may have failed on an answer that it holds."""
+        rows = self.task.handler_rows or self.task.rows
+        return self.position is None and any(channel == ERROR for channel, _ in rows)
 
     def ask_again(self, task: Task) -> str:
         """Leaves the task, or its successor, the answers before this one. Returns the id to answer it by."""
