@@ -33,6 +33,7 @@ def rehearsal_document(rehearsal: Rehearsal, wording: Wording) -> dict[str, Any]
         "context": None if rehearsal.context is None else _documents(rehearsal.context),
         "recursion_limit": rehearsal.recursion_limit.value,
         "conflicts": _documents(rehearsal.conflicts),
+        "missing_secrets": rehearsal.missing_secrets,
         "context_fields": _documents(rehearsal.context_fields),
         "changes": list(map(difference_document, rehearsal.differences)),
     }

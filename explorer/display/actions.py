@@ -80,6 +80,7 @@ def rehearsal_sections(rehearsal: Rehearsal, wording: Wording) -> list[Section]:
 
 def _run_settings(rehearsal: Rehearsal) -> dict[str, Iterable[Text]]:
     conflicts = [safe_text(f"to choose: {conflict}", "yellow") for conflict in rehearsal.conflicts]
+    conflicts += [safe_text(f"to give again: {key}", "yellow") for key in rehearsal.missing_secrets]
     fields = [safe_text(f"to fill in: {field}", "yellow") for field in rehearsal.context_fields]
     context = [*_run_values(rehearsal.context or ()), *fields]
     return {

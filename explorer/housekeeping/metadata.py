@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from explorer.values.secrets import LANGGRAPHS_OWN, is_or_repeats_secret
-
-WITHHELD = "explorer_withheld"
-"""The metadata key that lists, with commas, what a copy left out, so that a rehearsal can ask for it."""
+from explorer.worker.conventions import WITHHELD
 
 
 def without_secrets(metadata: dict[str, Any], secrets: Sequence[str], left_out: set[str]) -> dict[str, Any]:

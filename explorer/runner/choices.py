@@ -27,12 +27,21 @@ class ChoicesNeeded(SetupProblem):
     """Ask the user, and try again with `Settings.config_choices` and `Settings.context`."""
 
     def __init__(
-        self, conflicts: Sequence[Conflict], fields: Sequence[ContextField], rehearsal: "Rehearsal | None"
+        self,
+        conflicts: Sequence[Conflict],
+        fields: Sequence[ContextField],
+        rehearsal: "Rehearsal | None",
+        secrets: Sequence[str] = (),
     ) -> None:
         self.conflicts, self.fields = tuple(conflicts), tuple(fields)
+        self.secrets = tuple(secrets)
+        """Keys to give again in `Settings.config`. None as the value runs without one."""
         self.rehearsal = rehearsal
         """What is known meanwhile, unless the graph cannot be rehearsed without these."""
         advice = [Advice(f"The config's {conflict}.", Remedy.CHOOSE_CONFIG, conflict.key) for conflict in conflicts]
+        for key in secrets:
+            text = f"The last run was given another {key} than the thread had, and a secret is never stored."
+            advice.append(Advice(text, Remedy.GIVE_SECRET, key))
         if fields:
             text = f"The graph takes a context, which LangGraph does not store: {', '.join(map(str, fields))}."
             is_required = any(field.required for field in fields)

@@ -74,6 +74,8 @@ class Rehearsal:
     conflicts: tuple[Conflict, ...]
     context_fields: tuple[ContextField, ...]
     """Like `conflicts`, these are left for the user to decide, and nothing runs until they have."""
+    missing_secrets: tuple[str, ...] = ()
+    """The config's secret keys that an earlier action replaced. They must be given again."""
 
 
 def value_of(blob: Blob | None) -> Value:
@@ -137,6 +139,7 @@ def read_rehearsal(report: RehearsalReport, later: Sequence[str], secrets: list[
         store=report.store,
         conflicts=conflicts,
         context_fields=context_fields,
+        missing_secrets=settings.missing_secrets,
         **known,
     )
 

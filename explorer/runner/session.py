@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from typing import Any, Self
 
 from explorer import errors
-from explorer.errors import Advice, BadInput, Cancelled, Refusal, SetupProblem, Unsupported
+from explorer.errors import Advice, BadInput, Cancelled, Refusal, Remedy, SetupProblem, Unsupported
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action, for_worker, shown_values, starting_point
 from explorer.runner.activity import check_activity
@@ -19,13 +19,13 @@ from explorer.runner.project import Project, read_project
 from explorer.runner.rehearsal import Rehearsal, ran_after, read_choices, read_rehearsal, value_of
 from explorer.runner.secrets import secrets_in, shell_variables, without
 from explorer.runner.settings import Settings
-from explorer.runner.stored_config import stored_config
+from explorer.runner.stored_config import absent_keys, stored_config
 from explorer.storage import open_store
 from explorer.storage.store import Capability, Store, require
 from explorer.values.plain import to_json
 from explorer.values.secrets import looks_secret
 from explorer.worker import protocol
-from explorer.worker.conventions import node_names
+from explorer.worker.conventions import REPLACED_SECRETS, WITHHELD, node_names
 
 CANCELLED = "Cancelled. Nothing was written."
 
@@ -45,6 +45,7 @@ class Session:
         self._secrets: list[str] = []
         self._unstored: dict[str, Any] = {}
         """The secret keys of the run's config, each with the value that the thread holds already, if any."""
+        self._marks: dict[str, str] = {}
         self._namespaces: list[str] = []
 
     def rehearse(self) -> Rehearsal:
@@ -72,11 +73,12 @@ class Session:
                 latest_id=activity.latest_id,
             )
             stored = stored_config(root, timeline, start)
+            replaced, withheld = (absent_keys(root, timeline, start, mark) for mark in (REPLACED_SECRETS, WITHHELD))
             given = (stored, self.settings.config, self.settings.context, project.variables, shell_variables())
             self._secrets = [*secrets_in(str(store.location), given), *root.secrets.known()]
             self._namespaces = list(store.namespaces(thread_id)) if action.new_thread else []
             target = self._target(
-                store, project, stored, ns, start.checkpoint_id, self.action.head_id or head.checkpoint_id
+                store, project, stored, replaced, ns, start.checkpoint_id, self.action.head_id or head.checkpoint_id
             )
             report = self._ask_fitting_graph(project, target, lambda each: protocol.Rehearse(each, action))
             assert isinstance(report, protocol.RehearsalReport)
@@ -89,7 +91,10 @@ class Session:
             check_answer(name, to_json(value_of(asked)), schema, to_json(value_of(answer)))
         used = {key: value for key, value, _ in report.settings.config}
         self._secrets += secrets_in("", [used])
-        self._unstored = {key: stored.get(key) for key, value in used.items() if looks_secret(key, value)}
+        self._settle_secrets(used, stored, replaced, withheld)
+        if lacking := [key for key in withheld if key not in used and key not in self.settings.config]:
+            text = f"This thread is an export that left out {', '.join(lacking)}, so the run lacks that."
+            report.notes.extend([Advice(text, Remedy.GIVE_WITHHELD, lacking[0])] if report.runs else [])
         report.notes.extend(map(Advice, filter(None, [*project.notes, activity.note])))
         rehearsal = read_rehearsal(
             report,
@@ -101,16 +106,37 @@ class Session:
             head_seconds=activity.seconds,
             max_steps=self.settings.max_steps,
         )
-        if rehearsal.conflicts or rehearsal.context_fields:
-            raise ChoicesNeeded(rehearsal.conflicts, rehearsal.context_fields, rehearsal)
+        if rehearsal.conflicts or rehearsal.context_fields or rehearsal.missing_secrets:
+            raise ChoicesNeeded(rehearsal.conflicts, rehearsal.context_fields, rehearsal, rehearsal.missing_secrets)
         self._rehearsed = True
         return rehearsal
 
+    def _settle_secrets(
+        self, used: dict[str, Any], stored: dict[str, Any], replaced: list[str], withheld: list[str]
+    ) -> None:
+        """A secret that replaces the stored one is not stored, and neither is the old one: only the key's name is."""
+        secret_keys = {key for key, value in used.items() if looks_secret(key, value)}
+        differing = {key for key, value in self.settings.config.items() if stored.get(key, value) != value}
+        gone = {*replaced, *(key for key in differing if key in secret_keys or looks_secret(key, stored[key]))}
+        self._unstored = {key: None if key in gone else stored.get(key) for key in secret_keys | gone}
+        lists = {REPLACED_SECRETS: gone, WITHHELD: set(withheld) - (used.keys() - secret_keys)}
+        self._marks = {mark: ",".join(sorted(keys)) for mark, keys in lists.items() if keys}
+
     def _target(
-        self, store: Store, project: Project, stored: dict[str, Any], ns: str, checkpoint_id: str, head_id: str
+        self,
+        store: Store,
+        project: Project,
+        stored: dict[str, Any],
+        replaced: list[str],
+        ns: str,
+        checkpoint_id: str,
+        head_id: str,
     ) -> protocol.Target:
         """It has no candidates yet."""
         settings = self.settings
+        # None runs without a secret that was replaced, as if the key had never been there.
+        given = {key: value for key, value in settings.config.items() if value is not None or key not in replaced}
+        missing = tuple(key for key in replaced if key not in settings.config)
         storable = {
             key: value
             for key, value in {**stored, **settings.config}.items()
@@ -124,7 +150,7 @@ class Session:
             checkpoint_id=checkpoint_id,
             head_id=head_id,
             project=project.for_worker(),
-            config=protocol.Config(stored, dict(settings.config), dict(settings.config_choices), storable),
+            config=protocol.Config(stored, given, dict(settings.config_choices), storable, missing),
             context=settings.context if isinstance(settings.context, str | None) else dict(settings.context),
             candidates={},
             excluded={},
@@ -167,7 +193,7 @@ class Session:
             case protocol.CrashReport():
                 raise Unsupported(f"The rehearsal failed: {reply.error}")
             case protocol.ChoicesReport():
-                raise ChoicesNeeded(*read_choices(reply.settings, self._secrets), None)
+                raise ChoicesNeeded(*read_choices(reply.settings, self._secrets), None, reply.settings.missing_secrets)
         return reply
 
     def run(self, stop_before: Sequence[str] = ()) -> Iterator[Event]:
@@ -203,6 +229,7 @@ class Session:
             stop_before=list(stop_before),
             given_config=dict(self.settings.config),
             namespaces=self._namespaces,
+            marks=self._marks,
             unstored_keys=self._unstored,
             unstored_secrets=[secret for secret in self._secrets if secret not in self._unstored.values()],
         )

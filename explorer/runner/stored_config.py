@@ -1,24 +1,44 @@
 """The `configurable` values of the original run, which LangGraph copies into each checkpoint's metadata."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from explorer.history.step import Step
 from explorer.history.timeline import Timeline
 from explorer.values.decode import decode
 from explorer.values.paths import lookup
+from explorer.worker.conventions import REPLACED_SECRETS
 
 _NOT_CONFIG = {"source", "step", "run_id", "thread_id", "thread_ts", "checkpoint_id", "checkpoint_ns"}
 _NOT_CONFIG |= {"langgraph_step", "langgraph_node", "langgraph_checkpoint_ns", "ls_integration"}
 
 
-def stored_config(root: Timeline, timeline: Timeline, step: Step) -> dict[str, Any]:
-    """For a subgraph's step it is the root's config too: the subgraph adds its own values when it runs."""
+def _recent_metadata(root: Timeline, timeline: Timeline, step: Step) -> Iterator[dict[str, Any]]:
+    """Newest first, back to the last step that ran. A subgraph adds its own values, so only the root's count."""
     around = lookup(metadata_of(timeline, step), ["parents", ""]) if timeline.ns else step.checkpoint_id
-    found: dict[str, Any] = {}
     for ancestor in root.ancestors(root.get(str(around)) or root.head):
-        found = {**metadata_of(root, ancestor), **found}
+        yield metadata_of(root, ancestor)
         if ancestor.source not in ("update", "fork"):  # an edit that was made with a bare config has none of them
             break
+
+
+def _listed(metadata: dict[str, Any], mark: str) -> list[str]:
+    return [key for key in str(metadata.get(mark, "")).split(",") if key]
+
+
+def absent_keys(root: Timeline, timeline: Timeline, step: Step, mark: str) -> list[str]:
+    """The keys that the metadata lists under `mark`, and that have had no stored value since."""
+    absent: set[str] = set()
+    for metadata in reversed(list(_recent_metadata(root, timeline, step))):
+        absent = absent.union(_listed(metadata, mark)) - metadata.keys()
+    return sorted(absent)
+
+
+def stored_config(root: Timeline, timeline: Timeline, step: Step) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for metadata in _recent_metadata(root, timeline, step):
+        # A secret that was replaced must not come back from an older checkpoint.
+        found = {**metadata, **dict.fromkeys(_listed(metadata, REPLACED_SECRETS)), **found}
     return {
         key: value
         for key, value in found.items()

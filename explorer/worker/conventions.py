@@ -37,6 +37,10 @@ BYTES = "builtins.bytes"
 UNFOLDED = "langgraph.channels.DeltaChannel"
 """The type of a DeltaChannel that is shown as its writes."""
 
+REPLACED_SECRETS, WITHHELD = "explorer_given", "explorer_withheld"
+"""Metadata that lists keys, with commas: secrets that a run was given in place of the stored ones, and what an
+export left out."""
+
 LOCKED = "another connection has locked it. Try again once its transaction has ended, or stop it"
 DISK_FULL = "its disk is full, or the one for temporary files. Make room, and try again"
 

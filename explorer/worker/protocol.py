@@ -52,6 +52,8 @@ class Config(NamedTuple):
     """Whose value counts, for each key on which the thread and today's code differ."""
     metadata: dict[str, Any]
     """The stored and given values that may go into a checkpoint: scalars that are no secret."""
+    missing_secrets: tuple[str, ...] = ()
+    """The keys that an earlier action was given in place of the stored ones, and this one was not."""
 
     @property
     def merged(self) -> dict[str, Any]:
@@ -132,6 +134,8 @@ class Run(NamedTuple):
     """The config's secret keys, each with the value that the thread holds already, or None."""
     unstored_secrets: list[str]
     """What an error must not bring into the database."""
+    marks: dict[str, str]
+    """Added to the metadata of each new checkpoint."""
 
 
 class Cancel(NamedTuple):
@@ -250,7 +254,12 @@ class RunSettings(NamedTuple):
     conflicts: list[Conflict]
     context: list[RunValue] | None
     context_fields: list[ContextField]
-    """Like `conflicts`, these are left for the user to decide."""
+    missing_secrets: tuple[str, ...] = ()
+
+    @property
+    def is_open(self) -> bool:
+        """Whether anything is left for the user to decide."""
+        return bool(self.conflicts or self.context_fields or self.missing_secrets)
 
 
 class TaskReport(NamedTuple):

@@ -37,6 +37,8 @@ class Remedy(Enum):
     RERUN_TASK = "rerun=True runs it again."
     RERUN_SUBGRAPH = "rerun=True restarts it."
     LEAVE_SUBGRAPH = "Take one from `Thread.history()`."
+    GIVE_SECRET = 'Give it again with config={{"{subject}": …}}, or None to run without it.'
+    GIVE_WITHHELD = 'Give it with config={{"{subject}": …}}.'
 
 
 Wording = Mapping[Remedy, str]

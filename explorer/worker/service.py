@@ -40,20 +40,24 @@ class Service:
             self._database.close()
         self._database = open_database(target.backend, target.location)
         start = choose_graph(self._loader, self._database, target)
-        settings = RunSettings(*settle_config(start.thread, target.config), *settle_context(start.thread, target))
+        settings = RunSettings(
+            *settle_config(start.thread, target.config),
+            *settle_context(start.thread, target),
+            target.config.missing_secrets,
+        )
         return self._database, start, settings
 
     def _rehearse(self, request: Rehearse) -> RehearsalReport | ChoicesReport:
         database, start, settings = self._open(request.target)
         if not reads_settings(start, request.action):
-            settings = settings._replace(conflicts=[], context_fields=[])
+            settings = settings._replace(conflicts=[], context_fields=[], missing_secrets=())
         try:
             staged = rehearse(start, request.action, database)
             described = report(staged, settings)
         except Refused as refusal:
             # A router may have failed only because it lacks what the user has yet to give.
             in_users_code = refusal.__cause__ or refusal.__context__
-            if in_users_code and has_routers(start) and (settings.conflicts or settings.context_fields):
+            if in_users_code and has_routers(start) and settings.is_open:
                 return ChoicesReport(settings)
             raise
         self._staged = staged

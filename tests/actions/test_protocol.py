@@ -40,7 +40,7 @@ def test_free_text_is_masked_at_any_depth_and_names_are_not():
 
 def test_the_users_json_is_never_taken_for_a_message():
     config = {"a": ["Quit", []], "b": {"kind": "cancel", protocol.MARK: None}}
-    assert sent(protocol.Run(1, [], config, [], {}, [])).given_config == config
+    assert sent(protocol.Run(1, [], config, [], {}, [], {})).given_config == config
 
 
 def test_the_shared_modules_need_only_the_standard_library():

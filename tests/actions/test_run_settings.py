@@ -236,4 +236,4 @@ def test_a_secret_that_is_given_is_used_but_not_stored(app, stored):
     done = app.do("fork", "--set", "topic=ok", "--run", "--config", "api_key=MYOWNKEY99")
     assert app.values()["log"] == ["99YEKNWOYM"]
     assert "MYOWNKEY99" not in repr(app.rows()) + json.dumps(done)
-    assert app.state().metadata.get("api_key") == stored.get("api_key")
+    assert "api_key" not in app.state().metadata

@@ -63,6 +63,10 @@ class Prompter:
         """The settings with what the user decides now. Refuses where nobody can be asked."""
         if self.yes or self.dry_run or not _can_ask():
             raise needed
+        for key in needed.secrets:
+            question = f"The last run was given its own {visible(key)}. Type it again, or null to run without"
+            text = click.prompt(question, hide_input=True, err=True)
+            settings = replace(settings, config={**settings.config, key: None if text == "null" else text})
         choices = dict(settings.config_choices)
         for conflict in needed.conflicts:
             question = f"{visible(str(conflict))}. Which counts?"

@@ -98,14 +98,17 @@ class PromptDialog(Dialog[str]):
     HINTS = (("enter", "go on"), ("esc", "cancel"))
     AUTO_FOCUS = "Input"
 
-    def __init__(self, title: str, explanation: str, *, typed: str = "", problem: str = "") -> None:
+    def __init__(
+        self, title: str, explanation: str, *, typed: str = "", problem: str = "", hidden: bool = False
+    ) -> None:
         super().__init__(title)
         self.add_class("small")
+        self._hidden_input = hidden
         self._explanation, self._typed, self._problem = explanation, typed, problem
 
     def body(self) -> ComposeResult:
         yield ScrollingText(safe_text(self._explanation, multiline=True))
-        yield Input(self._typed, compact=True)
+        yield Input(self._typed, password=self._hidden_input, compact=True)
         if self._problem:
             yield Static(safe_text(self._problem, multiline=True), classes="problem")
 

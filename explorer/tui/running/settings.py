@@ -62,6 +62,13 @@ class SettingsPrompt:
             )
             agreed = await self._browser.ask(ProposalDialog("", lambda _: None, lambda _: proposal))
             return replace(settings, idle=timedelta()) if agreed else None
+        if isinstance(refusal, ChoicesNeeded) and refusal.secrets:
+            key = refusal.secrets[0]
+            why = f"The last run was given its own {key}, which is not stored.\nType it again, or null to run without:"
+            text = await self._browser.ask(PromptDialog("A secret is needed", why, hidden=True))
+            return (
+                replace(settings, config={**settings.config, key: None if text == "null" else text}) if text else None
+            )
         if isinstance(refusal, ChoicesNeeded):
             self._needed = refusal
         elif not (self._needed and isinstance(refusal, ContextRejected)):

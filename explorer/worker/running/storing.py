@@ -19,7 +19,7 @@ _REPORT_EVERY = 50
 def store(plan: StagedAction, database: Database, thread_id: str, request: Run, wire: Wire) -> SoleWriter:
     """Returns the saver on which the run goes on."""
     thread, staged = plan.start.thread, plan.start.thread.saver
-    unstored = request.unstored_keys, request.unstored_secrets
+    unstored = request.unstored_keys, request.unstored_secrets, request.marks
     rehearsed_head = thread.heads.head_id()
     assert rehearsed_head
     thread.heads.check(thread.heads.saver)  # before the database is even opened for writing

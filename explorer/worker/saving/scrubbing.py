@@ -12,10 +12,13 @@ from .forwarding import ForwardingSaver, Writes
 
 
 class ScrubbingSaver(ForwardingSaver):
-    def __init__(self, base: Saver, keys: Mapping[str, Any], secrets: list[str]) -> None:
-        """Each of `keys` is stored with the value given here, which the thread holds already, or not at all."""
+    def __init__(self, base: Saver, keys: Mapping[str, Any], secrets: list[str], marks: Mapping[str, str]) -> None:
+        """Each of `keys` is stored with the value given here, which the thread holds already, or not at all.
+
+        `marks` are added to the metadata, and tell the next action which keys it lacks.
+        """
         super().__init__(base)
-        self._keys, self._secrets = keys, secrets
+        self._keys, self._secrets, self._marks = keys, secrets, marks
 
     def _scrubbed(self, values: Mapping[str, Any]) -> Any:
         replaced = {key: self._keys.get(key, value) for key, value in values.items()}
@@ -33,7 +36,7 @@ class ScrubbingSaver(ForwardingSaver):
             "configurable": self._scrubbed(config["configurable"]),
             "metadata": self._scrubbed(config.get("metadata") or {}),
         }
-        return super().put(config, checkpoint, self._scrubbed(metadata), new_versions)
+        return super().put(config, checkpoint, self._scrubbed({**metadata, **self._marks}), new_versions)
 
     def put_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
         rows = [(channel, self._masked(value) if channel == ERROR else value) for channel, value in writes]
