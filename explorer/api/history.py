@@ -224,6 +224,18 @@ class History(Timeline):
 
         return subagents_of(self.reader, self._subgraphs, task)
 
+    def subagent_in(self, ns: str) -> "Subagent":
+        """The subgraph that ran in one of a task's `subgraphs`."""
+        from explorer.analysis.subagents import read_subagent
+
+        return read_subagent(Timeline(self.store, self.thread_id, ns), self._subgraphs, self.reader)
+
+    def turn_near(self, step: Step, *, later: bool) -> Step | None:
+        """Where the next turn starts, or the nearest one before the step, on its branch."""
+        from explorer.analysis.folding import turn_near
+
+        return turn_near(self, step, later=later)
+
     def caller(self, step: Step) -> Location:
         """The task that called this subgraph."""
         ns, checkpoint_id = self._subgraphs.parent_of(self.ns, step.state.metadata)

@@ -39,4 +39,4 @@ def show(db: str, thread: str, checkpoint: str | None, ns: str, reveal: bool, as
         return
     import explorer.cli.tables as tables
 
-    tables.print_checkpoint(step)
+    tables.print_checkpoint(steps, step)

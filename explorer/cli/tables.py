@@ -18,6 +18,7 @@ from explorer.display import branches, cells
 from explorer.display.differences import authors_text, change_text, comparison_nodes, guess_text
 from explorer.display.outline import Node, printed
 from explorer.display.shortening import Namesakes
+from explorer.display.summaries import summary_text
 from explorer.display.tasks import metadata_nodes, task_nodes
 from explorer.display.text import age, duration, error_line, safe_text, visible
 from explorer.display.values import state_nodes
@@ -108,17 +109,21 @@ def print_history(history: History) -> None:
             cells.task_marks(step.all_tasks),
             cells.write_count(step),
             duration(step.seconds),
+            summary_text(history.phrases_of(step)),
         )
         for step, lane in zip(steps, layout.rows, strict=True)
     )
-    print_table(("", "checkpoint", "step", "source", "ran", "next", "tasks", "writes", "took"), rows, empty="")
+    print_table(
+        ("", "checkpoint", "step", "source", "ran", "next", "tasks", "writes", "took", "summary"), rows, empty=""
+    )
     if history.head.status != "done":
         console().print(Text("\n") + cells.status_mark(history.head.status), safe_text(history.headline()))
 
 
-def print_checkpoint(step: Step) -> None:
+def print_checkpoint(history: History, step: Step) -> None:
+    console().print(safe_text(f"Step {cells.step_number(step.step)}: ", "bold") + safe_text(step.summary))
     sections = {
-        "Tasks": (task_nodes(step), 0),
+        "Tasks": (task_nodes(step, history), 0),
         "State": (state_nodes(step.state), 1),
         "Checkpoint": (metadata_nodes(step), 0),
     }

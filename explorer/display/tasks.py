@@ -1,12 +1,14 @@
 """A step's tasks, their writes and its metadata, as outline nodes."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING, Protocol
 
 from rich.text import Text
 
 from explorer.analysis.diagnosis import failed_in_router
 from explorer.display.cells import status_mark
 from explorer.display.outline import Node, note, paged, wrapped
+from explorer.display.summaries import subagent_mark, subagent_outcome
 from explorer.display.text import safe_text
 from explorer.display.values import contents, value_node
 from explorer.history import channels
@@ -16,21 +18,45 @@ from explorer.history.step import Step
 from explorer.history.tasks import Task
 from explorer.values.model import ABSENT
 
+if TYPE_CHECKING:
+    from explorer.analysis.subagents import Subagent
+
 _OPEN_UP_TO = 6
+_SUBAGENTS_READ = 12  # each costs a read of its checkpoints
 
 
-def task_nodes(step: Step) -> list[Node]:
+class Callers(Protocol):
+    """The history that a step belongs to."""
+
+    @property
+    def subagent(self) -> "Subagent | None": ...
+
+    def subagents(self, task: Task) -> "list[Subagent]": ...
+
+
+def task_nodes(step: Step, history: Callers) -> list[Node]:
     state = step.state
+    own = history.subagent if step.status == "pending" else None
+    ended = own if own and own.is_over else None
     # Among many tasks, those that need attention come first.
     tasks = step.all_tasks
     is_few = len(tasks) <= _OPEN_UP_TO
     order = range(len(tasks)) if is_few else sorted(range(len(tasks)), key=lambda n: tasks[n].status == "done")
+    callers = [n for n in order if 0 < len(tasks[n].subgraphs) <= _SUBAGENTS_READ][:_SUBAGENTS_READ]
+    called = {n: history.subagents(tasks[n]) for n in callers}
 
     def task_node(position: int) -> Node:
         task = tasks[position]
+
+        def label() -> Text:
+            title, outcome = task_title(task, state), _outcome(task)
+            if ended and task.status == "pending":
+                title, outcome = subagent_mark(ended) + title[1:], subagent_outcome(ended)
+            return Text.assemble(title, "  ", outcome, _way_in(task, called.get(position, [])))
+
         return Node(
             position,
-            lambda: Text.assemble(task_title(task, state), "  ", _outcome(task), _way_in(bool(task.subgraphs))),
+            label,
             lambda width: _details(task, state, step, width),
             is_open=is_few or (task is step.culprit),
             value=task.error or task.id,
@@ -98,8 +124,13 @@ def _outcome(task: Task) -> Text:
     return safe_text("  ".join(filter(None, parts)) or "finished", "dim")
 
 
-def _way_in(has_subgraph: bool) -> Text:
-    return Text("  ↳ subgraph" if has_subgraph else "", "magenta")
+def _way_in(task: Task, subagents: "list[Subagent]") -> Text:
+    if len(task.subgraphs) > 1:
+        return Text(" ").join(
+            [Text(f"  ↳ {len(task.subgraphs):,} subgraphs", "magenta"), *map(subagent_mark, subagents)]
+        )
+    way_in = Text("  ↳ subgraph" if task.subgraphs else "", "magenta")
+    return Text(" ").join([way_in, *(subagent_outcome(each) for each in subagents if each.status != task.status)])
 
 
 def _details(task: Task, state: State, step: Step, width: int) -> list[Node]:

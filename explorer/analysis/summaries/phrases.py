@@ -24,6 +24,8 @@ class Phrase(NamedTuple):
     text: str
 
 
+NOTHING = Phrase("note", "changed nothing")
+
 Summary = tuple[Phrase, ...]
 FindCall = Callable[[str], ToolCall | None]
 """The call that has an id."""

@@ -1,13 +1,13 @@
 """Finds what a step wrote: in its tasks' writes where they tell, and else in the states before and after it."""
 
-import re
 import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
+from explorer.analysis.folding import CONVERSATION_KEY, is_stand_in
 from explorer.analysis.subagents import hand_offs
-from explorer.analysis.summaries.phrases import VALUE_WIDTH, Phrase, Summary, key_phrase, message_phrases
+from explorer.analysis.summaries.phrases import NOTHING, VALUE_WIDTH, Phrase, Summary, key_phrase, message_phrases
 from explorer.history import channels, delta
 from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
@@ -22,13 +22,11 @@ from explorer.values.model import ABSENT, Opaque, Value, is_unreadable, item_id
 from explorer.values.paths import lookup
 from explorer.values.preview import counted, preview
 
-_CONVERSATION_KEY = re.compile("messages|conversation|chat|history", re.IGNORECASE)
 _EDITED_CALLS = "hitl_edited_tool_calls"
 _BOOKKEEPING = ("__previous__", _EDITED_CALLS)
 _KEYS_LISTED = 6
 _LAST_MESSAGES = 200
 _STEPS_TO_A_CALL = 24  # middleware hooks lie between a call and its result
-_NOTHING = Phrase("note", "changed nothing")
 
 Written = dict[str, list[Value]]
 """By key, each value written to it. ABSENT stands for one that was not worth reading."""
@@ -43,7 +41,7 @@ class Summaries:
 
     def of(self, step: Step) -> Summary:
         with self._lock:
-            return tuple(self._phrases(step)) or (_NOTHING,)
+            return tuple(self._phrases(step)) or (NOTHING,)
 
     def _phrases(self, step: Step) -> Iterator[Phrase]:
         parent = self._timeline.get(step.parent_checkpoint_id)
@@ -55,7 +53,7 @@ class Summaries:
             yield Phrase("note", f"a copy of step {parent.step}" if parent and parent.step is not None else "a copy")
         elif parent and step.changed is not None:
             yield from self._changes(step, parent, step.changed)
-        elif step.source is None and step.step == -2:  # LangGraph's stand-in parent for a DeltaChannel's writes
+        elif is_stand_in(step):
             yield Phrase("note", "holds the writes of the run that follows")
         else:
             if step.parent_checkpoint_id:
@@ -95,7 +93,7 @@ class Summaries:
     def _from_writes(self, holder: Step, keys: Sequence[str]) -> Written:
         written = {}
         for position, key in enumerate(keys):
-            if _CONVERSATION_KEY.search(key):
+            if CONVERSATION_KEY.search(key):
                 values = list(map(_end_of, self._writes.whole(holder.checkpoint_id, key)))
             elif position < _KEYS_LISTED:
                 rows = self._writes.small(holder.checkpoint_id, key)
@@ -108,7 +106,7 @@ class Summaries:
 
     def _from_states(self, step: Step, parent: Step | None, keys: Sequence[str]) -> Written:
         written = {key: [ABSENT] for key in keys}
-        for key in filter(_CONVERSATION_KEY.search, keys):
+        for key in filter(CONVERSATION_KEY.search, keys):
             after = self._value(step, key)
             before = self._value(parent, key) if parent and is_conversation(after) else ABSENT
             if is_conversation(after) and not is_unreadable(before):
@@ -130,7 +128,7 @@ class Summaries:
                 yield Phrase("note", f"answered {_listed(answers)}")
 
     def _describe(self, step: Step, written: Written, *, handed_off: bool = False) -> Iterator[Phrase]:
-        mask, others = partial(self._mask, step), []
+        mask, others, empty = partial(self._mask, step), [], []
         for key, values in written.items():
             if phrases := list(message_phrases(_messages(key, values), partial(self._call, step, key), mask)):
                 is_transfer = handed_off and phrases[-1].kind == "result"  # it would only say the same again
@@ -140,9 +138,11 @@ class Summaries:
                 if not isinstance(value, str) and len(preview(value)) > VALUE_WIDTH:
                     value = ABSENT
                 [value] = mask({key: value}).values()  # a secret may be known only by its key
-                others.append(key_phrase("returned" if key == channels.END else key, value))
-        if others:
-            yield Phrase("keys", _listed(others))
+                (empty if value in ("", [], {}, None) else others).append(
+                    key_phrase("returned" if key == channels.END else key, value)
+                )
+        if others or empty:
+            yield Phrase("keys", _listed(others + empty))
 
     def _call(self, step: Step, key: str, call_id: str) -> ToolCall | None:
         """The call as it ran, which a reviewer may have edited."""

@@ -13,13 +13,13 @@ from textual.widgets import Static
 
 from explorer.api.database import Database
 from explorer.api.history import History, Location, Step
-from explorer.display import branches, cells
-from explorer.display.text import counted, duration, safe_text
+from explorer.display.summaries import breadcrumb_text
+from explorer.display.text import counted
+from explorer.display.timeline import Row, TimelineLayout
 from explorer.tui.background import Loader
 from explorer.tui.panes.banner import headline
-from explorer.tui.widgets.line_list import LineList, fit
-
-_WIDE = 104
+from explorer.tui.panes.step_texts import StepTexts
+from explorer.tui.widgets.line_list import LineList
 
 
 class StepList(LineList):
@@ -32,56 +32,61 @@ class StepList(LineList):
     def __init__(self) -> None:
         super().__init__()
         self.history: History | None = None
-        self.branches = branches.BranchLayout(())
+        self.lines: TimelineLayout | None = None
         self.marked_id: str | None = None
+        self._texts = StepTexts(self, self.redraw)
+
+    @property
+    def row(self) -> Row | None:
+        return self.lines.rows[self.cursor] if self.lines and self.count else None
 
     @property
     def step(self) -> Step | None:
-        return self.history.steps[self.cursor] if self.history and self.count else None
+        """On a subagent's line, the step whose task called it."""
+        return self.history.steps[row.position] if self.history and (row := self.row) else None
 
     def cursor_moved(self) -> None:
         self.announce(self.Selected())
 
+    def move_by_step(self, by: int) -> None:
+        """One step older or newer, past the lines of subagents."""
+        if self.lines and (row := self.row):
+            rows, indexes = self.lines.rows, range(self.cursor, self.count if by > 0 else -1, by)
+            self.move_to(
+                next((n for n in indexes if rows[n].is_step and rows[n].position != row.position), self.cursor)
+            )
+
+    def redraw(self) -> None:
+        self._strips.clear()
+        self.refresh()
+
+    def read_texts(self) -> None:
+        """Of the lines in sight first, and then of a page on either side."""
+        if self.history and self.lines:
+            rows, top, height = self.lines.rows, self.in_sight.start, len(self.in_sight)
+            near = rows[top + height : top + 2 * height] + rows[max(top - height, 0) : top]
+            self._texts.read(self.history, rows[top : top + height], near)
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self.read_texts()
+
+    def on_resize(self) -> None:  # Textual calls the base class's handler too
+        self.read_texts()
+
     def heading(self, width: int) -> Text:
-        titles = ("", "checkpoint", "step", "source", "ran", "next", "tasks", "writes", "took", "")
-        return Text(" ", "dim") + self._columns([Text(title) for title in titles], width)
+        return Text(" ", "dim") + self.lines.heading(width) if self.lines else Text()
 
     def line(self, index: int, width: int) -> Text:
         assert self.history is not None
-        history, branch_row = self.history, self.branches.rows[index]
-        step = history.steps[index]
-        status = step.status if branch_row.is_tip else None
-        drawing = Text(branches.draw(branch_row, self.branches.width, cells.SYMBOLS[status] if status else "○"), "blue")
-        if status:
-            drawing.highlight_words([cells.SYMBOLS[status]], f"bold {cells.COLOURS[status]}")
-        tag = (
-            Text("mark", "bold yellow")
-            if step.checkpoint_id == self.marked_id
-            else Text("" if index else "head", "bold")
-        )
-        row = [
-            drawing,
-            safe_text(history.short_id(step.checkpoint_id), "dim"),
-            Text(cells.step_number(step.step)),
-            safe_text(step.source or "", "dim"),
-            cells.ran_cell(step),
-            cells.next_cell(step),
-            cells.task_marks(step.all_tasks),
-            Text(cells.write_count(step), "dim"),
-            Text(duration(step.seconds), "dim"),
-            tag,
-        ]
-        return self._columns(row, width)
-
-    def _columns(self, row: list[Text], width: int) -> Text:
-        is_wide = width >= _WIDE
-        gap = "  " if is_wide else " "
-        id_width = self.history.short_id_length if is_wide and self.history else None
-        # Negative widths align to the right, and 0 shares what is left.
-        widths = [2 * self.branches.width - 1, id_width, -5, 6, 0, 0, 9 if is_wide else 7, -6, -8, 4]
-        shown = [(cell, size) for cell, size in zip(row, widths, strict=True) if size is not None]
-        share = (width - sum(abs(size) + len(gap) for _, size in shown) + len(gap)) // 2
-        return Text(gap).join(fit(cell, abs(size) or share, right=size < 0) for cell, size in shown)
+        assert self.lines is not None
+        row = self.lines.rows[index]
+        if not row.is_step:
+            return self.lines.subagent_line(row, width, self._texts.subagents.get(row.ns))
+        checkpoint_id = self.history.steps[row.position].checkpoint_id
+        tag = Text("mark", "bold yellow") if checkpoint_id == self.marked_id else Text("" if index else "head", "bold")
+        own = self.history.subagent_path[-1] if self.history.ns else None
+        return self.lines.step_line(row, width, self._texts.summaries.get(checkpoint_id), own, tag)
 
 
 class _Heading(Static):
@@ -103,6 +108,7 @@ class TimelinePanel(Vertical):
         self._is_outdated = False
         self._destination: Location | None = None
         self.requested: Location | None = None
+        self.folds = True
 
     @property
     def is_loading(self) -> bool:
@@ -117,7 +123,7 @@ class TimelinePanel(Vertical):
         history, self._destination, self.requested = self.list.history, destination, destination
         if destination is None:
             self._loader.cancel()
-            self.list.history, self.border_title, self.border_subtitle = None, "", ""
+            self.list.history, self.list.lines, self.border_title, self.border_subtitle = None, None, "", ""
             self.list.set_lines(0, 0)
             self.list.cursor_moved()
         elif history and destination[:2] == (history.thread_id, history.ns):
@@ -132,7 +138,7 @@ class TimelinePanel(Vertical):
         if self._is_outdated:
             return
         if self.list.history and self.list.step:
-            self._load(self.list.history.refreshed, self.list.step.checkpoint_id)
+            self._load(self.list.history.refreshed, self.list.step.checkpoint_id if self.list.cursor else None)
         elif self.requested:
             self.open(self.requested)
 
@@ -147,15 +153,19 @@ class TimelinePanel(Vertical):
         self.list.set_lines(self.list.count, self.list.cursor)
 
     def _load(self, read: Callable[[], History], needed: str | None) -> None:
-        def pages() -> Iterator[tuple[History, branches.BranchLayout, int]]:
+        folds, kept = self.folds, (needed, self.list.marked_id)
+
+        def pages() -> Iterator[tuple[History, TimelineLayout, int]]:
             history = read()
-            layout = branches.BranchLayout(history)
+            layout = TimelineLayout(history, folds=folds, kept=kept)
             headline(history, reveal=True)  # read here, so that the banner finds it ready
-            history.get(needed)
+            if history.ns:
+                _ = history.subagent_path  # and this for the title
+            if (history.get(needed) or history.head) is history.steps[-1]:
+                history.load_more()  # the last step of a page is laid out with the next
             while True:
                 was_loaded = history.is_loaded
-                for step in history.steps[len(layout.rows) :]:
-                    layout.add(step.checkpoint_id, step.parent_checkpoint_id)
+                layout.extend()
                 yield history, layout, len(layout.rows)
                 if was_loaded:
                     return
@@ -163,25 +173,25 @@ class TimelinePanel(Vertical):
 
         self._loader.stream(pages, lambda page: self._show(*page), self._finish)
 
-    def _show(self, history: History, layout: branches.BranchLayout, count: int) -> None:
+    def _show(self, history: History, layout: TimelineLayout, count: int) -> None:
         steps, destination, self._destination = self.list, self._destination, None
         is_new = history is not steps.history
         cursor = steps.cursor
-        if is_new:
-            wanted = destination.checkpoint_id if destination else cursor and steps.step and steps.step.checkpoint_id
-            cursor = (
-                next((n for n, step in enumerate(history.steps) if step.checkpoint_id == wanted), 0) if wanted else 0
-            )
-        steps.history, steps.branches = history, layout
+        if destination:
+            cursor = layout.index_of(destination.checkpoint_id, destination.task_id)
+        elif is_new and cursor and steps.step and steps.row:
+            cursor = layout.index_of(steps.step.checkpoint_id, steps.row.task_id)
+        steps.history, steps.lines = history, layout
         steps.set_lines(count, cursor)
         self._heading.refresh()
-        total = len(history.ids)
-        self.border_subtitle = counted(total, "checkpoint") if count >= total else f"reading {count:,} of {total:,}"
+        self.border_subtitle = _count_text(layout)
         if is_new:
-            self.border_title = safe_text(" › ".join(history.breadcrumbs))
+            path = history.subagent_path if history.ns else []
+            self.border_title = breadcrumb_text(history.thread_id, path, self.size.width - 6)
             if destination:
                 steps.show_cursor()
             steps.announce(steps.Selected(destination, by_user=destination is not None))
+        steps.read_texts()
 
     def _finish(self) -> None:
         if self._destination:  # it could not be read, and the previous history must not be taken for it
@@ -190,3 +200,12 @@ class TimelinePanel(Vertical):
             self.requested = requested
         elif self._is_outdated:
             self.reload()
+
+
+def _count_text(layout: TimelineLayout) -> str:
+    total, read = len(layout.timeline.ids), len(layout.branches.rows)
+    if read < total and not layout.timeline.is_loaded:
+        return f"reading {read:,} of {total:,}"
+    turns = f"{counted(len(layout.turns), 'turn')}: {{ }} jump · " if len(layout.turns) > 1 else ""
+    folded = f", {layout.folded:,} folded: . shows all" if layout.folded else ""
+    return turns + counted(total, "checkpoint") + (folded if layout.folds else ", all shown: . folds")

@@ -1,25 +1,37 @@
 """The keys that go into a thing, back out of it, or jump to a step."""
 
-from collections.abc import Awaitable, Sequence
+import asyncio
+from collections.abc import Awaitable
 
-from explorer.api.history import Location
+from rich.text import Text
+
+from explorer.api.history import Location, Task
 from explorer.display.outline import Node
-from explorer.display.text import safe_text
+from explorer.display.summaries import subagent_line
 from explorer.errors import Refusal
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ChoiceDialog, PromptDialog
 from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.selection import Selection
 
+_CHOICE_WIDTH = 68
+
 
 def go_in(browser: Browser) -> Awaitable[None] | None:
+    if browser.pane == "timeline" and (row := browser.timeline.list.row) and not row.is_step:
+        if row.ns is None:
+            browser.inspector.switch("Tasks")
+            browser.enter("inspector")
+        else:
+            browser.go(Location(browser.selection.history.thread_id, row.ns))
+        return None
     if browser.pane != "inspector":
         browser.enter("timeline" if browser.pane == "threads" else "inspector")
         return None
     selection, outline, task = browser.selection, browser.inspector.outline, browser.inspector.selected_task
     if task and task.subgraphs and outline.node:
         if outline.node.task:
-            return _enter_subgraph(browser, selection, task.subgraphs)
+            return _enter_subgraph(browser, selection, task)
         if outline.node.is_trouble:
             go_to_origin(browser)
             return None
@@ -27,11 +39,18 @@ def go_in(browser: Browser) -> Awaitable[None] | None:
     return None
 
 
-async def _enter_subgraph(browser: Browser, selection: Selection, namespaces: Sequence[str]) -> None:
-    calls = [Node(ns, safe_text(f"call {number}  {ns}"), value=ns) for number, ns in enumerate(namespaces, 1)]
-    chosen = calls[0] if len(calls) == 1 else await browser.ask(ChoiceDialog("Which subgraph?", calls))
-    if chosen:
-        browser.go(Location(selection.history.thread_id, chosen.value))
+async def _enter_subgraph(browser: Browser, selection: Selection, task: Task) -> None:
+    ns = task.subgraphs[0]
+    if len(task.subgraphs) > 1:
+        subagents = await asyncio.to_thread(selection.history.subagents, task)
+        calls = [
+            Node(each.ns, Text.assemble((f"{n}  ", "dim"), subagent_line(each, _CHOICE_WIDTH)), value=each.ns)
+            for n, each in enumerate(subagents, 1)
+        ]
+        if not (chosen := await browser.ask(ChoiceDialog("Which subgraph?", calls))):
+            return
+        ns = chosen.value
+    browser.go(Location(selection.history.thread_id, ns))
 
 
 def back(browser: Browser) -> None:
@@ -46,11 +65,11 @@ def back(browser: Browser) -> None:
 
 
 def older_step(browser: Browser) -> None:
-    browser.timeline.list.action_move(1)
+    browser.timeline.list.move_by_step(1)
 
 
 def newer_step(browser: Browser) -> None:
-    browser.timeline.list.action_move(-1)
+    browser.timeline.list.move_by_step(-1)
 
 
 async def go_to_checkpoint(browser: Browser) -> None:

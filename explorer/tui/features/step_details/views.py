@@ -16,7 +16,7 @@ def _step(selection: Selection) -> Step:
 
 
 def tasks(selection: Selection) -> list[Node]:
-    return task_nodes(_step(selection))
+    return task_nodes(_step(selection), selection.history)
 
 
 def diff(selection: Selection) -> list[Node]:

@@ -1,0 +1,1 @@
+"""Folding the timeline, and jumping between its turns."""
