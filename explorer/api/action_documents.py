@@ -7,9 +7,9 @@ import msgspec
 
 from explorer.api.documents import difference_document
 from explorer.errors import Wording
+from explorer.runner.batch import BatchRehearsal, Skipped
 from explorer.runner.events import Outcome
 from explorer.runner.rehearsal import PlannedTask, Rehearsal
-from explorer.runner.resume_all import BatchRehearsal, Skipped
 from explorer.values.plain import to_json
 
 _AS_THEY_ARE = "graph python runs next_before next_after as_node breakpoints ran_elsewhere store head_seconds"

@@ -126,8 +126,9 @@ def waits_only_for_answers(history: History) -> bool:
 
 
 def stuck_tasks(history: History) -> list[Task]:
-    """Those that can be given a result: the unfinished ones, and those whose router failed."""
-    if not (stuck := [task for task in history.head.tasks if not task.writes or task.status == "failed"]):
+    """Those that can be given a result: the unfinished ones, those whose router failed, or else all of them."""
+    tasks = history.head.tasks
+    if not (stuck := [task for task in tasks if not task.writes or task.status == "failed"] or tasks):
         raise Rejected("No task is unfinished at the head of this thread.")
     return stuck
 

@@ -140,11 +140,31 @@ class Database:
     def prepare_resume_all(
         self, settings: "Settings", chosen: Chosen = None, *, failed: bool = False, jobs: int | None = None
     ) -> "BatchPlan":
-        from explorer.api.plan import BatchPlan
+        from explorer.api.plan import JOBS, BatchPlan, location_to_run
+        from explorer.runner.resume_all import ResumeAll
 
-        plan = BatchPlan(self.store, settings, thread_filter(chosen), failed=failed, jobs=jobs)
+        location = location_to_run(self.store, "Resume")
+        plan = BatchPlan(ResumeAll(location, settings, thread_filter(chosen), failed=failed, jobs=jobs or JOBS))
         self._plans.add(plan)
         return plan
+
+    def prepare_mend_all(
+        self, settings: "Settings", findings: "Iterable[Finding]", *, run: bool = False
+    ) -> "BatchPlan":
+        from explorer.api.plan import BatchPlan, location_to_run
+        from explorer.runner.mending import MendAll
+
+        plan = BatchPlan(MendAll(location_to_run(self.store, "A repair"), settings, findings, run=run))
+        self._plans.add(plan)
+        return plan
+
+    def mend_all(self, chosen: Chosen = None, *, run: bool = False, **options: "Unpack[BatchOptions]") -> "BatchPlan":
+        """Rehearses the repair of every chosen thread that has findings."""
+        from explorer.api.actions import settings_from
+        from explorer.api.plan import rehearsed
+
+        wanted, rest = split_choice(chosen, options)
+        return rehearsed(self.prepare_mend_all(settings_from(rest), self.findings(wanted), run=run))
 
     def resume_all(
         self, chosen: Chosen = None, *, failed: bool = False, jobs: int | None = None, **options: "Unpack[BatchOptions]"

@@ -6,14 +6,13 @@ from typing import Any, Self, TypeVar
 
 from explorer import system
 from explorer.errors import Refusal
-from explorer.history.choosing import ThreadFilter
 from explorer.runner.actions import Action
 from explorer.runner.activity import StillActive
+from explorer.runner.batch import JOBS, Batch, BatchRehearsal, Skipped
 from explorer.runner.candidates import GraphNeeded
 from explorer.runner.choices import ChoicesNeeded, ContextRejected, typed_value
 from explorer.runner.events import Event, Outcome
 from explorer.runner.rehearsal import Rehearsal
-from explorer.runner.resume_all import JOBS, BatchRehearsal, ResumeAll, Skipped
 from explorer.runner.session import Session
 from explorer.runner.settings import Settings
 from explorer.storage.store import Capability, Store, require
@@ -40,7 +39,7 @@ P = TypeVar("P", "Plan", "BatchPlan")
 class _Closing:
     """A plan holds a worker process, which ends when the plan has run, is closed, or is forgotten."""
 
-    def __init__(self, runner: Session | ResumeAll) -> None:
+    def __init__(self, runner: Session | Batch) -> None:
         self._runner = runner
         self._close = weakref.finalize(self, runner.close)
 
@@ -70,7 +69,7 @@ class Plan(_Closing):
     def __init__(self, store: Store, action: Action, settings: Settings) -> None:
         self.action = action
         self.after_run: Callable[[], object] = lambda: None
-        self._session = Session(_location_to_run(store, type(action).__name__), action, settings)
+        self._session = Session(location_to_run(store, type(action).__name__), action, settings)
         super().__init__(self._session)
 
     def rehearse(self, settings: Settings | None = None) -> Rehearsal:
@@ -93,15 +92,13 @@ class Plan(_Closing):
 
 
 class BatchPlan(_Closing):
-    """A resume of many threads. `rehearsal` has those that will run, and those that are skipped."""
+    """An action on many threads. `rehearsal` has those that will run, and those that are skipped."""
 
     rehearsal: BatchRehearsal
 
-    def __init__(
-        self, store: Store, settings: Settings, chosen: ThreadFilter, *, failed: bool, jobs: int | None
-    ) -> None:
-        self._batch = ResumeAll(_location_to_run(store, "Resume"), settings, chosen, failed=failed, jobs=jobs or JOBS)
-        super().__init__(self._batch)
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        super().__init__(batch)
 
     def rehearse(
         self, settings: Settings | None = None, progress: Callable[[int, int], object] = lambda done, total: None
@@ -128,7 +125,7 @@ def rehearsed(plan: P) -> P:
     return plan
 
 
-def _location_to_run(store: Store, name: str) -> str:
+def location_to_run(store: Store, name: str) -> str:
     system.require_posix(name)
     require(store, Capability.RUN)
     assert store.location

@@ -183,6 +183,13 @@ class Thread:
         )
         return self._plan(action, options)
 
+    def mend(self, *, run: bool = False, **options: "Unpack[RunOptions]") -> "Plan":
+        """Repairs its findings, in one fork. Raises `NotFound` if none has a repair."""
+        from explorer.api.mending import repair_of
+
+        history = self.history()
+        return self._plan(repair_of(history, history.findings, run=run), options)
+
     def restore(self, checkpoint: Step | str | None = None, **options: "Unpack[RunOptions]") -> "Plan":
         """Makes an old head the head again. By default it undoes the last fork or replay."""
         from explorer.api.actions import Restore, restoring

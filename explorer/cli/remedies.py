@@ -23,6 +23,7 @@ OPTIONS: Wording = {
     Remedy.BY_POSITION: "If it words its question anew each time, answer with --by-position.",
     Remedy.REPLACE_RESULT: "Fix it, or replace the result with `resume --result {subject}=JSON`.",
     Remedy.REPLAY_INSIDE: "Replay its own checkpoint, inside the subgraph: --ns '{subject}'.",
+    Remedy.MEND: "`doctor --fix` repairs it.",
     Remedy.EDIT_STATE: "Correct it with `fork --set`.",
     Remedy.RERUN: "`fork --rerun` starts it over.",
     Remedy.KEEP_SCHEDULE: "--keep-schedule asks no router.",

@@ -15,8 +15,8 @@ from explorer.history.threads import name_counts
 from explorer.history.times import duration
 from explorer.runner import events
 from explorer.runner.actions import Fork, Replay, Restore, Resume
+from explorer.runner.batch import BatchRehearsal, Skipped
 from explorer.runner.rehearsal import PlannedTask, Rehearsal
-from explorer.runner.resume_all import BatchRehearsal, Skipped
 from explorer.values.paths import format_path
 from explorer.values.preview import counted, preview
 from explorer.worker.protocol import RunValue

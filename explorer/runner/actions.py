@@ -16,7 +16,7 @@ from explorer.worker import protocol
 
 @dataclass(frozen=True)
 class Edit:
-    operation: Literal["set", "append", "remove"]
+    operation: Literal["set", "append", "insert", "remove"]
     path: str
     text: str = ""
     """As typed: JSON, or plain text where the field holds text."""
@@ -75,6 +75,10 @@ class Fork:
     edits: tuple[Edit, ...] = ()
     as_node: str | None = None
     keep_schedule: bool = False
+    keep_questions: bool = False
+    """At the head: a question that waits still does so afterwards, and no answer is forgotten."""
+    ask_again: tuple[str, ...] = ()
+    """With `keep_questions`: the ids of failed tasks whose last answer is taken back."""
     rerun: bool = False
     new_thread: str | None = None
     run: bool = False
@@ -115,6 +119,8 @@ def for_worker(action: Action) -> protocol.Action:
         shown_values={},
         as_node=fork.as_node,
         keep_schedule=fork.keep_schedule,
+        keep_questions=fork.keep_questions,
+        ask_again=list(fork.ask_again),
         rerun=fork.rerun,
         new_thread=new_thread,
         run=isinstance(action, Resume | Replay) or fork.run or running.step or bool(running.until),

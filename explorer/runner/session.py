@@ -7,9 +7,10 @@ from typing import Any, Self
 from explorer import errors
 from explorer.errors import Advice, BadInput, Cancelled, Refusal, Remedy, SetupProblem, Unsupported
 from explorer.history.timeline import Timeline
-from explorer.runner.actions import Action, for_worker, shown_values, starting_point
+from explorer.runner.actions import Action, Resume, for_worker, shown_values, starting_point
 from explorer.runner.activity import check_activity
 from explorer.runner.answer_shapes import check_answer
+from explorer.runner.blockers import blocker, warning
 from explorer.runner.candidates import Candidates, GraphNeeded, candidates_for
 from explorer.runner.choices import ChoicesNeeded, ContextRejected
 from explorer.runner.events import Event, Outcome, Question, RunEvent
@@ -82,6 +83,9 @@ class Session:
             )
             report = self._ask_fitting_graph(project, target, lambda each: protocol.Rehearse(each, action))
             assert isinstance(report, protocol.RehearsalReport)
+            is_plain_resume = isinstance(self.action, Resume) and not (action.answers or action.results)
+            if is_plain_resume and (found := blocker(root)):
+                report.notes.insert(0, warning(found))
             later = ran_after(root, report.root_id)
             if ns:
                 later += [

@@ -23,6 +23,7 @@ ON_SCREEN: Wording = {
     Remedy.BY_POSITION: "If it words its question anew each time, answer again and press w in the rehearsal.",
     Remedy.REPLACE_RESULT: "Fix it, or press d to replace the result of {subject}.",
     Remedy.REPLAY_INSIDE: "Open the subgraph {subject} with Enter on its task, and press a on the step that asked.",
+    Remedy.MEND: "M on the thread mends it.",
     Remedy.EDIT_STATE: "Press f to correct it in a fork.",
     Remedy.RERUN: 'A fork (f) with "rerun finished tasks" starts it over.',
     Remedy.KEEP_SCHEDULE: 'A fork with "keep the schedule" asks no router.',
@@ -30,6 +31,6 @@ ON_SCREEN: Wording = {
     Remedy.RERUN_TASK: 'A fork with "rerun finished tasks" runs it again.',
     Remedy.RERUN_SUBGRAPH: 'A fork with "rerun finished tasks" restarts it.',
     Remedy.LEAVE_SUBGRAPH: "Escape leads there.",
-    Remedy.GIVE_SECRET: "Press r on that thread to type it.",
+    Remedy.GIVE_SECRET: "Press r on that thread to type {subject}.",
     Remedy.GIVE_WITHHELD: "To give it, reopen with --config {subject}=VALUE.",
 }

@@ -82,7 +82,7 @@ class Target(NamedTuple):
 
 
 class Edit(NamedTuple):
-    operation: Literal["set", "append", "remove"]
+    operation: Literal["set", "append", "insert", "remove"]
     path: list[str | int]
     path_text: str
     """The path as it was typed."""
@@ -105,6 +105,8 @@ class Action(NamedTuple):
     """What the user saw under each key that an edit's path leads into."""
     as_node: str | None
     keep_schedule: bool
+    keep_questions: bool
+    ask_again: list[str]
     rerun: bool
     new_thread: str | None
     run: bool

@@ -30,6 +30,7 @@ class Remedy(Enum):
     BY_POSITION = "If it words its question anew each time, answer with by_position=True."
     REPLACE_RESULT = 'Fix it, or replace the result with results={{"{subject}": …}}.'
     REPLAY_INSIDE = "Replay its own checkpoint, inside the subgraph {subject}."
+    MEND = "`Thread.mend` repairs it."
     EDIT_STATE = "Correct it with a fork."
     RERUN = "A fork with rerun=True starts it over."
     KEEP_SCHEDULE = "keep_schedule=True asks no router."

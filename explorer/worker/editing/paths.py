@@ -29,6 +29,8 @@ def edit_value(old: Any, seen: Any, hint: Any, path: list[Any], edit: Edit) -> E
     if isinstance(old, RootModel) and (path[0] != "root" or isinstance(old.root, dict)):
         return _edit_root(old, seen, path, edit)
     seen, is_last = comparable(seen, old), len(path) == 1
+    if is_last and edit.operation == "insert":
+        return _insert(old, seen, hint, path[0], edit.text)
     key, seen_key = locate(old, seen, path[0], may_add=is_last and edit.operation == "set")
     fields = fields_of(old)
     items = fields if fields is not None else _items(old)
@@ -51,6 +53,20 @@ def edit_value(old: Any, seen: Any, hint: Any, path: list[Any], edit: Edit) -> E
     if isinstance(old, SETS) and was_seen in seen:  # an earlier edit gave another place the same item
         return Edited(type(old)([*items.values(), key]), seen)
     return Edited(items if isinstance(old, dict) else type(old)(items.values()), seen)
+
+
+def _insert(old: Any, seen: Any, hint: Any, part: Any, text: str) -> Edited:
+    """Before the item at `part`. One past the last item is the end of the list."""
+    if not isinstance(old, SEQUENCES) or isinstance(old, SETS) or fields_of(old) is not None:
+        raise Refused("only a list has places to insert at")
+    is_end = part == len(old) and (seen is MISSING or len(seen) == len(old))
+    position = part if is_end else locate(old, seen, part, may_add=False).key
+    items, item_hint = list(old), hint_of_item(hint, old, 0)
+    like = items[min(position, len(items) - 1)] if items else MISSING
+    items.insert(position, rebuild(parse(text, like, item_hint), MISSING, item_hint, like))
+    if seen is not MISSING:
+        seen = [*seen[:position], shown(items[position]), *seen[position:]]
+    return Edited(type(old)(items), seen)
 
 
 def _items(container: Any) -> dict[Any, Any]:

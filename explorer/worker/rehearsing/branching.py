@@ -14,6 +14,7 @@ from ..graphs.snapshot import Snapshot, Task, interrupt_id, read_snapshot
 from ..graphs.thread import LoadedThread
 from ..saving.content import content, same
 from .deriving import Derived, derive
+from .questions import questions_at
 from .routers import completed_output
 
 
@@ -86,6 +87,23 @@ class Branching:
         if old.inner and (answers := old.stored(RESUME)):
             task.write([(RESUME, answers)])
 
+    def carry_questions(self, new: Snapshot, ask_again: Collection[str]) -> list[Any]:
+        """Hands on the answers, and the questions that wait, which it returns. `ask_again` lose their last answer."""
+        waiting = []
+        for task in new.tasks:
+            old = self.origins.get(task.id)
+            if old is None or task.output or _for_handler(old):
+                continue
+            questions = [asked for call in task.calls for asked in self.carry_questions(call, ask_again)]
+            answers = old.stored(RESUME)[: -1 if old.id in ask_again else None]
+            if old.id in ask_again or _is_asking(old):
+                own = {interrupt_id(old.ns, n): interrupt_id(task.ns, n) for n in range(len(answers) + 1)}
+                questions += [replace(asked, id=own[asked.id]) for asked in old.stored(INTERRUPT) if asked.id in own]
+            if rows := [row for row in ((INTERRUPT, questions), (RESUME, answers)) if row[1]]:
+                task.write(rows)
+            waiting += questions
+        return waiting
+
     def carry_calls_before(self, ns: str, owner: Task) -> None:
         """The subgraphs that a task had finished before it called this one do not run again."""
         for call in takewhile(lambda call: call.ns != ns, self.origins[owner.id].calls):
@@ -117,6 +135,11 @@ class Branching:
                 self.place(read_snapshot(self.thread, name, earlier[0].checkpoint["id"]))
             else:
                 self.thread.saver.put(place, empty_checkpoint(), {"source": "fork", "step": -2, "parents": {}}, {})
+
+
+def _is_asking(task: Task) -> bool:
+    """Its last question has no answer yet."""
+    return any(question.task is task and question.is_waiting for question in questions_at(task.snapshot))
 
 
 def _for_handler(task: Task) -> list[tuple[str, Any]]:

@@ -13,7 +13,7 @@ from ..remedies import Advice, Remedy
 from ..saving.database import Database
 from .branching import Branching, owners_of
 from .deriving import Derived, derive, rows_for, same_schedule
-from .questions import assign, correct_position, follows_another, questions_at
+from .questions import assign, correct_position, follows_another, questions_at, waiting_at
 from .staged_action import StagedAction
 
 
@@ -64,11 +64,21 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
             plan.notes.append(
                 Advice(f"A result of {', '.join(sorted(dropped))} is dropped, since its task is no longer due.")
             )
+        if action.keep_questions:
+            _keep_questions(branching, root, action.ask_again)
     _answer_again(plan, plan.edited)
     plan.head = read_snapshot(thread) if thread.saver.writes or owners else plan.edited
     if kind == "replay" and not plan.head.tasks:
         raise Refused("Nothing runs after this checkpoint. Replay an earlier one.")
     return plan
+
+
+def _keep_questions(branching: Branching, old: Snapshot, ask_again: list[str]) -> None:
+    waiting = [question for question in waiting_at(old) if not question.may_hold_an_answer]
+    carried = branching.carry_questions(read_snapshot(branching.thread), ask_again)
+    if len(carried) < len(waiting):
+        lost = next((question for question in waiting if question.position is None), waiting[0])
+        raise Refused(f"The question from inside {lost.task.label} would not survive a fork. Answer it first.")
 
 
 def _stand_ins(start: Snapshot, as_node: str | None) -> list[Task]:

@@ -75,8 +75,7 @@ def _repair_routes(plan: StagedAction, replaced: list[Task]) -> dict[Task, Task]
 
 def _task_named(start: Snapshot, target: str | None) -> Task:
     stuck = [task for task in start.all_tasks() if not task.output or lacks_route(task)]
-    if not stuck:
-        raise Refused("Every task has its result already.", Remedy.RERUN)
+    stuck = stuck or start.tasks  # all finished, yet the step was not stored: one of their results may be why
     found = [task for task in stuck if target in (task.name, task.label)]
     found = found or [task for task in stuck if begins(task.id, target)]
     if len(found) != 1:

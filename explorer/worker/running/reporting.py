@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -18,8 +19,10 @@ from ..wire import Wire
 class TaskReporter(BaseCallbackHandler):
     run_inline = True
 
-    def __init__(self, wire: Wire) -> None:
-        self._wire = wire
+    def __init__(self, wire: Wire, can_store: Callable[[Any], bool] = lambda output: True) -> None:
+        self._wire, self._can_store = wire, can_store
+        self._doubtful: dict[str, UUID] = {}
+        """The tasks that have returned something which the saver may refuse."""
         self._tasks: dict[UUID, tuple[TaskStarted, float]] = {}
         self._models: dict[UUID, TaskStarted] = {}
         self._streamed: set[UUID] = set()
@@ -33,7 +36,26 @@ class TaskReporter(BaseCallbackHandler):
             self._wire.send(task)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        self._end(run_id, TaskFinished)
+        if run_id in self._tasks and not self._can_store(outputs):
+            self._doubtful[self._tasks[run_id][0].task_id] = run_id
+        else:
+            self._end(run_id, TaskFinished)
+
+    def settle(self, task_id: str | None, problem: str | None) -> str | None:
+        """Ends a task that waited for its output to be stored, by default the latest. Returns its name."""
+        if (run_id := self._doubtful.pop(task_id or next(reversed(self._doubtful), ""), None)) is None:
+            return None
+        name = self._tasks[run_id][0].name
+        if problem:
+            self._end(run_id, TaskFailed, error=problem, traceback="")
+        else:
+            self._end(run_id, TaskFinished)
+        return name
+
+    def settle_rest(self) -> None:
+        """Those of a subgraph that has no checkpointer."""
+        for task_id in list(self._doubtful):
+            self.settle(task_id, None)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         if run_id not in self._tasks:

@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 from langchain_core.runnables.config import merge_configs
@@ -29,6 +30,7 @@ from .pausing import Paused, PausingSaver
 from .reporting import TaskReporter
 from .siblings import finishing_siblings
 from .storing import copy_history, store
+from .unstorable import ExplainingSaver, can_store
 
 
 def carry_out(plan: StagedAction, database: Database, request: Run, wire: Wire) -> RunReport:
@@ -44,6 +46,7 @@ def carry_out(plan: StagedAction, database: Database, request: Run, wire: Wire) 
         except (Exception, SystemExit) as error:  # also a `Refused`: by now, something may have been written
             is_told = error in run.reporter.errors or isinstance(error, Refused)
             outcome = RunReport("failed", error=describe(error), traceback="" if is_told else users_traceback(error))
+        run.reporter.settle_rest()
         sys.stdout.flush()
         outcome = _collision(run.writer) or outcome
         head_id = _with_fresh_heads(run.thread).heads.head_id()
@@ -64,10 +67,13 @@ def _collision(writer: SoleWriter) -> RunReport | None:
 class _Run:
     def __init__(self, plan: StagedAction, database: Database, writer: SoleWriter, request: Run, wire: Wire) -> None:
         action, rehearsal = plan.action, plan.start.thread
-        self.plan, self.writer, self.reporter = plan, writer, TaskReporter(wire)
+        self.plan, self.writer = plan, writer
+        self.reporter = TaskReporter(wire, partial(can_store, rehearsal.serde))
         self.thread = replace(rehearsal, thread_id=writer.thread_id, saver=StagedSaver(rehearsal.saver.base))
         self.until = [*action.until, *request.stop_before]
-        self.answers = Answers(writer, database, writer.thread_id, by_position=action.by_position)
+        self.answers = Answers(
+            ExplainingSaver(writer, self.reporter.settle), database, writer.thread_id, by_position=action.by_position
+        )
         self.saver = PausingSaver(self.answers, wire, max_steps=request.max_steps, single_step=action.step)
         self._options = {key: value for key, value in request.given_config.items() if key in RUN_OPTIONS}
 

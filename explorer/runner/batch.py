@@ -1,0 +1,161 @@
+"""One action for each of many threads: all are rehearsed and shown, and then carried out a few at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from explorer.errors import Advice, Cancelled, Refusal, Remedy, ThreadMoved, Wording
+from explorer.history import times
+from explorer.history.threads import ThreadSummary, describe_threads
+from explorer.runner.actions import Action
+from explorer.runner.activity import StillActive
+from explorer.runner.candidates import GraphNeeded
+from explorer.runner.choices import ChoicesNeeded
+from explorer.runner.events import Outcome
+from explorer.runner.process import Workers
+from explorer.runner.rehearsal import Rehearsal
+from explorer.runner.session import CANCELLED, Session
+from explorer.runner.settings import Settings
+from explorer.storage import open_store
+from explorer.storage.store import Store
+
+JOBS = 4
+
+Progress = Callable[[int, int], object]
+
+
+class Planned(NamedTuple):
+    thread: ThreadSummary
+    rehearsal: Rehearsal
+
+
+class Skipped(NamedTuple):
+    thread_id: str
+    reason: Advice
+    more: tuple[Advice, ...] = ()
+    """Further reasons, as when several choices are open."""
+
+    def worded(self, wording: Wording) -> str:
+        return "\n".join(each.worded(wording) for each in (self.reason, *self.more))
+
+
+def _skipped(thread: ThreadSummary, refusal: Refusal) -> Skipped:
+    return Skipped(thread.thread_id, refusal.advice[0], refusal.advice[1:])
+
+
+@dataclass
+class BatchRehearsal:
+    """Threads that need nothing are in neither list."""
+
+    to_run: list[Planned] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+class Batch:
+    """Used like a `Session`: `plan`, then `run`, with `cancel` and `close` from any thread.
+
+    A subclass says which threads there are, and what to do with each.
+    """
+
+    def __init__(self, location: str, settings: Settings, *, jobs: int = JOBS, workers: Workers | None = None) -> None:
+        self.location, self.settings, self._jobs = location, settings, jobs
+        self._workers, self._owns_workers = workers or Workers(), workers is None
+        self._sessions: set[Session] = set()
+        self._cancelled = False
+
+    def threads(self, store: Store) -> Sequence[ThreadSummary]:
+        raise NotImplementedError
+
+    def action_for(self, store: Store, thread: ThreadSummary) -> Action:
+        """A `Refusal` skips the thread."""
+        raise NotImplementedError
+
+    def vet(self, rehearsal: Rehearsal) -> None:
+        """Likewise."""
+
+    def plan(self, progress: Progress = lambda done, total: None) -> BatchRehearsal:
+        """Rehearses each thread that might run, and writes nothing.
+
+        Raises `GraphNeeded` or `ChoicesNeeded` if that holds for all of them.
+        """
+        plan = BatchRehearsal()
+        misfits: list[Refusal] = []
+        tried = 0
+        with closing(open_store(self.location)) as store:
+            threads = self.threads(store)
+            for done, thread in enumerate(threads, 1):
+                try:
+                    action = self.action_for(store, thread)
+                    tried += 1
+                    with self._session(action) as session:
+                        plan.to_run.append(Planned(thread, self._rehearse(session)))
+                except StillActive:
+                    idle = times.duration(self.settings.idle.total_seconds())
+                    reason = f"It was active in the last {idle}, so another process may still own it."
+                    plan.skipped.append(Skipped(thread.thread_id, Advice(reason, Remedy.INCLUDE_ACTIVE)))
+                    tried -= 1
+                except Refusal as refusal:
+                    plan.skipped.append(_skipped(thread, refusal))
+                    misfits += [refusal] if isinstance(refusal, GraphNeeded | ChoicesNeeded) else []
+                if self._cancelled:
+                    raise Cancelled(CANCELLED)
+                progress(done, len(threads))
+        if misfits and len(misfits) == tried:
+            raise next((misfit for misfit in misfits if isinstance(misfit, ChoicesNeeded)), misfits[0])
+        return plan
+
+    def _session(self, action: Action) -> Session:
+        session = Session(self.location, action, self.settings, self._workers)
+        self._sessions.add(session)
+        return session
+
+    def _rehearse(self, session: Session) -> Rehearsal:
+        rehearsal = session.rehearse()
+        self.vet(rehearsal)
+        return rehearsal
+
+    def run(self, plan: BatchRehearsal) -> Iterator[Outcome | Skipped]:
+        """A result for each planned thread, as it ends."""
+        with ThreadPoolExecutor(self._jobs) as pool:
+            futures = [pool.submit(self._carry_out, thread, found.action) for thread, found in plan.to_run]
+            try:
+                yield from (future.result() for future in as_completed(futures))
+            finally:
+                if not all(future.done() for future in futures):
+                    self.close()
+
+    def _carry_out(self, thread: ThreadSummary, action: Action) -> Outcome | Skipped:
+        try:
+            if self._cancelled:
+                raise Cancelled("Cancelled before it began.")
+            with closing(open_store(self.location)) as store:
+                if describe_threads(store, store.thread_keys([thread.thread_id])) != [thread]:
+                    raise ThreadMoved("It has moved since the plan was made.")
+            with self._session(action) as session:
+                if self._cancelled:
+                    raise Cancelled("Cancelled before it began.")
+                self._rehearse(session)
+                return next(event for event in session.run() if isinstance(event, Outcome))
+        except Refusal as refusal:
+            return _skipped(thread, refusal)
+
+    def cancel(self) -> None:
+        """Starts no more threads, and stops the others at their next checkpoints. A second call kills them."""
+        self._cancelled = True
+        for session in list(self._sessions):
+            session.cancel()
+
+    def close(self) -> None:
+        self._cancelled = True
+        for session in list(self._sessions):
+            session.close()
+        if self._owns_workers:
+            self._workers.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
