@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from explorer.analysis.authors import Sighting, authors, authors_with_leaks, writing_tools
+from explorer.errors import CannotRead, NotFound
 from explorer.history import delta
-from explorer.history.channels import NULL_TASK, START
+from explorer.history.state import State
 from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
-from explorer.history.tasks import EDIT
-from explorer.values.decode import decode
-from explorer.values.model import ABSENT, Opaque, Value, is_unreadable, item_id, same
-from explorer.values.paths import Path, child, resolve
+from explorer.values.files import FILES
+from explorer.values.model import ABSENT, Hidden, Opaque, Value, is_unreadable, item_id, same
+from explorer.values.paths import Path, child, format_path, resolve
 
 
 class Change(NamedTuple):
@@ -27,13 +28,8 @@ class Change(NamedTuple):
     """The caveat of a DeltaChannel whose value, here or just before, depends on its reducer."""
     other_branch: tuple[str, ...] = ()
     """Those of `nodes` that wrote on another branch. Some releases of LangGraph let that leak into a DeltaChannel."""
-
-
-class _Sighting(NamedTuple):
-    step: Step
-    path: Path
-    trail: list[Value]
-    """The value at each part of the path."""
+    tools: tuple[str, ...] = ()
+    """For an agent's files, the tools that wrote the value."""
 
 
 def blame(
@@ -41,23 +37,63 @@ def blame(
 ) -> Iterator[Change]:
     """Newest first, along the ancestors of `start`. `on_step` may raise to cancel."""
     tree = reader.readable(start).tree
-    resolve(tree, path)
-    ids = _ids_along(tree, path)
-    newer: _Sighting | None = None
+    _resolve(reader.read(start), path)
+    steps, channel = list(reader.timeline.ancestors(start)), str(path[0])
+    is_raw = delta.is_unfolded(tree[channel]) and len(path) > 1
+    snapshot = next((s for s in steps if channel in s.filled), None) if is_raw and path[1] == "snapshot" else None
+    if snapshot and same(tree[channel]["snapshot"], reader.read(snapshot).values.get(channel)):
+        yield from blame(reader, snapshot, (channel, *path[2:]), on_step)
+        return
+    ids, exact = _ids_along(tree, path), ABSENT
+    newer: Sighting | None = None
     skipped: list[Change] = []
-    for step, value in reader.channel_at(list(reader.timeline.ancestors(start)), str(path[0])):
+    for step, value in reader.channel_at(steps, channel):
         on_step()
         if isinstance(value, Opaque) and step.problem:
             skipped.append(Change(step, [], value, path, value))
             continue
-        older = _follow(step, value, path, ids)
-        if newer and not same(newer.trail[-1], older.trail[-1]):
+        if reader.guessed_writes(step, channel):
+            value = delta.spelled_like(value, exact)
+        else:
+            exact = value
+        older = _follow(step, value, path, ids, is_raw=is_raw)
+        if newer and not same(newer.trail[-1], older.trail[-1]) and not _only_took_a_snapshot(newer, older):
             yield _change(reader, newer, older, skipped)
         yield from skipped
         newer, skipped = older, []
+        if is_raw and not delta.is_unfolded(value):  # the writes before a snapshot are numbered anew
+            break
     if newer and newer.trail[-1] is not ABSENT:
         yield _change(reader, newer, None, skipped)
     yield from skipped
+
+
+def _resolve(state: State, path: Path) -> Value:
+    """Without its reducer, a DeltaChannel may well hold what is not found in it."""
+    try:
+        return resolve(state.tree, path)
+    except NotFound:
+        if (key := str(path[0])) not in state.guessed or _is_in_raw_writes(state.values[key], path):
+            raise
+    value, name = state.values[key], format_path([key])
+    hint = f" Its writes are at {name}.writes." if delta.is_unfolded(value) else " By that guess, it is not there."
+    raise CannotRead(f"{format_path(path)} is unknown here, because {name} is {delta.caveat(value)}.{hint}")
+
+
+def _is_in_raw_writes(value: Value, path: Path) -> bool:
+    return delta.is_unfolded(value) and path[1] in value
+
+
+def _only_took_a_snapshot(newer: Sighting, older: Sighting) -> bool:
+    """Whether raw writes became a snapshot in a step that wrote nothing there, such as a replay."""
+    step, parent, channel = newer.step, older.step, str(newer.path[0])
+    if delta.are_comparable(newer.trail[0], older.trail[0]) or channel in parent.pending_edits:
+        return False
+    if parent.step is None or (step.parent_checkpoint_id, step.step) != (parent.checkpoint_id, parent.step + 1):
+        return False
+    if step.source == "loop":
+        return all(task.writes and channel not in task.writes for task in parent.all_tasks)
+    return step.source == "input" or (step.source == "fork" and step.next == parent.next)
 
 
 def previous_change(reader: StateReader, step: Step, path: Path) -> tuple[Step, Path] | None:
@@ -67,11 +103,19 @@ def previous_change(reader: StateReader, step: Step, path: Path) -> tuple[Step, 
 def next_change(reader: StateReader, step: Step, path: Path) -> tuple[Step, Path] | None:
     """On the newest branch that goes through `step`."""
     tree = reader.readable(step).tree
-    value, ids = resolve(tree, path), _ids_along(tree, path)
+    _resolve(reader.read(step), path)
+    ids, first = _ids_along(tree, path), tree[str(path[0])]
+    is_raw = delta.is_unfolded(first)
+    last = _follow(step, first, path, ids, is_raw=is_raw)
     for later, channel in reader.channel_at(reader.timeline.descendants(step), str(path[0])):
-        sighting = _follow(later, channel, path, ids)
-        if not same(sighting.trail[-1], value):
+        if is_raw and len(path) > 1 and not delta.is_unfolded(channel):
+            break  # a write never changes, and the snapshot has taken it in
+        if reader.guessed_writes(last.step, str(path[0])) and path[0] in later.filled:
+            last = _follow(last.step, delta.spelled_like(last.trail[0], channel), path, ids, is_raw=is_raw)
+        sighting = _follow(later, channel, path, ids, is_raw=is_raw)
+        if not same(sighting.trail[-1], last.trail[-1]) and not _only_took_a_snapshot(sighting, last):
             return later, sighting.path
+        last = sighting
     return None
 
 
@@ -86,8 +130,11 @@ def _ids_along(value: Value, path: Path) -> list[object]:
     return ids
 
 
-def _follow(step: Step, value: Value, path: Path, ids: list[object]) -> _Sighting:
+def _follow(step: Step, value: Value, path: Path, ids: list[object], *, is_raw: bool) -> Sighting:
+    """`is_raw` says that the path leads into a DeltaChannel's writes, and not into the value that they make."""
     parts, trail = [path[0]], [value]
+    if delta.is_unfolded(value) and not is_raw:
+        value = Hidden.behind(delta.NO_REDUCER, (id(value.get("snapshot")), len(value["writes"])))
     for part, wanted in zip(path[1:], ids[1:], strict=True):
         found = child(value, part)
         if is_unreadable(value):
@@ -98,107 +145,21 @@ def _follow(step: Step, value: Value, path: Path, ids: list[object]) -> _Sightin
         value = found
         parts.append(part)
         trail.append(value)
-    return _Sighting(step, tuple(parts), trail)
+    return Sighting(step, tuple(parts), trail)
 
 
-def _change(reader: StateReader, newer: _Sighting, older: _Sighting | None, skipped: list[Change]) -> Change:
+def _change(reader: StateReader, newer: Sighting, older: Sighting | None, skipped: list[Change]) -> Change:
     sides, channel = [newer, older] if older else [newer], str(newer.path[0])
     around = [side.trail[-1] for side in sides] + [change.value for change in skipped]
     # A value that appears or goes has changed, even if it cannot be read.
     is_certain = not skipped and (older is None or any(value is ABSENT for value in around))
     unreadable = None if is_certain else next(filter(is_unreadable, around), None)
     guess = next((delta.caveat(side.trail[0]) for side in sides if reader.guessed_writes(side.step, channel)), "")
-    nodes, leaked = (older and _with_leaks(reader, newer, older)) or (_authors(reader, newer, older), ())
-    return Change(newer.step, nodes, newer.trail[-1], newer.path, unreadable, guess, leaked)
-
-
-def _with_leaks(reader: StateReader, newer: _Sighting, older: _Sighting) -> tuple[list[str], tuple[str, ...]] | None:
-    """A DeltaChannel takes in every write at the parent, also those of its other children. None if there are none."""
-    step, parent, channel = newer.step, older.step, str(newer.path[0])
-    if (
-        channel in step.filled
-        or step.parent_checkpoint_id != parent.checkpoint_id
-        or not reader.guessed_writes(step, channel)
-    ):
-        return None
-    tasks = {task.id: task for task in parent.all_tasks if channel in task.writes}
-    edits = {task_id for task_id, task in tasks.items() if task.name == EDIT}
-    if step.source == "loop":
-        foreign = edits
-    elif step.source == "update":
-        # An edit that counts as made by a due node is stored under that node's task, unless the node has run.
-        went_on = any(
-            one.parent_checkpoint_id == step.parent_checkpoint_id and one.source == "loop"
-            for one in reader.timeline.steps
-        )
-        foreign = tasks.keys() - edits if edits or went_on else set()
-    else:
-        is_copy = step.source == "fork" and step.next != parent.next  # which stands in for a child of the parent
-        foreign = set() if is_copy else set(tasks)
-    if not foreign:
-        return None
-    rows = [row for row in reader.writes_to([parent], channel).get(parent.checkpoint_id, ()) if row.task_id in tasks]
-    holding = [row for row in rows if len(newer.path) > 1 and _holds(decode(row.type, row.data), newer, older)]
-    names = {row.task_id: _author(tasks[row.task_id].name) for row in holding or rows if tasks[row.task_id].name}
-    leaked = (name for task_id, name in names.items() if task_id in foreign)
-    return list(dict.fromkeys(names.values())), tuple(dict.fromkeys(leaked))
-
-
-def _author(task_name: str | None) -> str:
-    return {START: "input", EDIT: "edit"}.get(str(task_name), str(task_name))
-
-
-def _authors(reader: StateReader, newer: _Sighting, older: _Sighting | None) -> list[str]:
-    step = _original(reader, newer) if newer.step.source == "fork" else newer.step
-    if step.parent_checkpoint_id != (older and older.step.checkpoint_id):
-        return ["edit"] if older and step.source == "update" else []
-    if step.source == "input":
-        return ["input"]
-    if step.source in ("update", "fork"):
-        return ["edit"]
-    # With durability="exit", the steps between the two left no rows.
-    if older is None or (older.step.step is not None and step.step != older.step.step + 1):
-        return []
-    return _writers(reader, newer, older)
-
-
-def _original(reader: StateReader, copy: _Sighting) -> Step:
-    """A copy has its original's parent, and so seems to make the same changes."""
-    steps = reader.timeline.load()
-    siblings = [
-        step
-        for step in reversed(steps)
-        if step.parent_checkpoint_id == copy.step.parent_checkpoint_id and step.source != "fork"
-    ]
-    values = reader.channel_at(siblings, str(copy.path[0]))
-    return next((step for step, value in values if same(value, copy.trail[0])), copy.step)
-
-
-def _writers(reader: StateReader, newer: _Sighting, older: _Sighting) -> list[str]:
-    parent, channel = older.step, str(newer.path[0])
-    # The rows of an edit made here belong to its own branch, and not to this child.
-    writers = {task.id: task.name for task in parent.all_tasks if channel in task.writes and task.name != EDIT}
-    if channel in parent.pending_edits:
-        writers[NULL_TASK] = "edit"
-    # A cached task, for one, finishes without storing its output.
-    silent = {str(task.name) for task in parent.tasks if task.status == "done" and not task.writes}
-    if len(writers) + len(silent) > 1 and len(newer.path) > 1:
-        rows = reader.writes_to([parent], channel).get(parent.checkpoint_id, ())
-        holding = {row.task_id for row in rows if _holds(decode(row.type, row.data), newer, older)}
-        if holding & writers.keys() or silent:
-            writers = {task_id: name for task_id, name in writers.items() if task_id in holding}
-    names = writers.values() or (silent if len(silent) == 1 else ())
-    return list(dict.fromkeys(_author(name) for name in names if name))
-
-
-def _holds(written: Value, newer: _Sighting, older: _Sighting) -> bool:
-    """Whether a task's write is the source of the item, or of the entry, that the path leads through."""
-    if delta.is_unfolded(newer.trail[0]):
-        return len(newer.path) < 3 or same(written, newer.trail[2])
-    item = older.trail[1] if newer.trail[1] is ABSENT else newer.trail[1]
-    if isinstance(newer.trail[0], list):
-        wanted = item_id(item)
-        candidates = written if isinstance(written, list) else [written]
-        return any(same(one, item) or (wanted is not None and item_id(one) == wanted) for one in candidates)
-    entry = child(written, newer.path[1])
-    return entry is not ABSENT and (isinstance(entry, dict | list) or newer.trail[1] is ABSENT or same(entry, item))
+    nodes, leaked = (older and authors_with_leaks(reader, newer, older)) or (authors(reader, newer, older), ())
+    if older and older.trail[-1] is not ABSENT and not delta.are_comparable(newer.trail[0], older.trail[0]):
+        # An edit stores a snapshot of every DeltaChannel, also of those that it leaves alone.
+        unreadable, nodes = delta.NO_REDUCER, [] if newer.step.source in ("update", "fork") else nodes
+    tools = (
+        writing_tools(reader, newer, older) if older and channel == FILES and nodes not in (["edit"], ["input"]) else ()
+    )
+    return Change(newer.step, nodes, newer.trail[-1], newer.path, unreadable, guess, leaked, tools)

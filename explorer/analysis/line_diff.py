@@ -1,6 +1,5 @@
 """What differs between two long texts, line by line."""
 
-import textwrap
 from collections.abc import Iterator
 
 from explorer.analysis.alignment import runs
@@ -10,8 +9,8 @@ _MOST_COMPARED = 200_000  # characters
 _BLOCK = 4096
 
 
-def line_diff(before: str, after: str, width: int) -> Iterator[tuple[str, str]]:
-    """Lines, wrapped to `width` and marked `-`, `+` or ` `, and a `…` line for each long unchanged run."""
+def line_diff(before: str, after: str) -> Iterator[tuple[str, str]]:
+    """Lines marked `-`, `+` or ` `, and a `…` line for each long unchanged run."""
     start, end = _common_blocks(before, after), 0
     if start:
         yield "…", f"{start:,} unchanged characters"
@@ -19,7 +18,7 @@ def line_diff(before: str, after: str, width: int) -> Iterator[tuple[str, str]]:
         end += _BLOCK
     end = max(end - _BLOCK, 0)
     old, new = (text[start : min(len(text) - end, start + _MOST_COMPARED)].split("\n") for text in (before, after))
-    yield from _compare(old, new, width)
+    yield from _compare(old, new)
     if max(len(before), len(after)) - end - start > _MOST_COMPARED:
         yield "…", f"cut off after {_MOST_COMPARED:,} characters"
     elif end:
@@ -38,14 +37,9 @@ def _common_blocks(before: str, after: str) -> int:
     return start - _BLOCK if start > 4 * _BLOCK else 0
 
 
-def _compare(old: list[str], new: list[str], width: int) -> Iterator[tuple[str, str]]:
+def _compare(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
     def marked(mark: str, lines: list[str]) -> Iterator[tuple[str, str]]:
-        for line in lines:
-            fits = len(line) <= width
-            parts = (
-                [line] if fits else textwrap.wrap(line, max(width, 8), drop_whitespace=False, replace_whitespace=False)
-            )
-            yield from ((mark, part) for part in parts)
+        return ((mark, line) for line in lines)
 
     for is_equal, old_run, new_run in runs(old, new):
         a, b, c, d = old_run.start, old_run.stop, new_run.start, new_run.stop

@@ -11,13 +11,29 @@ from explorer.cli.output import json_option, ns_option, opened, print_json_list,
 @click.command()
 @click.argument("db")
 @click.argument("thread")
-@click.argument("a")
+@click.argument("a", required=False)
 @click.argument("b", required=False)
+@click.option("--with", "other", metavar="THREAD", help="Compare with this thread, which holds B.")
+@click.option("--with-ns", "other_ns", metavar="NS", help="The namespace that holds B, if it is not that of A.")
 @ns_option
 @json_option
-def diff(db: str, thread: str, a: str, b: str | None, ns: str, as_json: bool) -> None:
-    """Show what changed from checkpoint A to B; with A alone, from its parent to it."""
-    comparison = opened(db).history(thread, ns).compare(a, b)
+def diff(
+    db: str, thread: str, a: str | None, b: str | None, other: str | None, other_ns: str | None, ns: str, as_json: bool
+) -> None:
+    """Show what changed from checkpoint A to B; with A alone, from its parent to it.
+
+    Between two threads, A and B are by default their heads.
+    """
+    is_across = other is not None or other_ns is not None
+    if a is None and not is_across:
+        raise click.UsageError("Give a checkpoint, or another thread with --with.")
+    database = opened(db)
+    history = database.history(thread, ns)
+    if is_across:
+        others = database.history(thread if other is None else other, ns if other_ns is None else other_ns)
+        comparison = history.compare(a or history.head, others.find(b) if b else others.head)
+    else:
+        comparison = history.compare(str(a), b)
     if as_json:
         print_json_list(comparison_documents(comparison))
         return

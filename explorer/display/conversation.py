@@ -9,12 +9,14 @@ from explorer.display.values import contents, guess_notes, value_node
 from explorer.history.channels import START
 from explorer.history.state import State
 from explorer.values import messages
+from explorer.values.message_size import size_of
 from explorer.values.model import Value, is_unreadable
 from explorer.values.paths import Path, format_path, lookup
 from explorer.values.preview import byte_size, counted, preview
 
 _COLOURS = {"human": "cyan", "ai": "green", "system": "magenta", "tool": "yellow"}
 _LISTED, _OPEN = 200, 12
+_LARGE = 10_000  # bytes, about 2,500 tokens
 
 
 def conversation_nodes(state: State) -> list[Node]:
@@ -79,13 +81,17 @@ class _Conversation:
         def title() -> Text:
             name = f" {message['name']}" if message.get("name") else ""
             speaker = safe_text(f"{role}{name}"[:200], f"bold {_COLOURS.get(role, 'blue')}")
-            line = Text.assemble(speaker, (f"  [{index}]{_tokens([message], '  ')}", "dim"))
+            line = Text.assemble(speaker, (f"  [{index}]  ", "dim"), _size(size_of(message)))
+            line.append(_tokens([message], "  "), "dim")
             if any(result is None for _, result in self._calls.get(index, ())):
                 line.append("  ⚠ no result", "yellow")
             return line
 
         def label() -> Text:
-            return title() + safe_text(" " + preview(message).partition(":")[2], "dim")
+            # A closed message hides its results, and a large one must still be seen.
+            results = sum(size_of(self._items[at]) for _, at in self._calls.get(index, ()) if at is not None)
+            large = Text("  ← ", "yellow") + _size(results) if results >= _LARGE else Text()
+            return title() + large + safe_text(" " + preview(message).partition(":")[2], "dim")
 
         def body(width: int) -> list[Node]:
             calls = [self._call(index, position, *pair) for position, pair in enumerate(self._calls.get(index, ()))]
@@ -107,7 +113,8 @@ class _Conversation:
     def _result(self, index: int) -> Node:
         message, path = self._items[index], (*self._path, index)
         failed = message.get("status") == "error"
-        mark = Text("← error " if failed else "← ", "red" if failed else "yellow")
+        arrow = ("← error ", "red") if failed else ("← ", "yellow")
+        mark = Text.assemble(arrow, _size(size_of(message)), "  ")
         label = Text.assemble(mark, safe_text(preview(message).partition(":")[2].lstrip()))
         return Node(
             "result",
@@ -117,6 +124,10 @@ class _Conversation:
             path=path,
             open_label=lambda: mark,
         )
+
+
+def _size(size: int) -> Text:
+    return Text.assemble((byte_size(size), "bold reverse yellow" if size >= _LARGE else "dim"))
 
 
 def _tokens(items: list[Value], lead: str) -> str:

@@ -1,4 +1,4 @@
-"""Differences as outline nodes, with a line diff under long text, and the words for the changes that blame finds."""
+"""Differences as outline nodes, with a word diff under long text, and the words for the changes that blame finds."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -6,16 +6,18 @@ from itertools import islice
 from rich.text import Text
 
 from explorer.analysis.blame import Change
-from explorer.analysis.diff import Comparison, Difference
-from explorer.analysis.line_diff import line_diff
+from explorer.analysis.comparison import Comparison
+from explorer.analysis.diff import Difference
 from explorer.display.outline import Node, note, paged
 from explorer.display.text import safe_text
+from explorer.display.text_changes import changed_lines, changed_words
 from explorer.display.values import contents, guess_note, value_node, value_text
+from explorer.history import delta
+from explorer.values.files import FILES, file_text
 from explorer.values.paths import format_path
 from explorer.values.preview import preview
 
 _MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow"), "unknown": ("?", "magenta")}
-_LINE_STYLES = {"+": "green", "-": "red", " ": "dim", "…": "dim italic"}
 _SHORT = 40
 _MOST_LISTED = 200_000
 _OPEN_UP_TO = 20
@@ -24,20 +26,21 @@ _OPEN_UP_TO = 20
 def comparison_nodes(comparison: Comparison, *, empty: str, heading: str = "") -> list[Node]:
     """`empty` is said where nothing differs, and `heading` where something does."""
     nodes = difference_nodes(comparison.differences)
+    empty += "" if comparison.is_exact else " Ids, timings and usage are not compared."
     first = [note(heading if nodes else empty)] if heading or not nodes else []
     return first + nodes + [guess_note(key, caveat) for key, caveat in comparison.guessed.items()]
 
 
 def authors_text(change: Change) -> str:
-    return (
-        ", ".join(f"{name} (other branch)" if name in change.other_branch else name for name in change.nodes)
-        or "unknown"
-    )
+    names = ", ".join(f"{name} (other branch)" if name in change.other_branch else name for name in change.nodes)
+    return f"{names} ({', '.join(change.tools)})" if change.tools else names or "unknown"
 
 
 def change_text(change: Change) -> Text:
     if change.unreadable is None:
         return value_text(change.value)
+    if change.unreadable == delta.NO_REDUCER:
+        return Text("(may have changed) ", "dim italic") + value_text(change.value)
     if change.value is change.unreadable:
         return value_text(change.value) + Text("  cannot be read, and may have changed here", "dim italic")
     return safe_text(f"(before: {change.unreadable}) ", "dim italic") + value_text(change.value)
@@ -57,13 +60,18 @@ def difference_nodes(differences: Iterable[Difference]) -> list[Node]:
 def _node(difference: Difference, *, is_open: bool) -> Node:
     path, kind, before, after = difference
     value = before if kind == "removed" else after
-    is_long_text = isinstance(before, str) and isinstance(after, str) and any(map(_is_long, (before, after)))
+    texts = _texts(difference)
+    is_long_text = texts is not None and any(map(_is_long, texts))
 
     def label() -> Text:
         mark, colour = _MARKS[kind]
         line = Text.assemble((f"{mark} ", colour), safe_text(format_path(path), "bold"), "  ")
         if is_long_text:
             return line
+        if words := texts and changed_words(*texts):
+            return line + words
+        if kind == "unknown" and any(map(delta.is_unfolded, (before, after))):
+            return line + Text("may differ: raw writes cannot be compared with a snapshot", "dim italic")
         if kind == "unknown":
             sides = " → ".join(dict.fromkeys(preview(side, 60) for side in (before, after)))
             return line + safe_text(sides, "magenta") + Text("  cannot be read, and may differ", "dim italic")
@@ -72,8 +80,8 @@ def _node(difference: Difference, *, is_open: bool) -> Node:
         return line + safe_text(preview(value), "red" if kind == "removed" else "green")
 
     def children(width: int) -> list[Node]:
-        if is_long_text:
-            return _changed_lines(before, after, width)
+        if texts and is_long_text:
+            return _changed_lines(*texts, width)
         if kind in ("changed", "unknown"):
             return [value_node("before", before), value_node("after", after)]
         return contents(value, width, None if kind == "removed" else path)
@@ -88,8 +96,13 @@ def _is_long(value: object) -> bool:
 
 
 def _changed_lines(before: str, after: str, width: int) -> list[Node]:
-    lines = list(line_diff(before, after, width - 2))
-    return paged(
-        range(len(lines)),
-        lambda n: Node(n, safe_text(f"{lines[n][0]} {lines[n][1].expandtabs(4)}", _LINE_STYLES[lines[n][0]])),
-    )
+    lines = list(changed_lines(before, after, width))
+    return paged(range(len(lines)), lambda n: Node(n, lines[n]))
+
+
+def _texts(difference: Difference) -> tuple[str, str] | None:
+    """Both sides, if they are texts. An edit turns a file's list of lines into one text."""
+    path, _, before, after = difference
+    if path[:1] == (FILES,) and path[2:] == ("content",):
+        before, after = file_text(before), file_text(after)
+    return (before, after) if isinstance(before, str) and isinstance(after, str) and before != after else None

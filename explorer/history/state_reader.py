@@ -35,12 +35,6 @@ class StateReader:
             self._states = dict([*self._states.items(), (step.checkpoint_id, state)][-_REMEMBERED:])
             return state
 
-    def read_pair(self, earlier: Step | None, later: Step) -> tuple[Value, Value]:
-        """The values of two steps to compare. Without an earlier one, everything counts as added."""
-        if earlier is None and later.parent_checkpoint_id:
-            raise CannotRead("The parent of this checkpoint is missing, so what changed is unknown.")
-        return self.readable(earlier).values if earlier else {}, self.readable(later).values
-
     def readable(self, step: Step) -> State:
         """Like `read`, but a checkpoint that cannot be read is refused, and does not pass for an empty one."""
         state = self.read(step)

@@ -29,8 +29,8 @@ def access(saver=None):
 
 class Window(TypedDict):
     messages: Annotated[list, DeltaChannel(lambda old, writes: [*old, *(m for write in writes for m in write)][-2:])]
-    files: Annotated[dict, DeltaChannel(lambda old, writes: old | {k: v for write in writes for k, v in write.items()})]
+    notes: Annotated[dict, DeltaChannel(lambda old, writes: old | {k: v for write in writes for k, v in write.items()})]
 
 
 def window(saver=None):
-    return one_step(Window, lambda _: {"messages": [AIMessage("ok")], "files": {"/a.md": {"content": "old"}}}, saver)
+    return one_step(Window, lambda _: {"messages": [AIMessage("ok")], "notes": {"/a.md": {"content": "old"}}}, saver)

@@ -141,14 +141,14 @@ def test_an_edit_never_follows_a_wrong_guess_at_a_reducer(app):
     assert [m["content"] for m in shown_values(app)["messages"]] == ["one", "ok", "two", "ok"]
     for edits in (["--remove", "messages[0]"], ["--append", "messages=x", "--set", "messages[1].content=y"]):
         assert "reducer gives 2 items, not 4" in app.refused("fork", *edits)
-    assert "shown as its writes" in app.refused("fork", "--set", 'files.writes[0]["/a.md"].content=x')
-    assert "writes of a DeltaChannel" in app.refused("fork", "--set", f"files={json.dumps(shown_values(app)['files'])}")
+    assert "shown as its writes" in app.refused("fork", "--set", 'notes.writes[0]["/a.md"].content=x')
+    assert "writes of a DeltaChannel" in app.refused("fork", "--set", f"notes={json.dumps(shown_values(app)['notes'])}")
 
     app.do("fork")  # as the refusals advise
     assert app.cli.json("show", app.location, "t")["guessed"] == []
-    app.do("fork", "--set", "messages[0].content=three", "--set", 'files["/a.md"].content=new')
+    app.do("fork", "--set", "messages[0].content=three", "--set", 'notes["/a.md"].content=new')
     assert [m.content for m in app.values()["messages"]] == ["three", "ok"]
-    assert app.values()["files"] == {"/a.md": {"content": "new"}}
+    assert app.values()["notes"] == {"/a.md": {"content": "new"}}
 
 
 def test_an_edit_follows_a_right_guess(app):

@@ -38,14 +38,14 @@ def test_differences(before, after, expected):
 def test_long_text_is_compared_by_line_with_the_unchanged_parts_folded():
     lines = [str(number) for number in range(20)]
     changed = [*lines[:10], "ten", *lines[11:]]
-    assert ["".join(line) for line in line_diff("\n".join(lines), "\n".join(changed), 80)] == [
+    assert ["".join(line) for line in line_diff("\n".join(lines), "\n".join(changed))] == [
         *("…8 unchanged lines", " 8", " 9", "-10", "+ten", " 11", " 12", "…7 unchanged lines")
     ]
 
 
 def test_a_change_deep_inside_a_huge_text_is_found():
     half = "line\n" * 1_000_000
-    assert [line for line in line_diff(f"{half}old\n{half}", f"{half}new\n{half}", 80) if line[0] in "+-"] == [
+    assert [line for line in line_diff(f"{half}old\n{half}", f"{half}new\n{half}") if line[0] in "+-"] == [
         ("-", "old"),
         ("+", "new"),
     ]

@@ -84,3 +84,33 @@ def test_the_screen_says_that_it_guesses(sqlite_database):
     tabs = [step for key in "432" for step in ("1", Miss(GUESS), key, See(GUESS))]
     app = explorer_on(sqlite_database.location, thread="t")
     drive(app, *tabs, "tab b", See("Who wrote messages"), See(GUESS), "escape f", See("Fork t"), See(GUESS))
+
+
+def test_raw_writes_against_a_snapshot_are_unknown(database, cli):
+    graph = delta_graph(database.saver, "numbers", concatenate, [[n] for n in range(1, 6)])
+    graph.invoke({"numbers": [0]}, config())
+    thread = (database.location, "t")
+    ids = [step["checkpoint_id"] for step in cli.json("history", *thread)]
+    kinds = [
+        [(found["kind"], found["path"]) for found in cli.json("diff", *thread, *steps)]
+        for steps in ([ids[0]], [ids[1]], [ids[2]], [ids[3], ids[0]])
+    ]
+    assert kinds == [[("added", "numbers.writes[1]")], *[[("unknown", "numbers")]] * 3]
+
+    refusal = cli.refusal("blame", *thread, "numbers[0]")
+    assert "reducer is not stored" in refusal
+    assert "There is no" not in refusal
+    assert [change["nodes"] for change in cli.json("blame", *thread, "numbers.writes[0]")] == [["n3"]]
+    for path in (["numbers[0]", "--at", ids[2]], ["numbers.snapshot[0]"]):
+        *unsure, first = cli.json("blame", *thread, *path)
+        assert [bool(change["unreadable"]) for change in unsure] == [True] * 3
+        assert first["nodes"] == ["input"]
+
+
+def test_the_snapshot_of_a_replay_is_no_change_of_raw_writes(database, cli):
+    graph = delta_graph(database.saver, "numbers", concatenate, [[1], [2]], frequency=100)
+    graph.invoke({"numbers": [0]}, config())
+    graph.invoke(None, list(graph.get_state_history(config()))[1].config)
+    [copy] = (step for step in cli.json("history", database.location, "t") if step["source"] == "fork")
+    changes = cli.json("blame", database.location, "t", "numbers", "--at", copy["checkpoint_id"])
+    assert [change["nodes"] for change in changes] == [["n0"], ["input"]]

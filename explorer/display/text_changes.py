@@ -1,0 +1,64 @@
+"""Changed text. Words are marked `[-old-]{+new+}`, as by git, so that they stand out without colour too."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from explorer.analysis.line_diff import line_diff
+from explorer.analysis.word_diff import Piece, word_diff
+from explorer.display.text import safe_text
+
+_LINE_STYLES = {"+": "green", "-": "red", "~": "yellow", " ": "dim", "…": "dim italic"}
+_WORD_MARKS = {"-": ("[-", "-]", "bold red"), "+": ("{+", "+}", "bold green")}
+_CONTEXT = 60  # characters on each side of a changed word
+_CONSOLE = Console(width=200, color_system=None)
+
+
+def changed_words(before: str, after: str) -> Text | None:
+    """Two short texts as one line, or None if they have little in common."""
+    pieces = word_diff(before, after)
+    return Text(" ").join(_marked(pieces)) if pieces else None
+
+
+def changed_lines(before: str, after: str, width: int) -> Iterator[Text]:
+    for mark, line in _lines(before, after):
+        for part in [line] if cell_len(line.plain) <= width - 2 else line.wrap(_CONSOLE, max(width - 2, 8)):
+            yield Text.assemble((f"{mark} ", _LINE_STYLES[mark]), part)
+
+
+def _lines(before: str, after: str) -> Iterator[tuple[str, Text]]:
+    for is_changed, group in groupby(line_diff(before, after), key=lambda line: line[0] in "+-"):
+        lines = list(group)
+        old, new = ("\n".join(text for mark, text in lines if mark == side) for side in "-+")
+        if is_changed and (pieces := word_diff(old, new)):
+            yield from (("~", line) for line in _marked(pieces))
+        else:
+            yield from ((mark, safe_text(text.expandtabs(4), _LINE_STYLES[mark])) for mark, text in lines)
+
+
+def _marked(pieces: list[Piece]) -> list[Text]:
+    lines = [Text()]
+    for position, (mark, text) in enumerate(pieces):
+        opening, closing, style = _WORD_MARKS.get(mark, ("", "", ""))
+        if mark == " ":
+            text = _shortened(text, is_first=position == 0, is_last=position == len(pieces) - 1)
+        elif not text.strip():  # a line break that came or went would leave nothing to see
+            text = text.replace("\n", "↵")
+        for number, part in enumerate(text.split("\n")):
+            lines += [Text()] if number else []
+            if part:
+                lines[-1].append_text(safe_text(opening + part.expandtabs(4) + closing, style))
+    return lines
+
+
+def _shortened(text: str, *, is_first: bool, is_last: bool) -> str:
+    """Unchanged text, cut down to the words beside the changes."""
+    if len(text) <= 3 * _CONTEXT:
+        return text
+    start = "" if is_first else re.sub(r"\w{1,20}\Z", "", text[:_CONTEXT])
+    end = "" if is_last else re.sub(r"\A\w{1,20}", "", text[-_CONTEXT:])
+    return f"{start}…{end}"
