@@ -8,13 +8,13 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from explorer.api.history import Location, Task
+from explorer.api.history import Location, Step, Task
 from explorer.api.values import ABSENT, Path, Value, format_path
 from explorer.display.outline import Address, Node, Row, address_of, flatten, opened_down_to
 from explorer.display.text import safe_text
 from explorer.tui.background import Loader
 from explorer.tui.panes.run_log import RunLog
-from explorer.tui.selection import Selection
+from explorer.tui.selection import Selection, is_in, mark_place
 from explorer.tui.tabs import LOG, TABS, VIEWS
 from explorer.tui.widgets.outline import Outline, nearest_row
 
@@ -54,6 +54,8 @@ class Inspector(Vertical):
         self.run_log = RunLog()
         self.run_log.display = False
         self.showing: Selection | None = None
+        self.marked: Step | None = None
+        self.is_zoomed = False
         self._bar = _TabBar()
         self._loader = Loader(self)
         self._view_states = {name: _ViewState() for name in VIEWS}
@@ -109,6 +111,10 @@ class Inspector(Vertical):
             self.lines.focus()
         self._draw()
 
+    def set_zoomed(self, is_zoomed: bool) -> None:
+        self.is_zoomed = is_zoomed
+        self._label()
+
     def leave_log(self) -> None:
         if self.tab == LOG:
             self.switch(self._last_view)
@@ -156,7 +162,13 @@ class Inspector(Vertical):
         self._loader.run(build, show)
 
     def _label(self) -> None:
-        selection = self.showing
-        where = selection and f"step {selection.step.step} · {selection.history.short_id(selection.step.checkpoint_id)}"
-        self.border_title = safe_text(where or "")
+        parts = []
+        if selection := self.showing:
+            history, step = selection.history, selection.step
+            parts = [f"step {step.step}", history.short_id(step.checkpoint_id)]
+            if self.is_zoomed:  # the timeline, which names the thread, is hidden
+                parts = [" › ".join(history.breadcrumbs), *parts, "esc to zoom out"]
+            if self.marked and not is_in(history, self.marked):
+                parts.append(f"mark: {mark_place(history, self.marked)}")
+        self.border_title = safe_text(" · ".join(parts))
         self.border_subtitle = safe_text(format_path(self.path or ()))

@@ -1,12 +1,22 @@
-"""The keys that change what the views show: the marked step, and secrets."""
+"""The keys that change what the views show: the marked step, secrets, and the zoom."""
 
+from explorer.errors import NotFound
 from explorer.tui.browser import Browser
 
 
 def toggle_mark(browser: Browser) -> None:
-    browser.timeline.toggle_mark(browser.selection.step)
+    step = browser.selection.step
+    browser.timeline.toggle_mark(step)
+    browser.inspector.marked = step if browser.timeline.list.marked_id else None
     browser.inspector.show(browser.selection)
     browser.action_view("Diff")
+
+
+def toggle_zoom(browser: Browser) -> None:
+    if browser.inspector.showing is None:
+        raise NotFound("No thread is selected.")
+    browser.enter("inspector")
+    browser.zoom(not browser.inspector.is_zoomed)
 
 
 def toggle_secrets(browser: Browser) -> None:

@@ -8,7 +8,7 @@ from explorer.display.tasks import metadata_nodes, task_nodes, write_nodes
 from explorer.display.values import state_nodes
 from explorer.errors import Refusal
 from explorer.tui.remedies import ON_SCREEN
-from explorer.tui.selection import Selection
+from explorer.tui.selection import Selection, mark_place
 
 
 def _step(selection: Selection) -> Step:
@@ -26,7 +26,7 @@ def diff(selection: Selection) -> list[Node]:
     except Refusal as refusal:
         return [note(refusal.worded(ON_SCREEN))]
     if marked:
-        against = f"the marked step {marked.step} ({history.short_id(marked.checkpoint_id)})"
+        against = f"the marked {mark_place(history, marked)}"
         return comparison_nodes(comparison, empty=f"No value differs from {against}.", heading=f"Against {against}:")
     return comparison_nodes(comparison, empty="This step changed no value.")
 
