@@ -15,6 +15,7 @@ from explorer.history.task_ids import is_bookkeeping_id
 from explorer.history.timeline import Timeline
 from explorer.storage.store import Blob, CheckpointRow, Store, ThreadKey
 from explorer.values.decode import decode, shared_prefix, split_list
+from explorer.values.error_text import readable_error
 from explorer.values.finding import Match, Needle
 from explorer.values.model import Object, Value, item_id
 from explorer.values.paths import Path
@@ -192,13 +193,18 @@ class _ThreadSearch:
         step.mask(self._secrets.known(checkpoint.row.metadata))
         for task in step.all_tasks:
             matches = self._in_value(task.error, (channels.ERROR,), task.id)
+            if task.error and not any(self._needle.matches(task.error, ())):  # as it is shown, without its escapes
+                matches = self._in_value(readable_error(task.error), (channels.ERROR,), task.id)
             for interrupt in task.interrupts:
                 # A question from a subgraph is stored again at each level above it, under the same id.
                 matches += self._in_value(interrupt.value, (channels.INTERRUPT,), interrupt.id or task.id)
             yield from (self._hit(checkpoint, match, task.id) for match in matches)
 
     def _mentions(self, step: Step) -> bool:
-        said = [[task.error, *(asked.value for asked in task.interrupts)] for task in step.all_tasks]
+        said = [
+            [task.error, task.error and readable_error(task.error), *(asked.value for asked in task.interrupts)]
+            for task in step.all_tasks
+        ]
         return any(self._needle.matches(said, ()))
 
     def _in_unapplied(self, checkpoint: Checkpoint, went_on: bool) -> Iterator[Hit]:

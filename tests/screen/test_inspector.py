@@ -1,3 +1,4 @@
+import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import START, StateGraph
 
@@ -38,3 +39,14 @@ def test_a_large_result_shows_its_size_and_zoom_hides_the_other_panes(sqlite_dat
     leaving = [step for key in ("Z", "shift+tab") for step in (*zoomed, key, *whole)]
     script = ["4", See("← 170 kB"), *zoomed, *older, "escape", *whole, *leaving]
     drive(explorer_on(sqlite_database.location, thread="t"), *script, size=(100, 30))
+
+
+def test_an_error_is_shown_and_found_as_text(sqlite_database, cli):
+    def fail(_):
+        raise ValueError("""{'error': "can't"}\nsecond line""")
+
+    graph = StateGraph(zoo.Chat).add_node(fail).add_edge(START, "fail").compile(sqlite_database.saver)
+    with pytest.raises(ValueError, match="second"):
+        graph.invoke({"messages": []}, config())
+    drive(explorer_on(sqlite_database.location, thread="t"), See("""ValueError: {'error': "can't"}  """))
+    assert [len(cli.json("search", sqlite_database.location, text)) for text in ("can't", "second")] == [1, 1]
