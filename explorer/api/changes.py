@@ -1,6 +1,7 @@
 """What `History.diff` and `History.blame` return."""
 
 from explorer.analysis.blame import Change
-from explorer.analysis.diff import Comparison, Difference
+from explorer.analysis.comparison import Comparison
+from explorer.analysis.diff import Difference
 
 __all__ = ["Change", "Comparison", "Difference"]

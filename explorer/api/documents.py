@@ -16,7 +16,8 @@ from explorer.values.plain import to_json
 
 if TYPE_CHECKING:
     from explorer.analysis.blame import Change
-    from explorer.analysis.diff import Comparison, Difference
+    from explorer.analysis.comparison import Comparison
+    from explorer.analysis.diff import Difference
     from explorer.analysis.search import Hit
 
 Document = dict[str, Value]
@@ -81,6 +82,7 @@ def change_document(change: "Change") -> Document:
         "unreadable": change.unreadable and str(change.unreadable),
         "guessed": bool(change.guess),
         "other_branch": change.other_branch,
+        "tools": change.tools,
     }
 
 
@@ -90,7 +92,7 @@ def difference_document(difference: "Difference") -> Document:
 
 
 def comparison_documents(comparison: "Comparison") -> Iterator[Document]:
-    differences, guessed = comparison
+    differences, guessed = comparison.differences, comparison.guessed
     return (difference_document(found) | {"guessed": found.path[0] in guessed} for found in differences)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from explorer.errors import NotFound
@@ -18,7 +17,8 @@ from explorer.worker.conventions import MASK, node_names
 
 if TYPE_CHECKING:
     from explorer.analysis.blame import Change
-    from explorer.analysis.diff import Comparison, Difference
+    from explorer.analysis.comparison import Comparison
+    from explorer.analysis.diff import Difference
     from explorer.analysis.findings.finding import Finding
     from explorer.analysis.flow import FlowNode
     from explorer.analysis.subagents import Subagent
@@ -174,11 +174,17 @@ class History(Timeline):
         return read_flow(self)
 
     def compare(self, a: Step | str, b: Step | str | None = None) -> "Comparison":
-        """From step `a` to `b`; with `a` alone, from its parent to it."""
-        from explorer.analysis.diff import compare
+        """From step `a` to `b`; with `a` alone, from its parent to it. A `Step` may be of another thread."""
+        from explorer.analysis.comparison import compare, compare_with_parent
 
-        later = self._step(b or a)
-        return compare(self.reader, self._step(a) if b else self.get(later.parent_checkpoint_id), later)
+        first = self._with_reader(a)
+        return compare(*first, *self._with_reader(b)) if b else compare_with_parent(*first)
+
+    def _with_reader(self, step: Step | str) -> "tuple[StateReader, Step]":
+        home = step.history if isinstance(step, Step) else None
+        if isinstance(home, History) and (home.store, home.thread_id, home.ns) != (self.store, self.thread_id, self.ns):
+            return home._with_reader(step)
+        return self.reader, self._step(step)
 
     def diff(self, a: Step | str, b: Step | str | None = None) -> "list[Difference]":
         """The differences that `compare` finds."""
@@ -201,13 +207,10 @@ class History(Timeline):
 
     def first_change(self, step: Step) -> Path | None:
         """What the step wrote, apart from messages if it can: the likeliest thing to correct in a fork."""
-        from explorer.analysis.diff import diff
-        from explorer.values.messages import is_conversation
+        from explorer.analysis.comparison import first_change
 
-        parent, tree = self.get(step.parent_checkpoint_id), step.state.tree
-        changes = islice(diff(parent.values if parent else {}, tree), 50)
-        paths = [found.path for found in changes if found.kind != "removed"]
-        return min(paths, key=lambda path: is_conversation(tree.get(str(path[0]))), default=None)
+        parent = self.get(step.parent_checkpoint_id)
+        return first_change(parent.state if parent else State(), step.state)
 
     @cached_property
     def subagent(self) -> "Subagent | None":

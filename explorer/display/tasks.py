@@ -16,6 +16,7 @@ from explorer.history.sends import input_hint
 from explorer.history.state import State, Write
 from explorer.history.step import Step
 from explorer.history.tasks import Task
+from explorer.values.error_text import readable_error
 from explorer.values.model import ABSENT
 
 if TYPE_CHECKING:
@@ -136,9 +137,10 @@ def _way_in(task: Task, subagents: "list[Subagent]") -> Text:
 def _details(task: Task, state: State, step: Step, width: int) -> list[Node]:
     nodes = []
     if task.error is not None and task.status == "failed":
-        nodes += [replace(line, value=task.error, is_trouble=True) for line in wrapped(task.error, width, "red")]
+        lines = wrapped(readable_error(task.error), width, "red")
+        nodes += [replace(line, value=task.error, is_trouble=True) for line in lines]
     elif task.error is not None:
-        nodes.append(value_node("error", task.error, name="earlier error"))
+        nodes.append(value_node("error", readable_error(task.error), name="earlier error"))
     for position, asked in enumerate(task.interrupts):
         is_waiting = task.status == "interrupted"
         name = "asks" if is_waiting else "asked"
@@ -157,6 +159,8 @@ def _write_nodes(writes: list[Write], step: Step | None = None) -> list[Node]:
     def write_node(position: int) -> Node:
         write = writes[position]
         value = step.masked(write.value) if step and write.channel in channels.CONTROL else write.value
+        if write.channel == channels.ERROR and isinstance(value, str):
+            value = readable_error(value)
         return value_node(("write", position), value, name=write.channel)
 
     return paged(range(len(writes)), write_node)

@@ -30,7 +30,7 @@ from explorer.tui.panes.threads import ThreadPanel
 from explorer.tui.panes.timeline import StepList, TimelinePanel
 from explorer.tui.panes.watcher import Disconnected, Listed, Watcher
 from explorer.tui.remedies import ON_SCREEN
-from explorer.tui.selection import Selection
+from explorer.tui.selection import Selection, is_in
 from explorer.tui.tabs import TABS
 from explorer.tui.widgets.key_bar import KeyBar
 from explorer.tui.widgets.line_list import LineList
@@ -100,7 +100,7 @@ class Browser(Screen[None]):
             raise NotFound("The thread is still being read.")
         if steps.history is None or steps.step is None:
             raise NotFound("No thread is selected.")
-        return Selection(steps.history, steps.step, steps.history.get(steps.marked_id), self.reveals_secrets)
+        return Selection(steps.history, steps.step, self.inspector.marked, self.reveals_secrets)
 
     def compose(self) -> ComposeResult:
         yield self.summary
@@ -138,8 +138,14 @@ class Browser(Screen[None]):
     def enter(self, pane: str) -> None:
         # A narrow screen shows one side at a time, and a hidden pane cannot take the focus.
         self.set_class(pane == "threads", "-in-threads")
+        if pane != "inspector":
+            self.zoom(False)
         panes = {"threads": self.threads.list, "timeline": self.timeline.list, "inspector": self.inspector.lines}
         self.set_focus(panes[pane])
+
+    def zoom(self, is_zoomed: bool) -> None:
+        self.set_class(is_zoomed, "-zoomed")
+        self.inspector.set_zoomed(is_zoomed)
 
     async def ask(self, dialog: Screen[T | None]) -> T | None:
         """Shows a dialog, and waits until it is closed."""
@@ -244,6 +250,9 @@ class Browser(Screen[None]):
     def on_step_list_selected(self, message: StepList.Selected) -> None:
         self.banner.show(self.timeline.list.history)
         if not self.timeline.is_loading:
+            marked, history = self.inspector.marked, self.timeline.list.history
+            if marked and history and is_in(history, marked) and self.timeline.list.marked_id is None:
+                self.timeline.toggle_mark(marked)  # back in the thread that has the mark
             self.inspector.show(self.selection if self.timeline.list.step else None, message.destination)
         if message.by_user and not self.stop_run:
             self.inspector.leave_log()

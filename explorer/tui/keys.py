@@ -45,6 +45,7 @@ GROUPS = {
         Key("o", "origin", "Go to where an error or question arose, inside its subgraph", "navigation.go_to_origin"),
         Key("t", "status", "Filter the threads by status", "thread_filters.cycle_status"),
         Key("c", "causes", "Group the threads by node and error", "thread_filters.toggle_groups"),
+        Key("Z", "zoom", "Give the inspector the whole screen, and back", "step_details.toggle_zoom"),
         Key("y", "copy", "Copy the selected id or value", "copying.copy"),
         Key("Y", "copy path", "Copy the selected value's path", "copying.copy_path"),
         Key(
@@ -57,7 +58,7 @@ GROUPS = {
         Key("b", "blame", "List the steps that changed the selected value", "blame.blame_value"),
         Key("[", "previous change", "Go to the value's previous change", "blame.go_to_previous_change"),
         Key("]", "next change", "Go to the value's next change", "blame.go_to_next_change"),
-        Key("m", "mark", "Mark this step, to diff others against it", "step_details.toggle_mark"),
+        Key("m", "mark", "Mark this step, to diff others against it, in any thread", "step_details.toggle_mark"),
     ),
     "Act": (
         Key("r", "resume", "Resume the thread's unfinished tasks", "resume.resume", writes=True),
@@ -94,7 +95,7 @@ GROUPS = {
 PALETTE_ONLY: tuple[Key, ...] = ()
 """Commands that are too rare for a key. Their `key` is empty."""
 
-KEY_BAR = {"threads": "rafR/tcFzq?", "timeline": "rafpsm/:yq?", "inspector": "bf[]y/JKrq?"}
+KEY_BAR = {"threads": "rafR/tcFzq?", "timeline": "rafpsm/:yq?", "inspector": "bfZ[]y/JKrq?"}
 """The keys that the bottom line shows, by pane."""
 
 

@@ -55,7 +55,9 @@ async def _enter_subgraph(browser: Browser, selection: Selection, task: Task) ->
 
 def back(browser: Browser) -> None:
     history = browser.timeline.list.history
-    if browser.pane == "threads":
+    if browser.inspector.is_zoomed:
+        browser.zoom(False)
+    elif browser.pane == "threads":
         browser.threads.clear_filters()
     elif history and history.ns:
         selection = browser.selection
