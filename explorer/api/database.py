@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from explorer.api.housekeeping import ProgressCallback, PrunePlan, SizeReport
     from explorer.api.plan import BatchPlan, Plan
     from explorer.api.search import Search
+    from explorer.api.stats import Stats
     from explorer.api.thread import Thread
     from explorer.history.feed import ThreadFeed
 
@@ -122,6 +123,14 @@ class Database:
         from explorer.api.findings import read_findings
 
         return list(read_findings(self.readers, self.thread_keys(chosen, **choice), progress))
+
+    def stats(
+        self, chosen: Chosen = None, *, progress: "ProgressCallback | None" = None, **choice: Unpack[Choice]
+    ) -> "Stats":
+        """Runs and times by node, calls and errors by tool, and tokens by model. `progress` may raise to cancel."""
+        from explorer.api.stats import read_stats
+
+        return read_stats(self.readers, self.thread_keys(chosen, **choice), progress)
 
     def watch(self) -> "ThreadFeed":
         """The thread list page by page, and then again whenever another process writes."""

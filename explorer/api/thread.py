@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from explorer.api.database import Database
     from explorer.api.findings import Finding
     from explorer.api.history import History
-    from explorer.api.housekeeping import ExportPlan
+    from explorer.api.housekeeping import ExportPlan, ProgressCallback
     from explorer.api.plan import Plan
+    from explorer.api.stats import Stats
 
 _NO_ANSWER: Any = object()  # None is an answer too
 
@@ -103,6 +104,16 @@ class Thread:
     def findings(self) -> "list[Finding]":
         """What is wrong with it, from the rows alone, the likeliest cause first."""
         return self.database.history_or_outermost(self.thread_id).findings
+
+    def stats(self, progress: "ProgressCallback | None" = None) -> "Stats":
+        """Of all its branches and subgraphs."""
+        return self.database.stats(ids=[self.thread_id], progress=progress)
+
+    def report(self, *, html: bool = False) -> str:
+        """One document that explains the thread, with its secrets masked: Markdown of bounded size, or a page."""
+        from explorer.api.report import write_report
+
+        return write_report(self.database.store, self.summary, html=html)
 
     def resume(
         self,

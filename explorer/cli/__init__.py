@@ -22,6 +22,8 @@ COMMANDS = {
     "diff": "investigate:diff",
     "blame": "investigate:blame",
     "search": "investigate:search",
+    "stats": "stats:stats",
+    "report": "stats:report",
     "resume": "actions:resume",
     "replay": "actions:replay",
     "fork": "actions:fork",
@@ -30,7 +32,7 @@ COMMANDS = {
     "prune": "housekeeping:prune",
     "export": "housekeeping:export",
 }
-_ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "size")
+_ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "stats", "report", "size")
 
 
 def _refuse_misspelled_command(word: str, ctx: click.Context) -> None:

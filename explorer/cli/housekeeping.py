@@ -1,19 +1,16 @@
 """`size`, `prune` and `export`."""
 
 import contextlib
-import signal
 import sys
-from collections.abc import Iterator
 from datetime import timedelta
 
 import click
-from rich.progress import BarColumn, TaskProgressColumn, TimeElapsedColumn
-from rich.progress import Progress as Bar
 from rich.text import Text
 
-from explorer.api.housekeeping import ProgressCallback, Pruned, PrunePlan, prune_document
+from explorer.api.housekeeping import Pruned, PrunePlan, prune_document
 from explorer.cli.durations import Duration
 from explorer.cli.output import console, json_option, opened, print_json
+from explorer.cli.progress import progress_bar
 from explorer.display import sizes
 from explorer.display.outline import printed
 
@@ -24,7 +21,7 @@ from explorer.display.outline import printed
 @json_option
 def size(db: str, top: int, as_json: bool) -> None:
     """Show where the bytes are, and what a prune would free."""
-    with _progress("Weighing") as progress:
+    with progress_bar("Weighing") as progress:
         report = opened(db).size(progress)
     if as_json:
         print_json(report)
@@ -44,7 +41,7 @@ def prune(db: str, older_than: timedelta, wants_vacuum: bool, yes: bool, dry_run
     from explorer.cli.actions.prompts import Prompter
 
     database, prompter = opened(db), Prompter(yes, dry_run, as_json)
-    with _progress("Planning") as progress:
+    with progress_bar("Planning") as progress:
         plan = database.prune(older_than, vacuum=wants_vacuum, progress=progress)
     advice = sizes.vacuum_lines(plan.vacuum) if plan.vacuum else []
     prompter.show(sizes.prune_lines(plan) + (advice if plan.will_vacuum or dry_run else []))
@@ -64,7 +61,7 @@ def _run_prune(plan: PrunePlan, *, is_quiet: bool) -> Pruned:
     """Says what was deleted before a vacuum begins, since that is long and may be interrupted."""
     is_reported = is_quiet or not plan.threads
     with contextlib.ExitStack() as bar:
-        progress = bar.enter_context(_progress("Deleting"))
+        progress = bar.enter_context(progress_bar("Deleting"))
 
         def report(pruned: Pruned) -> None:
             nonlocal is_reported
@@ -76,7 +73,7 @@ def _run_prune(plan: PrunePlan, *, is_quiet: bool) -> Pruned:
         def before_vacuum(pruned: Pruned) -> None:
             nonlocal progress
             report(pruned)
-            progress = bar.enter_context(_progress("Vacuuming"))
+            progress = bar.enter_context(progress_bar("Vacuuming"))
 
         pruned = plan.run(lambda done, total: progress(done, total), before_vacuum=before_vacuum)
         report(pruned)
@@ -92,7 +89,7 @@ def _run_prune(plan: PrunePlan, *, is_quiet: bool) -> Pruned:
 def export(db: str, thread: str, out: str, keep_secrets: bool, as_json: bool) -> None:
     """Copy one thread into a new SQLite file, where it can be resumed and forked."""
     plan = opened(db).thread(thread).export(out, keep_secrets=keep_secrets)
-    with _progress("Copying") as progress:
+    with progress_bar("Copying") as progress:
         exported = plan.run(progress)
     if as_json:
         print_json(exported)
@@ -104,17 +101,3 @@ def _print(*lines: Text) -> None:
     out = console()
     for line in lines:
         out.print(line, soft_wrap=True)
-
-
-@contextlib.contextmanager
-def _progress(title: str) -> Iterator[ProgressCallback]:
-    """A bar on a terminal. Meanwhile `kill` unwinds as Ctrl-C does, so that a draft file is removed."""
-    log = console(stderr=True)
-    columns = (title, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with Bar(*columns, console=log, transient=True, disable=not log.is_terminal) as bar:
-            task = bar.add_task(title, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total or None)
-    finally:
-        signal.signal(signal.SIGTERM, previous)

@@ -30,6 +30,11 @@ class ThreadSecrets:
         self._store, self._thread_id = store, thread_id
         self._known: tuple[str, ...] | None = None
 
+    def read_all(self) -> tuple[str, ...]:
+        """Also those of old, large rows, which browsing skips. For text that will leave the machine."""
+        self._known = tuple(secrets_by_thread(self._store, [self._thread_id], thorough=True)[self._thread_id])
+        return self._known
+
     def known(self, metadata: bytes | None = None) -> tuple[str, ...]:
         """`metadata` is that of the row at hand, which may be too new or too large to have been read."""
         if self._known is None:

@@ -59,6 +59,12 @@ GROUPS = {
         Key("[", "previous change", "Go to the value's previous change", "blame.go_to_previous_change"),
         Key("]", "next change", "Go to the value's next change", "blame.go_to_next_change"),
         Key("m", "mark", "Mark this step, to diff others against it, in any thread", "step_details.toggle_mark"),
+        Key(
+            "S",
+            "stats",
+            "Show times, errors and tokens of this thread or many",
+            "stats.show_stats",
+        ),
     ),
     "Act": (
         Key("r", "resume", "Resume the thread's unfinished tasks", "resume.resume", writes=True),
@@ -92,7 +98,10 @@ GROUPS = {
 }
 
 
-PALETTE_ONLY: tuple[Key, ...] = ()
+PALETTE_ONLY: tuple[Key, ...] = (
+    Key("", "copy a report", "Copy this thread's cause, path and conversation as Markdown", "report.copy_report"),
+    Key("", "save a report", "Write a report on this thread to a page or a Markdown file", "report.save_report"),
+)
 """Commands that are too rare for a key. Their `key` is empty."""
 
 KEY_BAR = {"threads": "rafR/tcFzq?", "timeline": "rafpsm/:yq?", "inspector": "bfZ[]y/JKrq?"}

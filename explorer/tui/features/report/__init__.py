@@ -1,0 +1,1 @@
+"""A report on the selected thread, to copy or to save."""

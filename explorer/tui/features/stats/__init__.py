@@ -1,0 +1,1 @@
+"""Stats of the selected thread, or of the listed ones."""
