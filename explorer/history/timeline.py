@@ -216,8 +216,8 @@ class Timeline:
             if self._a_child.setdefault(parent_id, checkpoint_id) != checkpoint_id:
                 self.branch_points.add(parent_id)
             if checkpoint.is_readable:
-                child = _Child(step, checkpoint.seen, self._state_versions(checkpoint, filled))
-                self._children.setdefault(parent_id, []).append(child)
+                versions = self._state_versions(checkpoint, filled)
+                self._children.setdefault(parent_id, []).append(_Child(step, checkpoint.seen, versions))
         self._by_id[checkpoint_id] = step
         return step
 

@@ -1,7 +1,5 @@
 """A tool call in a few words, as its author would write it: `lookup_order("ZZ")`."""
 
-import re
-
 from explorer.values.messages import ToolCall
 from explorer.values.model import Value
 from explorer.values.preview import preview
@@ -13,7 +11,7 @@ _ARGUMENTS_SHOWN = 4
 def one_line(text: str, width: int) -> str:
     """The start of a text, with its line breaks and indentation as single spaces."""
     start = text[: 8 * width]
-    line = re.sub(r"[ \t\r\n]+", " ", start).strip()
+    line = " ".join(start.split())
     return line if len(line) <= width and len(start) == len(text) else line[: width - 1].rstrip() + "…"
 
 

@@ -16,6 +16,7 @@ _WIDTH = 120
 _SHARED_WIDTH = 40
 VALUE_WIDTH = 40
 _LISTED = 4
+_LOOK_AHEAD = 60
 _MASKED = 1500  # of a text's characters: far more than is shown
 
 
@@ -76,8 +77,11 @@ def words(message: Value, mask: Mask, width: int) -> str:
     """The start of a message's text, else the kinds of block that it holds."""
     blocks = blocks_of(message)
     start = " ".join(block[:_MASKED] for block in blocks[:20] if isinstance(block, str))
-    if text := one_line(mask(start), width):
-        return text
+    # Masking is most of a summary's cost, so a text is searched further only if its first words hold a secret.
+    line = one_line(start, _MASKED)
+    first_words = line[: width + _LOOK_AHEAD] + line[width + _LOOK_AHEAD :].partition(" ")[0]
+    if line:
+        return one_line(line if mask(first_words) == first_words else mask(start), width)
     others = (block for block in blocks[:_LISTED] if not isinstance(block, str))
     kinds = (f"‹{kind}›" if (kind := lookup(b, ["type"])) is not ABSENT else preview(mask(b), width) for b in others)
     return one_line(" ".join(kinds), width) or "‹empty›"

@@ -128,7 +128,9 @@ class Summaries:
                 yield Phrase("note", f"answered {_listed(answers)}")
 
     def _describe(self, step: Step, written: Written, *, handed_off: bool = False) -> Iterator[Phrase]:
-        mask, others, empty = partial(self._mask, step), [], []
+        mask = partial(self._mask, step)
+        others: list[str] = []
+        empty: list[str] = []  # the least telling, so they come last
         for key, values in written.items():
             if phrases := list(message_phrases(_messages(key, values), partial(self._call, step, key), mask)):
                 is_transfer = handed_off and phrases[-1].kind == "result"  # it would only say the same again
