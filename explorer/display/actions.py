@@ -60,6 +60,7 @@ def rehearsal_lines(rehearsal: Rehearsal, wording: Wording) -> list[Text]:
 def rehearsal_sections(rehearsal: Rehearsal, wording: Wording) -> list[Section]:
     """Only those that have something to say."""
     sections: dict[str, Iterable[Text]] = {
+        "Inside": [safe_text(rehearsal.subagent)] if rehearsal.subagent else [],
         "Graph": [safe_text(rehearsal.graph)],
         "Python": [safe_text(_interpreter(rehearsal)) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")],
         **(_run_settings(rehearsal) if not isinstance(rehearsal.action, Restore) else {}),

@@ -74,6 +74,8 @@ class Rehearsal:
     conflicts: tuple[Conflict, ...]
     context_fields: tuple[ContextField, ...]
     """Like `conflicts`, these are left for the user to decide, and nothing runs until they have."""
+    subagent: str = ""
+    """The name and the assignment of the subgraph in which the action starts."""
     missing_secrets: tuple[str, ...] = ()
     """The config's secret keys that an earlier action replaced. They must be given again."""
 

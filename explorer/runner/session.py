@@ -5,7 +5,9 @@ from contextlib import ExitStack, closing
 from typing import Any, Self
 
 from explorer import errors
+from explorer.analysis.subagents import read_subagent
 from explorer.errors import Advice, BadInput, Cancelled, Refusal, Remedy, SetupProblem, Unsupported
+from explorer.history.subgraphs import Subgraphs
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action, Resume, for_worker, shown_values, starting_point
 from explorer.runner.activity import check_activity
@@ -87,6 +89,7 @@ class Session:
             if is_plain_resume and (found := blocker(root)):
                 report.notes.insert(0, warning(found))
             later = ran_after(root, report.root_id)
+            subagent = read_subagent(timeline, Subgraphs(store.namespaces(thread_id))).label if ns else ""
             if ns:
                 later += [
                     "/".join((*node_names(timeline.ns), name)) for name in ran_after(timeline, start.checkpoint_id)
@@ -108,6 +111,7 @@ class Session:
             checkpoint=timeline.short_id(start.checkpoint_id),
             head=root.short_id(head.checkpoint_id),
             head_seconds=activity.seconds,
+            subagent=subagent,
             max_steps=self.settings.max_steps,
         )
         if rehearsal.conflicts or rehearsal.context_fields or rehearsal.missing_secrets:

@@ -1,0 +1,6 @@
+from tests.actions import agents
+
+
+def test_a_rehearsal_names_a_tool_task_by_its_call(local_app):
+    app = local_app.start(agents.supervisor, {"messages": [("user", "ada")]})
+    assert 'tools delegate("ada")' in app.words("fork")
