@@ -17,7 +17,7 @@ from tests.support.screen import Miss, See, Type, explorer_on, play, screen_text
 
 FOLDER = Path(__file__).parent
 WIDE, NARROW, FILM = (160, 45), (80, 24), (132, 36)
-CORRECTION = ["G k k k k f", See("Set plan"), "j j j enter", Type("tally/report.py")]
+CORRECTION = ["G k k k f", See("Set plan"), "j j j enter", Type("tally/report.py")]
 
 STILLS = {
     "overview": (WIDE, "forge-issue-46", ["4 j j"]),
@@ -35,7 +35,7 @@ SCENES = [
     (["r", See("Will run")], 3.5),
     (RUN, 2.5),
     (["escape j j j j"], 2.5),
-    (["enter G k k k k"], 1.5),
+    (["enter G k k k"], 1.5),
     (["f", See("Set plan"), "j j j enter"], 2),
     ([Type("tally/report.py")], 1.5),
     (["enter", See("Will run")], 4),

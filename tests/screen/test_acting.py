@@ -45,7 +45,7 @@ class TestTheDemo:
 
     def test_a_corrected_plan_passes_on_a_new_branch_and_can_be_undone(self, cli):
         before = cli.json("history", "demo.db", "forge-issue-43")
-        script = ["j j j j", See("Giving up"), "enter G k k k k f", See("Set plan"), "j j j enter"]
+        script = ["j j j j", See("Giving up"), "enter G k k k f", See("Set plan"), "j j j enter"]
         script += [Type("tally/report.py"), "enter", *CONFIRM, See("Ended with: The tests passed."), See("Done after")]
         drive(explorer_on("demo.db"), *script, Miss("x stop"), "u", *CONFIRM, See("Giving up"), size=(80, 24))
         after = cli.json("history", "demo.db", "forge-issue-43")
@@ -53,7 +53,7 @@ class TestTheDemo:
 
     def test_a_rejected_edit_keeps_what_was_typed_and_writes_nothing(self):
         before, typed = digest("demo.db"), []
-        script = ["G k k k k f", See("Set plan"), "j j enter", Type("[1]"), "enter", See("this field holds text")]
+        script = ["G k k k f", See("Set plan"), "j j enter", Type("[1]"), "enter", See("this field holds text")]
         app = explorer_on("demo.db", thread="forge-issue-43")
         drive(app, *script, lambda app: typed.append(app.screen.editor.text), "escape")
         assert (typed, digest("demo.db")) == (["[1]"], before)

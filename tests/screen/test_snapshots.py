@@ -9,7 +9,7 @@ from explorer.runner.session import Session
 from tests.support.screen import See, Type, explorer_on, play
 
 GAVE_UP = "j j j j enter"
-ITS_PLAN = f"{GAVE_UP} G k k k k"
+ITS_PLAN = f"{GAVE_UP} G k k k"
 CORRECTION = [f"{ITS_PLAN} f", See("Set plan"), "j j j enter", Type("tally/report.py")]
 
 SCENES = {
