@@ -17,6 +17,7 @@ from benchmarks.files import SUBJECTS, Subject
 from benchmarks.measure import compile_bytecode
 from benchmarks.terminal import Terminal, first_paint
 from benchmarks.workloads import desk
+from explorer.display.timeline import TimelineLayout
 from explorer.history.threads import recent_first
 from explorer.history.timeline import Timeline
 from explorer.storage import open_store
@@ -58,16 +59,19 @@ def while_loading(db: Path, subject: Subject) -> str:
 
 
 def along_the_timeline(terminal: Terminal, timeline: Timeline) -> None:
-    ids = [timeline.short_id(found) for found in timeline.ids[: MOVES // 2 + 1]]
-    walk = [*(("j", found) for found in ids[1:]), *(("k", found) for found in ids[-2::-1])]
+    layout = TimelineLayout(timeline, folds=True)
+    timeline.load()
+    layout.extend()
+    steps = [timeline.steps[row.position] for row in layout.rows if row.is_step][: MOVES // 2 + 1]
+    walk = [*(("J", step) for step in steps[1:]), *(("K", step) for step in steps[-2::-1])]
     for number, name in enumerate(VIEWS, 1):
         terminal.press(str(number))
         terminal.wait_for_quiet()
         moved, filled = [], []
-        for key, found in walk:
+        for key, step in walk:
             terminal.press(key)
-            moved.append(terminal.wait_for(f"▌.{{1,14}}{found}"))
-            filled.append(terminal.wait_for(f"· {found}"))
+            moved.append(terminal.wait_for(f"▌.{{1,16}} {step.step} "))
+            filled.append(terminal.wait_for(f"· {timeline.short_id(step.checkpoint_id)}"))
             time.sleep(KEY_REPEAT)
         print(f"  {name:<9} cursor {p95(moved):>7}   pane {p95(filled):>7}")
 
