@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from explorer.analysis.diff import Difference
     from explorer.analysis.findings.finding import Finding
     from explorer.analysis.flow import FlowNode
+    from explorer.analysis.stats.tokens import SubagentTokens
     from explorer.analysis.subagents import Subagent
     from explorer.analysis.summaries.phrases import Summary
     from explorer.analysis.summaries.reading import Summaries
@@ -103,6 +104,12 @@ class History(Timeline):
         from explorer.history.state_reader import StateReader
 
         return StateReader(self)
+
+    @cached_property
+    def subagent_tokens(self) -> "SubagentTokens":
+        from explorer.analysis.stats.tokens import SubagentTokens
+
+        return SubagentTokens(self, has_subgraphs=self._subgraphs.exist)
 
     def state_of(self, step: Step) -> State:
         return self.reader.read(step)

@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from explorer.analysis.stats.tokens import Tokens, conversation_tokens
 from explorer.display.markdown import markdown_lines
 from explorer.display.outline import TEXT_PAGE, Node, note, paged, wrapped
 from explorer.display.text import safe_text
@@ -19,11 +20,14 @@ _LISTED, _OPEN = 200, 12
 _LARGE = 10_000  # bytes, about 2,500 tokens
 
 
-def conversation_nodes(state: State) -> list[Node]:
+def conversation_nodes(state: State, subagents: Tokens | None = (0, 0)) -> list[Node]:
+    """`subagents` is what they used beyond the state's messages, or None while that is being counted."""
     tree = state.tree
     paths: list[Path] = [(key,) for key in state.values]
     paths += [(START, key) for key in state.input] if isinstance(state.input, dict) else []
     found = [_Conversation(lookup(tree, path), path) for path in paths if messages.is_conversation(lookup(tree, path))]
+    if found:
+        min(found, key=lambda conversation: not conversation.is_main).subagents = subagents
     nodes = [node for conversation in found for node in conversation.nodes(state)]
     if nodes:
         return nodes
@@ -36,6 +40,8 @@ def conversation_nodes(state: State) -> list[Node]:
 class _Conversation:
     def __init__(self, items: list[Value], path: Path) -> None:
         self._items, self._path = items, path
+        self.is_main = path == ("messages",)
+        self.subagents: Tokens | None = (0, 0)
         self._calls: dict[int, list[tuple[messages.ToolCall, int | None]]] = {}
         # Some providers reuse call ids, so a result belongs to the latest call before it that has none yet.
         waiting: dict[str | None, list[tuple[int, int]]] = {}
@@ -65,12 +71,17 @@ class _Conversation:
         name = (
             "(input)" + format_path(self._path).removeprefix(START) if len(self._path) > 1 else format_path(self._path)
         )
-        line = safe_text(
-            f"── {name}: {counted(len(self._items), 'message')}{_tokens(self._items, ' · tokens ')}", "dim"
-        )
+        line = safe_text(f"── {name}: {counted(len(self._items), 'message')}{self._total_tokens()}", "dim")
         if unanswered := sum(result is None for calls in self._calls.values() for _, result in calls):
             return Text.assemble(line, (f"  ⚠ {counted(unanswered, 'call')} without a result", "yellow"))
         return line
+
+    def _total_tokens(self) -> str:
+        own, more = conversation_tokens(self._items), self.subagents
+        if more is None:
+            return " · counting tokens…" if any(own) else ""
+        total = _tokens((own[0] + more[0], own[1] + more[1]), " · tokens ")
+        return total + (f" ({_tokens(more, 'subagents: ')})" if any(more) else "")
 
     def _message(self, index: int, *, is_open: bool = False) -> Node:
         message, path = self._items[index], (*self._path, index)
@@ -82,7 +93,7 @@ class _Conversation:
             name = f" {message['name']}" if message.get("name") else ""
             speaker = safe_text(f"{role}{name}"[:200], f"bold {_COLOURS.get(role, 'blue')}")
             line = Text.assemble(speaker, (f"  [{index}]  ", "dim"), _size(size_of(message)))
-            line.append(_tokens([message], "  "), "dim")
+            line.append(_tokens(messages.tokens_of([message]), "  "), "dim")
             if any(result is None for _, result in self._calls.get(index, ())):
                 line.append("  ⚠ no result", "yellow")
             return line
@@ -130,8 +141,8 @@ def _size(size: int) -> Text:
     return Text.assemble((byte_size(size), "bold reverse yellow" if size >= _LARGE else "dim"))
 
 
-def _tokens(items: list[Value], lead: str) -> str:
-    read, written = messages.tokens_of(items)
+def _tokens(tokens: Tokens, lead: str) -> str:
+    read, written = tokens
     return f"{lead}{read:,} in, {written:,} out" if read or written else ""
 
 

@@ -158,3 +158,33 @@ def test_what_cannot_be_read_is_named(cli, sqlite_database):
     agent(sqlite_database.saver, "a").invoke(HELLO, config())
     sqlite_database.execute("UPDATE checkpoints SET type = 'msgpack+aes'")
     assert "encrypted, pickled or damaged in 1 thread" in cli("stats", sqlite_database.location).stdout
+
+
+def test_subagents_count_from_their_step_on_and_only_on_their_branch(sqlite_database):
+    graph = deep_agent(sqlite_database.saver)
+    graph.invoke(HELLO, config())
+    first, start = billed()["small"][1:], before(graph, "tools")
+    old_head = graph.get_state(config()).config
+    BILL[:] = [("earlier", 0, 0)] * len(BILL)
+    graph.invoke(None, start)
+    history = explorer.open(sqlite_database.location).thread("t").history()
+    tokens = history.subagent_tokens
+
+    def pause():
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        tokens.count(pause)
+    assert tokens.at(history.head) is None
+    tokens.count()
+    steps = (history.find(at["configurable"]["checkpoint_id"]) for at in (start, old_head))
+    assert [tokens.at(step) for step in (*steps, history.head)] == [(0, 0), first, billed()["small"][1:]]
+
+
+def test_replies_that_a_subgraph_hands_back_are_not_added_again(sqlite_database):
+    talker().add_node("inner", talker().compile()).add_edge("talk", "inner").compile(sqlite_database.saver).invoke(
+        HELLO, config()
+    )
+    history = explorer.open(sqlite_database.location).thread("t").history()
+    history.subagent_tokens.count()
+    assert history.subagent_tokens.at(history.head) == (0, 0)

@@ -30,3 +30,14 @@ def test_the_palette_saves_a_report_and_overwrites_nothing(sqlite_database, tmp_
     drive(app, *save, See("Wrote the report"), *save, See("File exists"), "escape", *copy)
     assert (tmp_path / "t.html").read_text("utf-8").startswith("<!doctype html>")
     assert app.clipboard.startswith("# LangGraph thread `t`: interrupted")
+
+
+def spelled(calls):
+    return f"{sum(call[1] for call in calls):,} in, {sum(call[2] for call in calls):,} out"
+
+
+def test_token_totals_include_subagents(database):
+    deep_agent(database.saver).invoke(HELLO, config())
+    subagents = [call for call in BILL if call[0] == "small"]
+    total = f"tokens {spelled(BILL)} (subagents: {spelled(subagents)})"
+    drive(explorer_on(database.location, thread="t"), "4", See(total))

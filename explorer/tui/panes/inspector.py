@@ -57,7 +57,7 @@ class Inspector(Vertical):
         self.marked: Step | None = None
         self.is_zoomed = False
         self._bar = _TabBar()
-        self._loader = Loader(self)
+        self._loader, self._slow_loader = Loader(self), Loader(self)
         self._view_states = {name: _ViewState() for name in VIEWS}
         self._target: Location | None = None
         self._last_view = self.tab
@@ -132,6 +132,7 @@ class Inspector(Vertical):
 
     def _draw(self) -> None:
         selection, target, width = self.showing, self._target, max(self.size.width - 4, 20)
+        self._slow_loader.cancel()
         if selection is None or self.tab == LOG:
             self._loader.cancel()
             self.outline.show_rows([], 0)
@@ -158,6 +159,12 @@ class Inspector(Vertical):
                 self.outline.scroll_to_line(0)
             self.outline.show_cursor()
             self._label()
+            if view.slow_part:
+                self._slow_loader.run(lambda: view.complete(selection, self._slow_loader.check), draw_again)
+
+        def draw_again(has_more: bool) -> None:
+            if has_more:
+                self._draw()
 
         self._loader.run(build, show)
 

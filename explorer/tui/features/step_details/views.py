@@ -1,5 +1,7 @@
 """The inspector's views of one step."""
 
+from collections.abc import Callable
+
 from explorer.api.history import Step
 from explorer.display.differences import comparison_nodes
 from explorer.display.flow import flow_nodes
@@ -34,7 +36,13 @@ def diff(selection: Selection) -> list[Node]:
 def messages(selection: Selection) -> list[Node]:
     from explorer.display.conversation import conversation_nodes  # the Markdown parser is slow to import
 
-    return conversation_nodes(selection.step.state)
+    return conversation_nodes(selection.step.state, selection.history.subagent_tokens.at(selection.step))
+
+
+def count_tokens(selection: Selection, check: Callable[[], None]) -> bool:
+    tokens = selection.history.subagent_tokens
+    tokens.count(check)
+    return tokens.is_awaited
 
 
 def metadata(selection: Selection) -> list[Node]:
