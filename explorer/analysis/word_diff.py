@@ -24,6 +24,11 @@ def word_diff(before: str, after: str) -> list[Piece] | None:
         if not is_equal or is_gap:  # a phrase is one change, and not one for each of its words
             removed, added = removed + gone, added + come
         else:
+            # A whole new line that ends like the one before it would else begin with that line's full stop.
+            end = "".join((removed or added).partition("\n")[:2])
+            if not (removed and added) and end.endswith("\n") and gone.startswith(end):
+                removed, added = (text and text[len(end) :] + end for text in (removed, added))
+                pieces, gone, shared = [*pieces, (" ", end)], gone[len(end) :], shared + len(end.strip())
             pieces += [("-", removed), ("+", added), (" ", gone)]
             removed, added, shared = "", "", shared + len(gone.strip())
     if not shared or shared < _LEAST_SHARED * min(len(before), len(after)):

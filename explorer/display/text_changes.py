@@ -33,9 +33,9 @@ def changed_lines(before: str, after: str, width: int) -> Iterator[Text]:
 def _lines(before: str, after: str) -> Iterator[tuple[str, Text]]:
     for is_changed, group in groupby(line_diff(before, after), key=lambda line: line[0] in "+-"):
         lines = list(group)
-        old, new = ("\n".join(text for mark, text in lines if mark == side) for side in "-+")
+        old, new = ("".join(f"{text}\n" for mark, text in lines if mark == side) for side in "-+")
         if is_changed and (pieces := word_diff(old, new)):
-            yield from (("~", line) for line in _marked(pieces))
+            yield from (("~", line) for line in _marked(pieces) if line)
         else:
             yield from ((mark, safe_text(text.expandtabs(4), _LINE_STYLES[mark])) for mark, text in lines)
 
@@ -47,7 +47,7 @@ def _marked(pieces: list[Piece]) -> list[Text]:
         if mark == " ":
             text = _shortened(text, is_first=position == 0, is_last=position == len(pieces) - 1)
         elif not text.strip():  # a line break that came or went would leave nothing to see
-            text = text.replace("\n", "↵")
+            text = text.replace("\n", "↵\n")
         for number, part in enumerate(text.split("\n")):
             lines += [Text()] if number else []
             if part:
