@@ -1,6 +1,7 @@
 """Stored values as the library hands them out, and paths into them."""
 
 from explorer.history.delta import is_unfolded
+from explorer.values.error_text import readable_error
 from explorer.values.messages import is_conversation
 from explorer.values.model import ABSENT, Opaque, Value
 from explorer.values.paths import Path, format_path, lookup, parse_path
@@ -18,6 +19,7 @@ __all__ = [
     "looks_secret",
     "lookup",
     "parse_path",
+    "readable_error",
     "to_json",
     "to_text",
 ]

@@ -9,6 +9,7 @@ from rich.text import Text
 from explorer.analysis.diagnosis import question_text
 from explorer.analysis.diff import Difference
 from explorer.display.text import safe_text
+from explorer.display.text_changes import changes_in_long_text
 from explorer.errors import Advice, Remedy, Wording
 from explorer.history.sends import input_hint
 from explorer.history.threads import name_counts
@@ -116,6 +117,8 @@ def _first(lines: Iterable[Text]) -> list[Text]:
 
 def _difference(difference: Difference) -> Text:
     path = safe_text(f"{format_path(difference.path)}  ", "bold")
+    if words := changes_in_long_text(difference.before, difference.after):
+        return Text.assemble(("~ ", "yellow"), path, words)
     before, after = safe_text(preview(difference.before, 80), "red"), safe_text(preview(difference.after), "green")
     if difference.kind in ("changed", "unknown"):
         return Text.assemble(("~ ", "yellow"), path, before, (" → ", "dim"), after)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -15,6 +15,7 @@ from explorer.display.text import safe_text
 _LINE_STYLES = {"+": "green", "-": "red", "~": "yellow", " ": "dim", "…": "dim italic"}
 _WORD_MARKS = {"-": ("[-", "-]", "bold red"), "+": ("{+", "+}", "bold green")}
 _CONTEXT = 60  # characters on each side of a changed word
+_LONGEST_SUMMARY = 400
 _CONSOLE = Console(width=200, color_system=None)
 
 
@@ -22,6 +23,16 @@ def changed_words(before: str, after: str) -> Text | None:
     """Two short texts as one line, or None if they have little in common."""
     pieces = word_diff(before, after)
     return Text(" ").join(_marked(pieces)) if pieces else None
+
+
+def changes_in_long_text(before: object, after: object) -> Text | None:
+    """One line for texts whose previews would both end before the change. None for any other values."""
+    if not (isinstance(before, str) and isinstance(after, str)) or before[:_CONTEXT] != after[:_CONTEXT]:
+        return None
+    changed = ((mark, line) for mark, line in _lines(before, after) if mark in "+-~")
+    summary = Text("  ").join(line if mark == "~" else Text(f"{mark} ") + line for mark, line in islice(changed, 20))
+    summary.truncate(_LONGEST_SUMMARY, overflow="ellipsis")
+    return summary
 
 
 def changed_lines(before: str, after: str, width: int) -> Iterator[Text]:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import explorer
 from explorer.analysis.diff import diff_runs
 from explorer.analysis.word_diff import word_diff
-from explorer.display.text_changes import changed_lines
+from explorer.display.text_changes import changed_lines, changes_in_long_text
 from explorer.values.paths import format_path
 from tests.actions import deep_files
 from tests.support.databases import config
@@ -109,3 +109,8 @@ def test_changed_words_stand_out_of_a_long_paragraph():
 def test_a_new_line_is_marked_whole():
     lines = changed_lines("It was $9M in all.\nEnd", "It was $90M in all.\nA new line.\nEnd", 80)
     assert [line.plain for line in lines] == ["~ It was [-$9M-]{+$90M+} in all.", "~ {+A new line.+}", "  End"]
+
+
+def test_a_rehearsal_shows_the_change_at_the_end_of_a_long_file():
+    start = "A line.\n" * 100
+    assert changes_in_long_text(f"{start}It was $9M.", f"{start}It was $90M.").plain == "It was [-$9M-]{+$90M+}."

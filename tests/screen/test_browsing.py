@@ -217,12 +217,12 @@ def test_a_conversation_pairs_calls_with_results_and_summarises_binary_parts(sql
     drive(app, "4")
     lines = [row.node.open_text if row.is_open else row.node.text for row in app.browser.inspector.outline.rows]
     assert [line.plain.rstrip() for line in lines] == [
-        "human  [0]",
+        "human  [0]  4.1 kB",
         "What is this?",
         "‹image_url› image/png, 3.0 kB",
-        "ai  [1]  1,200 in, 7 out  ⚠ no result",
+        "ai  [1]  24 B  1,200 in, 7 out  ⚠ no result",
         "‹thinking› Hmm.",
-        *("→ first  {}", "← a cat", "→ second  {}", "← error it broke", "→ third  {}", "⚠ no result"),
+        *("→ first  {}", "← 5 B  a cat", "→ second  {}", "← error 8 B  it broke", "→ third  {}", "⚠ no result"),
         "── messages: 4 messages · tokens 1,200 in, 7 out  ⚠ 1 call without a result",
     ]
 

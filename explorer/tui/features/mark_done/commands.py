@@ -6,6 +6,7 @@ from rich.text import Text
 
 from explorer.api.actions import Action, Reply, Resume, stuck_tasks
 from explorer.api.history import Task
+from explorer.api.values import readable_error
 from explorer.display.outline import Node, wrapped
 from explorer.display.tasks import task_title
 from explorer.display.text import safe_text
@@ -24,9 +25,8 @@ async def mark_done(browser: Browser) -> None:
         caption = Text.assemble(
             safe_text(f"What {task.name} would have returned", "bold"), ("  JSON; {} for no update", "dim")
         )
-        node = Node(
-            task.id, task_title(task, state), lambda width: wrapped(task.error or "", width, "red"), bool(task.error)
-        )
+        error = readable_error(task.error or "")
+        node = Node(task.id, task_title(task, state), lambda width: wrapped(error, width, "red"), bool(error))
         return Request(task.id or task.name, node, caption)
 
     def action(results: tuple[Reply, ...]) -> Action:
