@@ -18,6 +18,7 @@ from benchmarks.measure import compile_bytecode
 from benchmarks.terminal import Terminal, first_paint
 from benchmarks.workloads import desk
 from explorer.display.timeline import TimelineLayout
+from explorer.history.step import Step
 from explorer.history.threads import recent_first
 from explorer.history.timeline import Timeline
 from explorer.storage import open_store
@@ -40,6 +41,13 @@ def p95(samples: list[float]) -> str:
     return f"{sorted(samples)[round(0.95 * (len(samples) - 1))] * 1000:.0f} ms"
 
 
+def unfolded_steps(timeline: Timeline) -> list[Step]:
+    layout = TimelineLayout(timeline, folds=True)
+    timeline.load()
+    layout.extend()
+    return [timeline.steps[row.position] for row in layout.rows if row.is_step]
+
+
 def while_loading(db: Path, subject: Subject) -> str:
     """Moves down whichever list is the long one, from the moment that it first shows."""
     store = open_store(str(db))
@@ -47,22 +55,19 @@ def while_loading(db: Path, subject: Subject) -> str:
     options: tuple[str, ...] = ()
     if len(rows) == 1:
         timeline, options = Timeline(store, subject.thread_id), ("--thread", subject.thread_id)
-        rows = [timeline.short_id(found) for found in timeline.ids[: MOVES + 1]]
+        rows = [f" {step.step} " for step in unfolded_steps(timeline)[: MOVES + 1]]
     with Terminal("-m", "explorer", db, *options) as terminal:
         terminal.wait_for(f"▌.{{1,14}}{rows[0]}")
         samples = []
         for row in rows[1:]:
-            terminal.press("j")
+            terminal.press("J" if options else "j")
             samples.append(terminal.wait_for(f"▌.{{1,14}}{row}"))
             time.sleep(KEY_REPEAT)
     return p95(samples)
 
 
 def along_the_timeline(terminal: Terminal, timeline: Timeline) -> None:
-    layout = TimelineLayout(timeline, folds=True)
-    timeline.load()
-    layout.extend()
-    steps = [timeline.steps[row.position] for row in layout.rows if row.is_step][: MOVES // 2 + 1]
+    steps = unfolded_steps(timeline)[: MOVES // 2 + 1]
     walk = [*(("J", step) for step in steps[1:]), *(("K", step) for step in steps[-2::-1])]
     for number, name in enumerate(VIEWS, 1):
         terminal.press(str(number))
