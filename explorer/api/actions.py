@@ -10,7 +10,7 @@ from explorer.api.history import History
 from explorer.errors import BadInput, NotFound, Rejected, Remedy, Unsupported
 from explorer.history.step import Step
 from explorer.history.tasks import Interrupt, Task
-from explorer.runner.actions import Action, Edit, Fork, Replay, Reply, Restore, Resume
+from explorer.runner.actions import Action, Edit, Fork, Replay, Reply, Restore, Resume, SendInput
 from explorer.runner.registered import demo_module
 from explorer.runner.settings import IDLE, MAX_STEPS, Settings
 from explorer.values.paths import lookup
@@ -26,6 +26,7 @@ __all__ = [
     "Restore",
     "Resume",
     "RunOptions",
+    "SendInput",
     "Settings",
     "demo_module",
 ]

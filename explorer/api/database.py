@@ -95,6 +95,21 @@ class Database:
 
         return Thread(self, find_thread(self.store, str(thread_id)).thread_id)
 
+    def start_thread(
+        self,
+        thread_id: object,
+        text: str | None = None,
+        *,
+        input: Any = None,
+        step: bool = False,
+        until: str | Iterable[str] = (),
+        **options: "Unpack[RunOptions]",
+    ) -> "Plan":
+        """Like `Thread.send`, for a thread that does not exist yet."""
+        from explorer.api.thread import Thread
+
+        return Thread(self, str(thread_id))._send(text, input, step, until, options, create=True)
+
     def history(self, thread_id: str, ns: str = "") -> "History":
         from explorer.api.history import History
 

@@ -264,10 +264,15 @@ class History(Timeline):
         return Location(self.thread_id, self.ns, holder.checkpoint_id, task_id=task.id)
 
     def previous_head(self) -> Step | None:
-        """The newest end of another branch. Restoring it undoes the last fork or replay."""
+        """The newest end of another branch, or the head before a send. Restoring it undoes the last action."""
         continued: set[str | None] = set()
+        is_last_turn = True
         for step in self:
             if continued and step.checkpoint_id not in continued:
                 return step
+            if is_last_turn and step.source == "input":
+                is_last_turn = False
+                if step.state.metadata.get("explorer_action") == "send" and step.parent_checkpoint_id:
+                    return self.get(step.parent_checkpoint_id)
             continued.add(step.parent_checkpoint_id)
         return None

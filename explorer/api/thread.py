@@ -115,6 +115,34 @@ class Thread:
 
         return write_report(self.database.store, self.summary, html=html)
 
+    def send(
+        self,
+        text: str | None = None,
+        *,
+        input: Any = None,
+        step: bool = False,
+        until: str | Iterable[str] = (),
+        **options: "Unpack[RunOptions]",
+    ) -> "Plan":
+        """Runs the thread on a user's message, or on the whole `input` as the application passes it to `invoke`."""
+        return self._send(text, input, step, until, options, create=False)
+
+    def _send(
+        self, text: str | None, given: Any, step: bool, until: str | Iterable[str], options: Any, *, create: bool
+    ) -> "Plan":
+        from explorer.api.actions import SendInput, as_json
+
+        as_json(given, "The input")
+        action = SendInput(self.thread_id, text, input=given, create=create, step=step, until=_names(until))
+        return self._plan(action, options)
+
+    def edit_message(self, text: str, *, index: int = -1, **options: "Unpack[RunOptions]") -> "Plan":
+        """Rewrites the user's last message at or before `index`, and goes on from there on a new branch."""
+        from explorer.api.talking import message_at
+
+        history = self.history()
+        return self._plan(message_at(history, index).edited(text, history.head.checkpoint_id), options)
+
     def resume(
         self,
         *,
@@ -202,7 +230,7 @@ class Thread:
         return self._plan(repair_of(history, history.findings, run=run), options)
 
     def restore(self, checkpoint: Step | str | None = None, **options: "Unpack[RunOptions]") -> "Plan":
-        """Makes an old head the head again. By default it undoes the last fork or replay."""
+        """Makes an old head the head again. By default it undoes the last fork, replay or send."""
         from explorer.api.actions import Restore, restoring
 
         if isinstance(checkpoint, str):

@@ -24,6 +24,7 @@ COMMANDS = {
     "search": "investigate:search",
     "stats": "stats:stats",
     "report": "stats:report",
+    "send": "actions:send",
     "resume": "actions:resume",
     "replay": "actions:replay",
     "fork": "actions:fork",

@@ -21,6 +21,8 @@ OPTIONS: Wording = {
     Remedy.ANSWER_EACH: "Say which question each answer is for, as --answer ID=JSON.",
     Remedy.REPLACE_ANSWER: "--answer replaces it.",
     Remedy.BY_POSITION: "If it words its question anew each time, answer with --by-position.",
+    Remedy.GIVE_INPUT: "Give the whole input with --input JSON.",
+    Remedy.CREATE_THREAD: "--create starts one.",
     Remedy.REPLACE_RESULT: "Fix it, or replace the result with `resume --result {subject}=JSON`.",
     Remedy.REPLAY_INSIDE: "Replay its own checkpoint, inside the subgraph: --ns '{subject}'.",
     Remedy.MEND: "`doctor --fix` repairs it.",

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from explorer.analysis.diagnosis import question_text
 from explorer.analysis.diff import Difference
+from explorer.display.answers import answer_lines
 from explorer.display.text import safe_text
 from explorer.display.text_changes import changes_in_long_text
 from explorer.errors import Advice, Remedy, Wording
@@ -15,7 +16,7 @@ from explorer.history.sends import input_hint
 from explorer.history.threads import name_counts
 from explorer.history.times import duration
 from explorer.runner import events
-from explorer.runner.actions import Fork, Replay, Restore, Resume
+from explorer.runner.actions import Fork, Replay, Restore, Resume, SendInput
 from explorer.runner.batch import BatchRehearsal, Skipped
 from explorer.runner.rehearsal import PlannedTask, Rehearsal
 from explorer.values.paths import format_path
@@ -66,10 +67,7 @@ def rehearsal_sections(rehearsal: Rehearsal, wording: Wording) -> list[Section]:
         "Python": [safe_text(_interpreter(rehearsal)) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")],
         **(_run_settings(rehearsal) if not isinstance(rehearsal.action, Restore) else {}),
         "Changes": _first(map(_difference, rehearsal.differences)),
-        "Answers": [
-            safe_text(f"{given.name}  ", "bold") + safe_text(f"{preview(given.question, 60)} → {preview(given.answer)}")
-            for given in rehearsal.answers
-        ],
+        "Answers": [line for given in rehearsal.answers for line in answer_lines(given)],
         "Next": _schedule(rehearsal),
         "Will run" if rehearsal.runs else "On resume": _first(map(_task, rehearsal.tasks)),
         "Reuses": _first(map(_task, rehearsal.reused)),
@@ -105,6 +103,8 @@ def _interpreter(rehearsal: Rehearsal) -> str:
 
 def rehearsal_title(rehearsal: Rehearsal) -> str:
     action = rehearsal.action
+    if isinstance(action, SendInput):
+        return f"Start the thread {action.thread_id}" if action.create else f"Send to {action.thread_id}"
     if isinstance(action, Restore):
         return f"Make {rehearsal.checkpoint} the head of {action.thread_id} again"
     return f"{type(action).__name__} {action.thread_id} from {rehearsal.checkpoint}"
@@ -153,10 +153,14 @@ def _stops(rehearsal: Rehearsal) -> Iterator[Text]:
 
 def _head(rehearsal: Rehearsal) -> Iterator[Text]:
     action, seconds = rehearsal.action, rehearsal.head_seconds
+    if not rehearsal.head:
+        return
     age = "at an unknown time" if seconds is None else f"{duration(max(seconds, 0))} ago"
     yield safe_text(rehearsal.head) + Text(f"  last active {age}", "dim")
     if isinstance(action, Fork | Replay) and action.new_thread:
         yield safe_text(f"The branch goes to the new thread {action.new_thread}. {action.thread_id} is untouched.")
+    elif isinstance(action, SendInput):
+        yield safe_text(f"The thread goes on from there. Restoring {rehearsal.head} undoes that.")
     elif not isinstance(action, Resume):
         yield safe_text(
             f"The new branch becomes the head, from which the application goes on. {rehearsal.head} can be restored."

@@ -24,6 +24,8 @@ EDIT = "(edit)"
 class Interrupt(msgspec.Struct, frozen=True):
     id: str | None
     value: Value
+    schema: Value = None
+    """The `response_schema`, as JSON Schema."""
 
 
 class Task(msgspec.Struct):
@@ -87,4 +89,4 @@ def _interrupt(stored: Value) -> Interrupt:
     found, path = stored.get("id"), stored.get("ns")
     if found is None and isinstance(path, list):  # before release 0.6, the id was derived from this path
         found = xxh3_128_hexdigest("|".join(map(str, path)).encode())
-    return Interrupt(None if found is None else str(found), stored.get("value"))
+    return Interrupt(None if found is None else str(found), stored.get("value"), stored.get("response_schema"))

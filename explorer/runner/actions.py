@@ -96,7 +96,21 @@ class Restore:
     head_id: str | None = None
 
 
-Action = Resume | Replay | Fork | Restore
+@dataclass(frozen=True)
+class SendInput:
+    """Runs the thread on a user's message, or on any other input."""
+
+    thread_id: str
+    text: str | None = None
+    _: KW_ONLY
+    input: Any = None
+    create: bool = False
+    head_id: str | None = None
+    step: bool = False
+    until: tuple[str, ...] = ()
+
+
+Action = SendInput | Resume | Replay | Fork | Restore
 
 
 def for_worker(action: Action) -> protocol.Action:
@@ -111,8 +125,9 @@ def for_worker(action: Action) -> protocol.Action:
         raise BadInput("An edit that counts as made by a node cannot go with keeping the schedule.", Remedy.NO_AS_NODE)
     if new_thread is not None and not new_thread.strip():
         raise BadInput("The new thread needs an id.")
+    sent = _checked(action) if isinstance(action, SendInput) else None
     return protocol.Action(
-        kind=cast(Any, type(action).__name__.lower()),
+        kind="send" if sent else cast(Any, type(action).__name__.lower()),
         answers=[protocol.GivenValue(each.value, each.target) for each in answers],
         results=[protocol.GivenValue(each.value, each.target) for each in results],
         edits=[protocol.Edit(each.operation, list(parse_path(each.path)), each.path, each.text) for each in fork.edits],
@@ -123,16 +138,28 @@ def for_worker(action: Action) -> protocol.Action:
         ask_again=list(fork.ask_again),
         rerun=fork.rerun,
         new_thread=new_thread,
-        run=isinstance(action, Resume | Replay) or fork.run or running.step or bool(running.until),
+        run=isinstance(action, Resume | Replay | SendInput) or fork.run or running.step or bool(running.until),
         step=running.step,
         until=list(running.until),
+        text=sent.text if sent else None,
+        input=sent.input if sent else None,
     )
+
+
+def _checked(action: SendInput) -> SendInput:
+    if (action.text is None) == (action.input is None):
+        raise BadInput("Give either the text of a message or the whole input.")
+    if action.text is not None and not (isinstance(action.text, str) and action.text.strip()):
+        raise BadInput("The message is empty, or is not text.")
+    if not action.thread_id.strip():
+        raise BadInput("The new thread needs an id.")
+    return action
 
 
 def starting_point(action: Action) -> tuple[str, str | None]:
     """The namespace, and the checkpoint as the user named it. None stands for the head."""
     ns = action.ns if isinstance(action, Fork | Replay) else ""
-    return ns, None if isinstance(action, Resume) else action.checkpoint
+    return ns, None if isinstance(action, Resume | SendInput) else action.checkpoint
 
 
 def shown_values(edits: list[protocol.Edit], timeline: Timeline, step: Step) -> dict[str, Any]:

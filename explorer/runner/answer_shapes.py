@@ -4,30 +4,26 @@ import json
 from typing import Any
 
 from explorer.errors import Rejected
-
-_DECISIONS: dict[str, dict[str, type]] = {
-    "approve": {},
-    "edit": {"edited_action": dict},
-    "reject": {},
-    "respond": {"message": str},
-}
-_INBOX_REPLIES = {"accept": "allow_accept", "edit": "allow_edit", "response": "allow_respond", "ignore": "allow_ignore"}
+from explorer.worker.approvals import Approval, Call, approval_in, either
 
 
 def check_answer(name: str, question: Any, schema: Any, answer: Any) -> None:
     """All values are plain JSON."""
-    if isinstance(schema, dict):
-        problem = _against_schema(schema, answer)
-    elif _has_list(question, "action_requests") and _has_list(question, "review_configs"):
-        problem = _against_approvals(question["review_configs"], answer)
-    else:
-        problem = _against_inbox(question, answer)
-    if problem:
+    if problem := _problem(question, schema, answer):
         raise Rejected(f"{name} cannot take this answer: {problem}.")
 
 
-def _has_list(value: Any, key: str) -> bool:
-    return isinstance(value, dict) and isinstance(value.get(key), list) and all(isinstance(i, dict) for i in value[key])
+def _problem(question: Any, schema: Any, answer: Any) -> str | None:
+    if isinstance(schema, dict):
+        return _against_schema(schema, answer)
+    if (approval := approval_in(question)) is None:
+        return None
+    if approval.shape == "batched":
+        return _against_batch(approval, answer)
+    if approval.shape == "per_call":
+        return _against_call(approval.calls[0], answer)
+    # Applications differ on whether the reply to a lone request is in a list.
+    return _against_inbox(approval, [answer] if isinstance(answer, dict) and isinstance(question, dict) else answer)
 
 
 def _against_schema(schema: dict[str, Any], answer: Any) -> str | None:
@@ -47,7 +43,7 @@ def _against_schema(schema: dict[str, Any], answer: Any) -> str | None:
     key = schema.get("discriminator", {}).get("propertyName")
     chosen = answer.get(key) if isinstance(answer, dict) else None
     if kinds and chosen not in list(kinds):
-        return f"it takes an object such as {json.dumps({key: next(iter(kinds))})}, whose {key} is {_either(kinds)}"
+        return f"it takes an object such as {json.dumps({key: next(iter(kinds))})}, whose {key} is {either(kinds)}"
     if kinds:
         return _against_schema({"$defs": schema.get("$defs", {}), "$ref": kinds[chosen]}, answer)
     error = jsonschema.exceptions.best_match(errors)
@@ -56,44 +52,35 @@ def _against_schema(schema: dict[str, Any], answer: Any) -> str | None:
     return f"{place and f'{place}: '}{error.message[:300]}{fields}"
 
 
-def _against_approvals(configs: list[dict[str, Any]], answer: Any) -> str | None:
-    """LangChain's HumanInTheLoopMiddleware."""
-    allowed = [list(config.get("allowed_decisions") or _DECISIONS) for config in configs]
-    example = json.dumps({"decisions": [{"type": kinds[0]} for kinds in allowed]})
-    if not _has_list(answer, "decisions") or len(answer["decisions"]) != len(configs):
+def _against_batch(approval: Approval, answer: Any) -> str | None:
+    example = json.dumps({"decisions": [{"type": call.allowed[0]} for call in approval.calls]})
+    decisions = answer.get("decisions") if isinstance(answer, dict) else None
+    if not _has_one_each(approval, decisions):
         return f"it takes one decision for each tool call, as in {example}"
-    for config, kinds, decision in zip(configs, allowed, answer["decisions"], strict=True):
-        if (kind := decision.get("type")) not in kinds:
-            return f"the type of the decision on {config.get('action_name')} must be {_either(kinds)}"
-        for key, required in _DECISIONS.get(kind, {}).items():
-            if not isinstance(decision.get(key), required):
-                return f"a decision to {kind} needs {key}, as {'text' if required is str else 'an object'}"
-        action = decision.get("edited_action")
-        if kind == "edit" and not (isinstance(action.get("name"), str) and isinstance(action.get("args"), dict)):
-            return 'edited_action needs the name of the tool and its args, as in {"name": "mail", "args": {}}'
+    return next(filter(None, map(_against_call, approval.calls, decisions or ())), None)
+
+
+def _against_call(call: Call, decision: Any) -> str | None:
+    if (kind := decision.get("type") if isinstance(decision, dict) else None) not in call.allowed:
+        return f"the type of the decision on {call.name} must be {either(call.allowed)}"
+    if kind == "respond" and not isinstance(decision.get("message"), str):
+        return "a decision to respond needs message, as text"
+    action = decision.get("edited_action")
+    if kind == "edit" and not isinstance(action, dict):
+        return "a decision to edit needs edited_action, as an object"
+    if kind == "edit" and not (isinstance(action.get("name"), str) and isinstance(action.get("args"), dict)):
+        return 'edited_action needs the name of the tool and its args, as in {"name": "mail", "args": {}}'
     return None
 
 
-def _against_inbox(question: Any, answer: Any) -> str | None:
-    """Agent Inbox. Applications differ on whether a lone request, or the reply to it, is in a list."""
-    requests = question if isinstance(question, list) else [question]
-    if not requests or not all(_is_inbox_request(request) for request in requests):
-        return None
-    allowed = [[kind for kind, flag in _INBOX_REPLIES.items() if request["config"].get(flag)] for request in requests]
-    replies = [answer] if isinstance(answer, dict) and isinstance(question, dict) else answer
-    if not all(allowed):
-        return None
-    if not _has_list({"replies": replies}, "replies") or len(replies) != len(requests):
+def _against_inbox(approval: Approval, replies: Any) -> str | None:
+    allowed = [list(map(approval.type_of, call.allowed)) for call in approval.calls]
+    if not _has_one_each(approval, replies):
         example = json.dumps([{"type": kinds[0], "args": None} for kinds in allowed])
         return f"it takes one reply for each request, as in {example}"
     wrong = (kinds for kinds, reply in zip(allowed, replies, strict=True) if reply.get("type") not in kinds)
-    return next((f"the type of the reply must be {_either(kinds)}" for kinds in wrong), None)
+    return next((f"the type of the reply must be {either(kinds)}" for kinds in wrong), None)
 
 
-def _is_inbox_request(value: Any) -> bool:
-    return isinstance(value, dict) and "action_request" in value and isinstance(value.get("config"), dict)
-
-
-def _either(names: Any) -> str:
-    *others, last = map(str, names)
-    return f"{', '.join(others)} or {last}" if others else last
+def _has_one_each(approval: Approval, items: Any) -> bool:
+    return isinstance(items, list) and len(items) == len(approval.calls) and all(isinstance(i, dict) for i in items)

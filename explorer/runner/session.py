@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from explorer import errors
 from explorer.analysis.subagents import read_subagent
-from explorer.errors import Advice, BadInput, Cancelled, Refusal, Remedy, SetupProblem, Unsupported
+from explorer.errors import Advice, BadInput, Cancelled, NotFound, Refusal, Remedy, SetupProblem, Unsupported
 from explorer.history.subgraphs import Subgraphs
-from explorer.history.timeline import Timeline
-from explorer.runner.actions import Action, Resume, for_worker, shown_values, starting_point
+from explorer.history.timeline import Timeline, missing_thread
+from explorer.runner.actions import Action, Resume, SendInput, for_worker, shown_values, starting_point
 from explorer.runner.activity import check_activity
 from explorer.runner.answer_shapes import check_answer
 from explorer.runner.blockers import blocker, warning
@@ -61,6 +61,8 @@ class Session:
         self._rehearsed = False
         with closing(open_store(self.location)) as store:
             require(store, Capability.RUN)
+            if self._starts_thread(store):
+                return self._rehearse_new_thread(store, project, action)
             root = Timeline(store, thread_id)
             head = root.head
             if head.is_javascript:
@@ -94,6 +96,47 @@ class Session:
                 later += [
                     "/".join((*node_names(timeline.ns), name)) for name in ran_after(timeline, start.checkpoint_id)
                 ]
+        report.notes.extend(map(Advice, filter(None, [*project.notes, activity.note])))
+        return self._read_report(
+            report,
+            later,
+            stored,
+            replaced,
+            withheld,
+            subagent=subagent,
+            checkpoint=timeline.short_id(start.checkpoint_id),
+            head=root.short_id(head.checkpoint_id),
+            head_seconds=activity.seconds,
+        )
+
+    def _starts_thread(self, store: Store) -> bool:
+        if not isinstance(self.action, SendInput):
+            return False
+        thread_id = self.action.thread_id
+        if bool(store.thread_keys([thread_id])) != self.action.create:
+            return self.action.create
+        if self.action.create:
+            raise BadInput(f"There is a thread {thread_id} already. Choose another id.")
+        raise NotFound(missing_thread(store, thread_id).cause, Remedy.CREATE_THREAD)
+
+    def _rehearse_new_thread(self, store: Store, project: Project, action: protocol.Action) -> Rehearsal:
+        given = (self.settings.config, self.settings.context, project.variables, shell_variables())
+        self._secrets = list(secrets_in(str(store.location), given))
+        target = self._target(store, project, {}, [], "", "", "")
+        report = self._ask_fitting_graph(project, target, lambda each: protocol.Rehearse(each, action))
+        assert isinstance(report, protocol.RehearsalReport)
+        report.notes.extend(map(Advice, project.notes))
+        return self._read_report(report, [], {}, [], [], subagent="", checkpoint="", head="", head_seconds=None)
+
+    def _read_report(
+        self,
+        report: protocol.RehearsalReport,
+        later: list[str],
+        stored: dict[str, Any],
+        replaced: list[str],
+        withheld: list[str],
+        **known: Any,
+    ) -> Rehearsal:
         for name, asked, answer, schema in report.answers:
             check_answer(name, to_json(value_of(asked)), schema, to_json(value_of(answer)))
         used = {key: value for key, value, _ in report.settings.config}
@@ -102,17 +145,13 @@ class Session:
         if lacking := [key for key in withheld if key not in used and key not in self.settings.config]:
             text = f"This thread is an export that left out {', '.join(lacking)}, so the run lacks that."
             report.notes.extend([Advice(text, Remedy.GIVE_WITHHELD, lacking[0])] if report.runs else [])
-        report.notes.extend(map(Advice, filter(None, [*project.notes, activity.note])))
         rehearsal = read_rehearsal(
             report,
             later,
             self._secrets,
             action=self.action,
-            checkpoint=timeline.short_id(start.checkpoint_id),
-            head=root.short_id(head.checkpoint_id),
-            head_seconds=activity.seconds,
-            subagent=subagent,
             max_steps=self.settings.max_steps,
+            **known,
         )
         if rehearsal.conflicts or rehearsal.context_fields or rehearsal.missing_secrets:
             raise ChoicesNeeded(rehearsal.conflicts, rehearsal.context_fields, rehearsal, rehearsal.missing_secrets)
@@ -216,7 +255,8 @@ class Session:
             with closing(open_store(self.location)) as store:
                 held.enter_context(claim(store, thread_id))
                 # The application may have started since the rehearsal.
-                check_activity(Timeline(store, self.action.thread_id), self.settings.idle)
+                if not (isinstance(self.action, SendInput) and self.action.create):
+                    check_activity(Timeline(store, self.action.thread_id), self.settings.idle)
             self._busy = self._running = worker.has_run = True
             worker.send(self._run_request(stop_before))
             try:

@@ -70,6 +70,7 @@ class Target(NamedTuple):
     thread_id: str
     ns: str
     checkpoint_id: str
+    """Empty, like `head_id`, for a thread that is yet to be started."""
     head_id: str
     """The head that the user saw. If the thread has moved since, the request is refused."""
     project: Project
@@ -97,7 +98,7 @@ class GivenValue(NamedTuple):
 
 
 class Action(NamedTuple):
-    kind: Literal["resume", "replay", "fork", "restore"]
+    kind: Literal["resume", "replay", "fork", "restore", "send"]
     answers: list[GivenValue]
     results: list[GivenValue]
     edits: list[Edit]
@@ -115,6 +116,9 @@ class Action(NamedTuple):
     by_position: bool = False
     latest_id: str = ""
     """The thread's newest checkpoint, also inside a subgraph."""
+    text: str | None = None
+    """A user's message to send. Without one, `input` is sent as it is."""
+    input: Any = None
 
 
 class Rehearse(NamedTuple):

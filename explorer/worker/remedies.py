@@ -28,6 +28,8 @@ class Remedy(Enum):
     ANSWER_EACH = "Say which question each answer is for, with answers={{ID: …}}."
     REPLACE_ANSWER = "answer= replaces it."
     BY_POSITION = "If it words its question anew each time, answer with by_position=True."
+    GIVE_INPUT = "Give the whole input with input=."
+    CREATE_THREAD = "`Database.start_thread` starts one."
     REPLACE_RESULT = 'Fix it, or replace the result with results={{"{subject}": …}}.'
     REPLAY_INSIDE = "Replay its own checkpoint, inside the subgraph {subject}."
     MEND = "`Thread.mend` repairs it."

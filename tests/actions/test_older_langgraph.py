@@ -72,3 +72,12 @@ def test_a_fork_takes_in_nothing_that_came_after_its_checkpoint(local_app, relea
     assert (app.values(), app.state().next) == ({"topic": "new", "log": ["a"]}, ("b",))
     app.do("resume", "--python", python_of(release))
     assert (app.ran(), app.values()["log"]) == (["b", "c"], ["a", "b", "c"])
+
+
+def test_a_thread_is_started_and_talked_to(old_app):
+    app = old_app.use(zoo.two_approvals)
+    assert app.do("send", "--input", '{"topic": "x"}', "--create")["status"] == "interrupted"
+    app.ran()
+    assert "discards the question" in app.words("send", "--input", '{"topic": "y"}')
+    app.do("send", "--input", '{"topic": "y"}')
+    assert app.values()["topic"] == "y"

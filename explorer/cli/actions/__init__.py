@@ -1,5 +1,6 @@
-"""The commands that write: `resume`, `replay`, `fork` and `restore`."""
+"""The commands that write: `send`, `resume`, `replay`, `fork` and `restore`."""
 
 from explorer.cli.actions.commands import fork, replay, restore, resume
+from explorer.cli.actions.send import send
 
-__all__ = ["fork", "replay", "restore", "resume"]
+__all__ = ["fork", "replay", "restore", "resume", "send"]

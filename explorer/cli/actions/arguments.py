@@ -40,7 +40,7 @@ def read_answers(texts: Iterable[str]) -> tuple[Reply, ...]:
 def read_results(texts: Iterable[str]) -> tuple[Reply, ...]:
     results = read_answers(texts)
     if any(result.target is None for result in results):
-        raise BadInput("""--result takes TASK=JSON, such as notify='{"sent": true}'.""")
+        raise BadInput("""--result takes TASK=JSON, such as notify='{"sent": true}', or a tool call and its text.""")
     return results
 
 

@@ -18,7 +18,13 @@ from explorer.cli.output import json_option, ns_option, opened
 from explorer.cli.run_options import settings_options
 from explorer.errors import BadInput
 
-answer_option = click.option("--answer", "answers", multiple=True, metavar="[ID=]JSON", help="Answer a question.")
+answer_option = click.option(
+    "--answer",
+    "answers",
+    multiple=True,
+    metavar="[ID=]JSON",
+    help="Answer a question. An approval also takes approve or reject.",
+)
 by_position_option = click.option("--by-position", is_flag=True, help="Answer even if the question is now reworded.")
 new_thread_option = click.option("--new-thread", metavar="ID", help="Put the branch in a new thread.")
 step_option = click.option("--step", is_flag=True, help="Run one superstep.")
@@ -42,7 +48,13 @@ def writing_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("thread", required=False)
 @answer_option
 @by_position_option
-@click.option("--result", "results", multiple=True, metavar="TASK=JSON", help="Mark a task done, with this output.")
+@click.option(
+    "--result",
+    "results",
+    multiple=True,
+    metavar="TASK=JSON",
+    help="Mark a task done, with this output or a tool's text.",
+)
 @step_option
 @until_option
 @click.option("--all", "everything", is_flag=True, help="Resume every pending thread.")
@@ -137,5 +149,5 @@ def fork(
 @click.argument("checkpoint")
 @writing_options
 def restore(db: str, thread: str, checkpoint: str, settings: Settings, prompter: Prompter) -> None:
-    """Make an old head the head again: the undo of a fork or a replay."""
+    """Make an old head the head again: the undo of a fork, a replay or a send."""
     perform(db, Restore(thread, checkpoint), settings, prompter)

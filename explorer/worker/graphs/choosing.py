@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
+
 from ..compat import graph_with
 from ..errors import NoSingleGraph, Refused, refusing
 from ..protocol import Target
@@ -43,7 +45,7 @@ def choose_graph(loader: Loader, database: Database, target: Target) -> Snapshot
         raise NoSingleGraph(list(fitting), failures)
     start = next(iter(fitting.values()))
     thread = start.thread
-    if thread.heads.head_id() != target.head_id:
+    if (thread.heads.head_id() or "") != target.head_id:
         raise moved(thread.thread_id)
     thread.serde.names.restore()
     thread.store_name, warnings = stores.described(thread.graph)
@@ -90,6 +92,8 @@ def _load_thread(
 
 
 def _fit(thread: LoadedThread, target: Target) -> Snapshot:
+    if not target.checkpoint_id:  # a new thread, which every graph fits
+        return Snapshot(thread, thread.graph, "", CheckpointTuple(thread.at(), empty_checkpoint(), {}), {}, None)
     with refusing("the checkpoint cannot be loaded"):
         head = thread.heads.head()
     if head:

@@ -12,6 +12,7 @@ from ..remedies import Advice, Remedy
 from ..saving.database import Database
 from .forking import branch_off
 from .resuming import resume
+from .sending import send
 from .staged_action import StagedAction
 
 __all__ = ["StagedAction", "has_routers", "reads_settings", "rehearse"]
@@ -46,7 +47,8 @@ def rehearse(start: Snapshot, action: Action, database: Database) -> StagedActio
         raise Refused(
             f"The graph has no node {unknown[0]!r} to stop before. It has {', '.join(nodes)}.", kind="NotFound"
         )
-    plan = resume(start, action) if action.kind == "resume" else branch_off(start, action, database)
+    goes_on = {"resume": resume, "send": send}.get(action.kind)
+    plan = goes_on(start, action) if goes_on else branch_off(start, action, database)
     state_errors = (task.snapshot.state_error for task in plan.head.all_tasks())
     if plan.runs and (state_error := next(filter(None, state_errors), None)):
         raise Refused(f"The graph rejects the stored state: {state_error}.", Remedy.EDIT_STATE)
@@ -59,7 +61,7 @@ def rehearse(start: Snapshot, action: Action, database: Database) -> StagedActio
             kind="Unsupported",
         )
     losses, thread.serde.losses = "; ".join(list(dict.fromkeys(thread.serde.losses or []))[:3]), None
-    if losses and action.kind != "resume":
+    if losses and not goes_on:
         raise Refused(f"A new branch would lose data, because a class has changed: {losses}.")
     if losses:
         plan.notes.append(Advice(f"A class has changed, so the run sees less than is stored: {losses}."))

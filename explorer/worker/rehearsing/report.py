@@ -31,12 +31,13 @@ def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
     before, after = current_values(plan.start), current_values(plan.edited or plan.start)
     waiting = {question.task: question for question in waiting_at(plan.head)}
     asking = {task for task, question in waiting.items() if question.key not in plan.due}
+    is_send = plan.action.kind == "send"
     return RehearsalReport(
         graph=plan.start.thread.spec,
         python=sys.executable,
         langgraph=version("langgraph"),
         root_id=plan.root_id,
-        tasks=_first_to_run(plan, plan.head, asking),
+        tasks=_first_after_input(plan) if is_send else _first_to_run(plan, plan.head, asking),
         reused=[_task(plan, task, False) for task in tasks if task.output],
         before=blob({key: before[key] for key in plan.changes if key in before}),
         after=blob({key: after[key] for key in plan.changes if key in after}),
@@ -46,7 +47,7 @@ def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
         answers=[
             AnswerReport(q.task.label, blob(q.value), blob(answer), q.schema) for q, answer in plan.answers.items()
         ],
-        breakpoints=breakpoints_at(plan.head),
+        breakpoints=[] if is_send else breakpoints_at(plan.head),
         nodes=[name for name in plan.head.graph.nodes if not name.startswith("__")],
         notes=[*plan.notes, *dict.fromkeys(_notes(plan, tasks)), *_notes_on_settings(plan, settings)],
         store=plan.start.thread.store_name,
@@ -83,6 +84,13 @@ def _first_to_run(plan: StagedAction, snapshot: Snapshot, asking: set[Task]) -> 
         inner = [each for call in calls for each in _first_to_run(plan, call, asking)]
         found += inner or [_task(plan, task, task in asking)]
     return found
+
+
+def _first_after_input(plan: StagedAction) -> list[TaskReport]:
+    """Unlike a resume, new input passes no breakpoint."""
+    tasks = plan.head.tasks
+    stops = any(_gated(task) or task.name in plan.action.until for task in tasks)
+    return [] if stops else [_described(task, None) for task in tasks]
 
 
 def _following_tasks(plan: StagedAction, snapshot: Snapshot) -> list[Task]:
@@ -139,7 +147,7 @@ def _notes(plan: StagedAction, tasks: list[Task]) -> Iterator[Advice]:
     if plan.later:
         yield Advice("A node in a subgraph runs twice: once to ask its question again, and once to take the answer.")
     unmatched_writes = plan.start.unmatched_writes
-    if plan.edited and any(row[1] == RETURN for row in unmatched_writes):
+    if plan.edited and plan.input is None and any(row[1] == RETURN for row in unmatched_writes):
         yield Advice("The @task calls that had finished run again.")
     if unmatched_writes and plan.start.is_head and plan.start.saved.checkpoint["v"] < FIRST_STABLE_FORMAT:
         yield Advice("An early release wrote this checkpoint, so LangGraph cannot reuse its tasks' results.")

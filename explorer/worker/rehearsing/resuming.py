@@ -8,13 +8,14 @@ from ..conventions import END, ERROR, ERROR_HANDLED, INTERRUPT
 from ..editing.edits import update_from
 from ..errors import Refused, describe
 from ..graphs.snapshot import Snapshot, Task, begins, read_snapshot
-from ..protocol import Action
+from ..protocol import Action, GivenValue
 from ..remedies import Advice, Remedy
 from .branching import Branching
 from .deriving import rows_for
 from .questions import assign, questions_at
 from .routers import lacks_route
 from .staged_action import StagedAction
+from .tool_results import calls_named, content, listed, only_call, update_for
 
 
 def resume(start: Snapshot, action: Action) -> StagedAction:
@@ -26,7 +27,7 @@ def resume(start: Snapshot, action: Action) -> StagedAction:
     if action.answers and not unfinished and any(row[1] == INTERRUPT for row in start.unmatched_writes):
         raise Refused("An early release stored this question. Resume without an answer, so that it is asked again.")
     plan.answers = assign(action.answers, unfinished)
-    results = {_task_named(start, result.target): result.value for result in action.results}
+    results = _results(start, action.results, plan.notes)
     if both := [task.label for task in results if any(question.task is task for question in plan.answers)]:
         raise Refused(f"{both[0]} cannot both get an answer and be marked done.", kind="BadInput")
     successors = _repair_routes(plan, replaced=[task for task in results if task.output or task.stored(ERROR_HANDLED)])
@@ -49,8 +50,8 @@ def resume(start: Snapshot, action: Action) -> StagedAction:
         and all(task in waiting or _is_within(task, waiting) for task in working)
         and not (plan.answers or results or successors)
     ):
-        listed = ", ".join(f"{question.id[:8]} ({question.task.label})" for question in unfinished)
-        raise Refused(f"The thread waits for an answer to {listed}.", Remedy.ANSWER)
+        names = ", ".join(f"{question.id[:8]} ({question.task.label})" for question in unfinished)
+        raise Refused(f"The thread waits for an answer to {names}.", Remedy.ANSWER)
     return plan
 
 
@@ -73,15 +74,36 @@ def _repair_routes(plan: StagedAction, replaced: list[Task]) -> dict[Task, Task]
     return {plan.origins[task.id]: task for task in read_snapshot(plan.start.thread).all_tasks()}
 
 
-def _task_named(start: Snapshot, target: str | None) -> Task:
-    stuck = [task for task in start.all_tasks() if not task.output or lacks_route(task)]
+def _results(start: Snapshot, given: list[GivenValue], notes: list[Advice]) -> dict[Task, Any]:
+    """Each is an update of the state, or what a tool would have returned."""
+    stuck = [task for task in start.all_tasks() if not task.output or lacks_route(task)] if given else []
     stuck = stuck or start.tasks  # all finished, yet the step was not stored: one of their results may be why
+    updates: dict[Task, Any] = {}
+    by_call: dict[Task, dict[str, Any]] = {}
+    for result in given:
+        names_a_task = any(result.target in (task.name, task.label) for task in stuck)
+        calls = [] if names_a_task else calls_named(stuck, result.target)
+        if len(calls) > 1:
+            cause = f"Several tool calls match {result.target!r}. Name one by its id: {listed([c for _, c in calls])}."
+            raise Refused(cause, kind="BadInput")
+        task = calls[0][0] if calls else _task_named(stuck, result.target)
+        if call := calls[0][1] if calls else only_call(task, result):
+            by_call.setdefault(task, {})[call["id"]] = result.value
+            notes.append(Advice(f"The model is told that {listed([call])} returned: {content(result.value)[:200]}"))
+        else:
+            updates[task] = result.value
+    if both := updates.keys() & by_call.keys():
+        raise Refused(f"{both.pop().label} is given two results.", kind="BadInput")
+    return updates | {task: update_for(task, results) for task, results in by_call.items()}
+
+
+def _task_named(stuck: list[Task], target: str | None) -> Task:
     found = [task for task in stuck if target in (task.name, task.label)]
     found = found or [task for task in stuck if begins(task.id, target)]
     if len(found) != 1:
-        listed = ", ".join(f"{task.id[:8]} ({task.label})" for task in found or stuck)
+        names = ", ".join(f"{task.id[:8]} ({task.label})" for task in found or stuck)
         problem = f"Several unfinished tasks match {target!r}" if found else f"No unfinished task matches {target!r}"
-        raise Refused(f"{problem}. Name one of these by its id: {listed}.", kind="BadInput" if found else "NotFound")
+        raise Refused(f"{problem}. Name one of these by its id: {names}.", kind="BadInput" if found else "NotFound")
     return found[0]
 
 

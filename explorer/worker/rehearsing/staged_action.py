@@ -29,8 +29,10 @@ class StagedAction:
     """Those whose ids are known only once they have been asked again, by their places."""
     supplied: list[str] = field(default_factory=list)
     """The ids of the tasks whose results the user gave."""
+    input: Any = None
+    """What a send invokes the graph with. It stages nothing, and its `head` is only a preview."""
     notes: list[Advice] = field(default_factory=list)
 
     @property
     def runs(self) -> bool:
-        return bool(self.action.run and self.head.tasks)
+        return self.input is not None or bool(self.action.run and self.head.tasks)

@@ -47,7 +47,7 @@ class SoleWriter(ForwardingSaver):
     def _is_alone(self, config: RunnableConfig) -> bool:
         if not self.has_collided:
             found = self._parents(namespace_in(config)).keys()
-            was_deleted = self._head_id not in found
+            was_deleted = bool(self._head_id) and self._head_id not in found  # a new thread has no head
             self.has_collided = was_deleted or bool(found - self._known - self._stored)
         return not self.has_collided
 

@@ -29,6 +29,8 @@ class PausingSaver(ForwardingSaver):
         self.steps = 0
         self.passes_breakpoint = False
         """Set for a run that LangGraph does not take for a resume, and would stop at the breakpoint it starts from."""
+        self.applies_input = False
+        """Set for new input. The step that only applies it runs no node, and is not counted."""
         self._wire, self._max_steps, self._single_step = wire, max_steps, single_step
         self._counting = threading.Lock()
 
@@ -53,15 +55,18 @@ class PausingSaver(ForwardingSaver):
         new_versions: ChannelVersions,
     ) -> Any:
         marked: Any = {**metadata, "explorer_run": True}  # so that a head left here is not taken for a live one
+        if metadata.get("source") == "input" and not namespace_in(config):
+            marked["explorer_action"] = "send"  # so that an undo finds it
         stored, ns = super().put(config, checkpoint, marked, new_versions), namespace_in(config)
         self._wire.send(CheckpointStored(ns, checkpoint["id"], metadata.get("step")))
         if metadata.get("source") != "loop":
             return stored
         with self._counting:
-            self.steps += 1
+            self.steps += not self.applies_input
+            self.applies_input = False
             if self._wire.cancelled.is_set():
                 self.reason = "cancelled"
-            elif self._single_step and not ns:
+            elif self._single_step and self.steps and not ns:
                 self.reason = "step"
             elif self.steps >= self._max_steps:
                 self.reason = "max_steps"

@@ -41,7 +41,7 @@ def carry_out(plan: StagedAction, database: Database, request: Run, wire: Wire) 
         try:
             if action.new_thread is not None:
                 copy_history(plan, database, thread_id, request.namespaces, wire)
-            reason = "cancelled" if wire.cancelled.is_set() else run.until_paused()
+            reason = "cancelled" if wire.cancelled.is_set() and plan.input is None else run.until_paused()
             outcome = _outcome(_with_fresh_heads(run.thread), reason, run.until)
         except (Exception, SystemExit) as error:  # also a `Refused`: by now, something may have been written
             is_told = error in run.reporter.errors or isinstance(error, Refused)
@@ -83,7 +83,8 @@ class _Run:
         if not plan.runs:
             return "stored"
         # A breakpoint does not hold for the tasks that a run begins with.
-        if plan.action.kind != "resume" and any(t.name in self.until and not t.output for t in plan.head.tasks):
+        is_branch = plan.action.kind not in ("resume", "send")
+        if is_branch and any(t.name in self.until and not t.output for t in plan.head.tasks):
             return "until"
         try:
             with suppress(Paused), compat.sync_durability(), finishing_siblings(self._may_start):
@@ -100,6 +101,10 @@ class _Run:
 
     def _run(self) -> None:
         plan = self.plan
+        if plan.input is not None:
+            self.saver.applies_input = plan.start.has_state
+            self._invoke({}, plan.input)
+            return
         unfinished = [task for task in plan.head.tasks if not task.output]
         if any(task.has_own_memory for task in unfinished) and not any(task.subgraph_head_id for task in unfinished):
             # Told that this is a resume, a subgraph with a memory of its own would ignore its new input.
@@ -113,7 +118,7 @@ class _Run:
                 break
             self._invoke(due)
 
-    def _invoke(self, due: dict[str, Question], **configurable: Any) -> None:
+    def _invoke(self, due: dict[str, Question], given: Any = None, **configurable: Any) -> None:
         thread, graph = self.thread, self.thread.graph
         # Merged here, since release 1.0 would let our callbacks replace the graph's own.
         config: Any = {**(graph.config or {}), **self._options, "metadata": dict(thread.metadata)}
@@ -123,7 +128,7 @@ class _Run:
         gates = compiled if compiled == "*" else [*compiled, *self.until]  # given here, they replace the compiled ones
         options = {"context": thread.context, "interrupt_before": gates, "durability": "sync"}
         with self.answers.delivering({key: (shown, self.plan.answers[shown]) for key, shown in due.items()}):
-            thread.call(graph_with(graph, checkpointer=self.saver, config=None), "invoke", None, config, **options)
+            thread.call(graph_with(graph, checkpointer=self.saver, config=None), "invoke", given, config, **options)
 
 
 def _described(question: Question) -> QuestionReport:

@@ -20,8 +20,7 @@ def store(plan: StagedAction, database: Database, thread_id: str, request: Run, 
     """Returns the saver on which the run goes on."""
     thread, staged = plan.start.thread, plan.start.thread.saver
     unstored = request.unstored_keys, request.unstored_secrets, request.marks
-    rehearsed_head = thread.heads.head_id()
-    assert rehearsed_head
+    rehearsed_head = thread.heads.head_id() or ""
     thread.heads.check(thread.heads.saver)  # before the database is even opened for writing
     with _writing_nothing():
         database.prove_writable(thread_id)
