@@ -74,7 +74,9 @@ def stats_notes(stats: Stats) -> Iterator[str]:
 
 
 def _node_row(node: NodeStats) -> _Row:
-    name = safe_text("".join(f"{outer} › " for outer in node.inside), "dim") + safe_text(node.name)
+    name = safe_text("".join(f"{outer} › " for outer in node.inside), "dim") + safe_text(
+        node.name.replace("Middleware.", ".")
+    )
     times = (node.p50_seconds, node.p95_seconds, node.total_seconds)
     cells = [_number(node.runs), _number(node.failures, "bold red"), _number(node.timed_runs)]
     cells += [_NOTHING if seconds is None else Text(duration(seconds)) for seconds in times]

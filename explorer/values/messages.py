@@ -63,10 +63,18 @@ def tokens_of(messages: Iterable[Value]) -> tuple[int, int]:
     """The input and output tokens that the messages report."""
     read = written = 0
     for message in messages:
-        if usage := _dict(_dict(message).get("usage_metadata")):
-            read += _count(usage.get("input_tokens"))
-            written += _count(usage.get("output_tokens"))
+        if usage := usage_of(message):
+            read, written = read + usage[0], written + usage[1]
     return read, written
+
+
+def usage_of(message: Value) -> tuple[int, int] | None:
+    """The input and output tokens, where LangChain keeps them now, or where OpenAI's client did before."""
+    if usage := _dict(_dict(message).get("usage_metadata")):
+        return _count(usage.get("input_tokens")), _count(usage.get("output_tokens"))
+    if usage := _dict(_dict(_dict(message).get("response_metadata")).get("token_usage")):
+        return _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
+    return None
 
 
 def _dict(value: Value) -> dict[str, Value]:

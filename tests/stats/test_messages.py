@@ -188,3 +188,12 @@ def test_replies_that_a_subgraph_hands_back_are_not_added_again(sqlite_database)
     history = explorer.open(sqlite_database.location).thread("t").history()
     history.subagent_tokens.count()
     assert history.subagent_tokens.at(history.head) == (0, 0)
+
+
+def test_usage_where_older_releases_kept_it(cli, sqlite_database):
+    about = {"model_name": "old", "token_usage": {"prompt_tokens": 541, "completion_tokens": 24}}
+    builder = StateGraph(MessagesState).add_node(
+        "talk", lambda _: {"messages": [AIMessage("", response_metadata=about)]}
+    )
+    builder.add_edge(START, "talk").compile(sqlite_database.saver).invoke(HELLO, config())
+    assert models(cli, sqlite_database) == {"old": (1, 541, 24)}

@@ -62,6 +62,7 @@ def test_a_failure_inside_a_subagent(cli, database):
     assert sections["Errors"].count("TimeoutError: the shop is down") == 1
     assert "`clerk › tools` calling `lookup`" in sections["Errors"]
     assert 'delegate("find the parcel")' in sections["Path"]
+    assert sections["Path"].count("Where is it?") == 1
     assert "Where is it?" in sections["Conversation"]
     assert '→ lookup {order: "boom"}' in sections["Conversation in `clerk`"]
     with explorer.open(database.location) as db:

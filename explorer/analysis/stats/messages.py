@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 from explorer.analysis.stats.facts import Fact, Kind, digest
 from explorer.storage.store import Blob
 from explorer.values.decode import decode, shared_prefix, split_list
-from explorer.values.messages import role_of, tokens_of, tool_calls_of
+from explorer.values.messages import role_of, tool_calls_of, usage_of
 from explorer.values.model import Value, item_id
 from explorer.values.wire import UNREADABLE, Bytes
 
@@ -81,7 +81,7 @@ def read_message(value: Value) -> Message | None:
     if role != "ai":
         return None
     found, about = item_id(value), value.get("response_metadata")
-    tokens = tokens_of([value]) if value.get("usage_metadata") else None
+    tokens = usage_of(value)
     names = (about.get(key) for key in _MODEL_KEYS) if about and isinstance(about, dict) else ()
     model = next((name for name in names if name and isinstance(name, str)), None)
     if model is None and (tokens or str(found).startswith(_RUN_IDS)):
@@ -106,7 +106,7 @@ def _in_bytes(wire: str, data: Bytes) -> tuple[Message, ...]:
     except UNREADABLE:
         pass
     stored = bytes(data)
-    return tuple(_in_value(decode(wire, data))) if b"tool_call" in stored or b"usage_metadata" in stored else ()
+    return tuple(_in_value(decode(wire, data))) if b"tool_call" in stored or b"usage" in stored else ()
 
 
 class Messages:

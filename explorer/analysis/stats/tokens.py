@@ -9,7 +9,7 @@ from explorer.analysis.stats.counting import ThreadCount
 from explorer.analysis.stats.messages import Message, Place, read_message
 from explorer.history.step import Step
 from explorer.history.timeline import Timeline
-from explorer.values.messages import is_conversation, tokens_of
+from explorer.values.messages import is_conversation, tokens_of, usage_of
 from explorer.values.model import Value, item_id
 
 Tokens = tuple[int, int]
@@ -82,7 +82,7 @@ class SubagentTokens:
 
 
 def _with_usage(messages: Sequence[Value]) -> Iterable[Value]:
-    return (message for message in messages if isinstance(message, dict) and message.get("usage_metadata"))
+    return (message for message in messages if usage_of(message))
 
 
 def _identity(message: Value) -> tuple[object, Tokens]:

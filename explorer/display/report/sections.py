@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from explorer.analysis.folding import is_quiet
 from explorer.analysis.stats.runs import Failure
 from explorer.analysis.stats.totals import Stats
 from explorer.display.report.blocks import Block, Code, Heading, Paragraph, Quote, Table
@@ -117,13 +118,12 @@ class Sections:
 
     def _path(self) -> Iterator[Block]:
         path, most, first = self._material.path, _STEPS * self._scale, _FIRST_STEPS * self._scale
-        # Summaries cost a reading of the state, so the middle of a long path is never read.
-        near_ends = [*path[:first], *path[max(first, len(path) - 4 * most) :]]
-        telling = [step for step in near_ends if step.summary or step is self._head]
+        # The step after an input repeats it.
+        telling = [step for step in path if step is self._head or not (is_quiet(step) or step.ran == (START,))]
         shown = [*telling[:first], *telling[first:][first - most :]]
         rows = [self._step_row(step) for step in shown]
-        if len(shown) < len(telling) or len(near_ends) < len(path):
-            rows.insert(min(first, len(rows) - 1), ["…", "", ""])
+        if len(shown) < len(telling):
+            rows.insert(first, ["…", "", ""])
         if due := self._head.unfinished:
             rows.append(["next", self._line(name_counts(due), _NAME), self._head.status])
         yield Heading(2, ["Path"])
