@@ -22,7 +22,7 @@ _CONSOLE = Console(width=200, color_system=None)
 def changed_words(before: str, after: str) -> Text | None:
     """Two short texts as one line, or None if they have little in common."""
     pieces = word_diff(before, after)
-    return Text(" ").join(_marked(pieces)) if pieces else None
+    return _marked(pieces) if pieces else None
 
 
 def changes_in_long_text(before: object, after: object) -> Text | None:
@@ -46,24 +46,40 @@ def _lines(before: str, after: str) -> Iterator[tuple[str, Text]]:
         lines = list(group)
         old, new = ("".join(f"{text}\n" for mark, text in lines if mark == side) for side in "-+")
         if is_changed and (pieces := word_diff(old, new)):
-            yield from (("~", line) for line in _marked(pieces) if line)
+            yield from map(_line, _by_line(pieces))
         else:
-            yield from ((mark, safe_text(text.expandtabs(4), _LINE_STYLES[mark])) for mark, text in lines)
+            yield from (_line([(mark, text.expandtabs(4))]) for mark, text in lines)
 
 
-def _marked(pieces: list[Piece]) -> list[Text]:
-    lines = [Text()]
+def _by_line(pieces: list[Piece]) -> list[list[Piece]]:
+    lines: list[list[Piece]] = [[]]
     for position, (mark, text) in enumerate(pieces):
-        opening, closing, style = _WORD_MARKS.get(mark, ("", "", ""))
         if mark == " ":
             text = _shortened(text, is_first=position == 0, is_last=position == len(pieces) - 1)
         elif not text.strip():  # a line break that came or went would leave nothing to see
             text = text.replace("\n", "↵\n")
-        for number, part in enumerate(text.split("\n")):
-            lines += [Text()] if number else []
-            if part:
-                lines[-1].append_text(safe_text(opening + part.expandtabs(4) + closing, style))
-    return lines
+        *ended, rest = text.expandtabs(4).split("\n")
+        for part in ended:
+            lines[-1] += [(mark, part)] if part or not lines[-1] else []
+            lines.append([])
+        lines[-1] += [(mark, rest)] if rest else []
+    return [line for line in lines if line]
+
+
+def _line(pieces: list[Piece]) -> tuple[str, Text]:
+    """A line that came, went or stayed whole needs no marks inside it."""
+    if len(pieces) > 1:
+        return "~", _marked(pieces)
+    [(mark, text)] = pieces
+    return mark, safe_text(text, _LINE_STYLES[mark])
+
+
+def _marked(pieces: list[Piece]) -> Text:
+    line = Text()
+    for mark, text in pieces:
+        opening, closing, style = _WORD_MARKS.get(mark, ("", "", ""))
+        line.append_text(safe_text(opening + text + closing, style))
+    return line
 
 
 def _shortened(text: str, *, is_first: bool, is_last: bool) -> str:

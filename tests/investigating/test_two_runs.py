@@ -108,7 +108,7 @@ def test_changed_words_stand_out_of_a_long_paragraph():
 
 def test_a_new_line_is_marked_whole():
     lines = changed_lines("It was $9M in all.\nEnd", "It was $90M in all.\nA new line.\nEnd", 80)
-    assert [line.plain for line in lines] == ["~ It was [-$9M-]{+$90M+} in all.", "~ {+A new line.+}", "  End"]
+    assert [line.plain for line in lines] == ["~ It was [-$9M-]{+$90M+} in all.", "+ A new line.", "  End"]
 
 
 def test_a_rehearsal_shows_the_change_at_the_end_of_a_long_file():
