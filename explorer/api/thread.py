@@ -188,6 +188,7 @@ class Thread:
         ns: str = "",
         set: Mapping[str, Any] | None = None,
         append: Mapping[str, Any] | None = None,
+        insert: Mapping[str, Any] | None = None,
         remove: str | Iterable[str] = (),
         as_node: str | None = None,
         keep_schedule: bool = False,
@@ -198,13 +199,14 @@ class Thread:
         until: str | Iterable[str] = (),
         **options: "Unpack[RunOptions]",
     ) -> "Plan":
-        """Edits the state by path, on a new branch: first `set`, then `append`, then `remove`."""
+        """Edits the state by path, on a new branch: first `set`, then `append`, `insert` and `remove`."""
         from explorer.api.actions import Edit, Fork, as_json
 
         checkpoint_id, ns = (None, ns) if checkpoint is None else _address(checkpoint, ns)
         edits = (
             *(Edit("set", path, as_json(value, path)) for path, value in (set or {}).items()),
             *(Edit("append", path, as_json(value, path)) for path, value in (append or {}).items()),
+            *(Edit("insert", path, as_json(value, path)) for path, value in (insert or {}).items()),
             *(Edit("remove", path) for path in _names(remove)),
         )
         action = Fork(

@@ -21,6 +21,7 @@ from explorer.runner.batch import BatchRehearsal, Skipped
 from explorer.runner.rehearsal import PlannedTask, Rehearsal
 from explorer.values.paths import format_path
 from explorer.values.preview import counted, preview
+from explorer.worker.conventions import END
 from explorer.worker.protocol import RunValue
 
 _LABEL_WIDTH = 11
@@ -137,6 +138,7 @@ def _schedule(rehearsal: Rehearsal) -> Iterator[Text]:
     if isinstance(rehearsal.action, Fork | Restore):
         before, after = (name_counts(names) or "the end" for names in (rehearsal.next_before, rehearsal.next_after))
         why = f"the edit counts as made by {rehearsal.as_node}" if rehearsal.as_node else "the schedule is kept"
+        why = "the turn is abandoned" if rehearsal.as_node == END else why
         yield safe_text(after if before == after else f"{before} → {after}") + safe_text(f"  {why}", "dim")
 
 

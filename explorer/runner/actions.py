@@ -1,6 +1,7 @@
 """What the user can ask for. `head_id` is the head that they saw: if the thread has moved since, nothing is done."""
 
 import json
+import re
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, cast
 
@@ -13,11 +14,14 @@ from explorer.values.paths import parse_path
 from explorer.values.plain import to_json
 from explorer.worker import protocol
 
+_RANGE = re.compile(r"(.+)\[ *(-?[0-9]{1,20})? *: *(-?[0-9]{1,20})? *\]")
+
 
 @dataclass(frozen=True)
 class Edit:
     operation: Literal["set", "append", "insert", "remove"]
     path: str
+    """To set or remove, it may end in a range such as `[0:40]`. To insert, it ends in the index to insert before."""
     text: str = ""
     """As typed: JSON, or plain text where the field holds text."""
 
@@ -76,7 +80,7 @@ class Fork:
     as_node: str | None = None
     keep_schedule: bool = False
     keep_questions: bool = False
-    """At the head: a question that waits still does so afterwards, and no answer is forgotten."""
+    """Refuses a fork that would lose a waiting question, and lets a failed task keep its answers."""
     ask_again: tuple[str, ...] = ()
     """With `keep_questions`: the ids of failed tasks whose last answer is taken back."""
     rerun: bool = False
@@ -130,7 +134,7 @@ def for_worker(action: Action) -> protocol.Action:
         kind="send" if sent else cast(Any, type(action).__name__.lower()),
         answers=[protocol.GivenValue(each.value, each.target) for each in answers],
         results=[protocol.GivenValue(each.value, each.target) for each in results],
-        edits=[protocol.Edit(each.operation, list(parse_path(each.path)), each.path, each.text) for each in fork.edits],
+        edits=list(map(_edit_for_worker, fork.edits)),
         shown_values={},
         as_node=fork.as_node,
         keep_schedule=fork.keep_schedule,
@@ -154,6 +158,17 @@ def _checked(action: SendInput) -> SendInput:
     if not action.thread_id.strip():
         raise BadInput("The new thread needs an id.")
     return action
+
+
+def _edit_for_worker(edit: Edit) -> protocol.Edit:
+    ranged = _RANGE.fullmatch(edit.path.strip())
+    path = [*parse_path(ranged[1]), 0] if ranged else list(parse_path(edit.path))
+    if ranged and edit.operation not in ("set", "remove"):
+        raise BadInput(f"Cannot {edit.operation} {edit.path}: a range can only be set or removed.")
+    if edit.operation == "insert" and not (path[1:] and isinstance(path[-1], int)):
+        raise BadInput(f"Cannot insert {edit.path}: end the path in the index to insert before, as in messages[2].")
+    span = [int(end) if end else None for end in ranged.groups()[1:]] if ranged else None
+    return protocol.Edit(edit.operation, path, edit.path, edit.text, span)
 
 
 def starting_point(action: Action) -> tuple[str, str | None]:

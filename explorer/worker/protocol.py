@@ -88,6 +88,8 @@ class Edit(NamedTuple):
     path_text: str
     """The path as it was typed."""
     text: str
+    span: list[int | None] | None = None
+    """The start and the stop of a range of items, which the path's last part then stands for."""
 
 
 class GivenValue(NamedTuple):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, cast
 
 import click
 
@@ -11,11 +11,11 @@ from explorer.errors import BadInput
 
 _ASSIGNMENT = re.compile(r"""((?:\["(?:[^"\\]|\\.)*"\]|\['[^']*'\]|[^=])+)=(.*)""", re.DOTALL)
 _ADDRESSED = re.compile(r"""([^\s="{[][^=:]*)=(.*)""", re.DOTALL)  # a node's name has no colon, so a URL is text
-_OPERATIONS: dict[str, Literal["set", "append", "remove"]] = {"set": "set", "append": "append", "remove": "remove"}
+_OPERATIONS = ("set", "append", "insert", "remove")
 
 
 class EditsInOrder(click.Command):
-    """Hands the command `--set`, `--append` and `--remove` as one list, `edits`, in the order in which they came."""
+    """Hands the command `--set` and the other edits as one list, `edits`, in the order in which they came."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         order = self.make_parser(ctx).parse_args(list(args))[2]
@@ -30,7 +30,7 @@ def read_edit(option: str, text: str) -> Edit:
         return Edit("remove", text)
     if not (found := _ASSIGNMENT.fullmatch(text)):
         raise BadInput(f"--{option} takes PATH=JSON, such as plan.files[0]=report.py, but got {text[:80]!r}.")
-    return Edit(_OPERATIONS[option], found[1], found[2])
+    return Edit(cast(Any, option), found[1], found[2])
 
 
 def read_answers(texts: Iterable[str]) -> tuple[Reply, ...]:

@@ -119,8 +119,9 @@ def replay(
 @ns_option
 @click.option("--set", multiple=True, metavar="PATH=JSON", help="Make a field equal to this, whatever its reducer.")
 @click.option("--append", multiple=True, metavar="PATH=JSON", help="Add to a field, through its reducer.")
-@click.option("--remove", multiple=True, metavar="PATH", help="Delete an item of a list or a dict.")
-@click.option("--as-node", metavar="NODE", help="Let this node's edges decide what runs next.")
+@click.option("--insert", multiple=True, metavar="PATH=JSON", help="Insert before an item of a list.")
+@click.option("--remove", multiple=True, metavar="PATH", help="Delete an item, or a range such as 'messages[0:40]'.")
+@click.option("--as-node", metavar="NODE", help="This node's edges decide what runs next. __end__ abandons the turn.")
 @click.option("--keep-schedule", is_flag=True, help="Keep the tasks that are due.")
 @click.option("--rerun", is_flag=True, help="At the head: drop the results of finished tasks.")
 @new_thread_option

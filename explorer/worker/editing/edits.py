@@ -123,7 +123,16 @@ def _edit_key(snapshot: Snapshot, key: Any, old: Any, seen: Any, path: list[Any]
         return appended(old, seen, _reduced(channel, old, edit.text))
     holds_messages = _holds_messages(old, channel)
     new, seen = edit_value(old, seen, Any if holds_messages else channel.ValueType, path, edit)
-    return Edited(_identified(new) if holds_messages else new, seen)
+    if not holds_messages:
+        return Edited(new, seen)
+    new = _identified(new)
+    if edit.operation == "insert" and _repeated_ids(new) > _repeated_ids(_identified(old)):
+        raise Refused("another message has that id, and the reducer would merge the two")
+    return Edited(new, seen)
+
+
+def _repeated_ids(messages: list[BaseMessage]) -> int:
+    return len(messages) - len({message.id for message in messages})
 
 
 def _holds_messages(old: Any, channel: Any) -> bool:

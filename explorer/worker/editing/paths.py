@@ -29,8 +29,8 @@ def edit_value(old: Any, seen: Any, hint: Any, path: list[Any], edit: Edit) -> E
     if isinstance(old, RootModel) and (path[0] != "root" or isinstance(old.root, dict)):
         return _edit_root(old, seen, path, edit)
     seen, is_last = comparable(seen, old), len(path) == 1
-    if is_last and edit.operation == "insert":
-        return _insert(old, seen, hint, path[0], edit.text)
+    if is_last and (edit.span or edit.operation == "insert"):
+        return _splice(old, seen, hint, path[0], edit)
     key, seen_key = locate(old, seen, path[0], may_add=is_last and edit.operation == "set")
     fields = fields_of(old)
     items = fields if fields is not None else _items(old)
@@ -55,18 +55,23 @@ def edit_value(old: Any, seen: Any, hint: Any, path: list[Any], edit: Edit) -> E
     return Edited(items if isinstance(old, dict) else type(old)(items.values()), seen)
 
 
-def _insert(old: Any, seen: Any, hint: Any, part: Any, text: str) -> Edited:
-    """Before the item at `part`. One past the last item is the end of the list."""
+def _splice(old: Any, seen: Any, hint: Any, index: int, edit: Edit) -> Edited:
+    """Inserts before an item, or removes or replaces a range. As with `append`, a list gives several items."""
     if not isinstance(old, SEQUENCES) or isinstance(old, SETS) or fields_of(old) is not None:
-        raise Refused("only a list has places to insert at")
-    is_end = part == len(old) and (seen is MISSING or len(seen) == len(old))
-    position = part if is_end else locate(old, seen, part, may_add=False).key
-    items, item_hint = list(old), hint_of_item(hint, old, 0)
-    like = items[min(position, len(items) - 1)] if items else MISSING
-    items.insert(position, rebuild(parse(text, like, item_hint), MISSING, item_hint, like))
-    if seen is not MISSING:
-        seen = [*seen[:position], shown(items[position]), *seen[position:]]
-    return Edited(type(old)(items), seen)
+        raise Refused("only a list has places to insert at, or ranges")
+    items = list(old)
+    if seen is not MISSING and len(seen) != len(items):
+        raise Refused(f"the graph loads {len(items)} items there, and {len(seen)} are shown. Set the list as a whole")
+    start, stop, _ = slice(*(edit.span or (index, index))).indices(len(items))
+    if edit.span and start >= stop:
+        raise Refused(f"that range is empty. The list has {len(items)} items")
+    if abs(index) > len(items) and not edit.span:
+        raise Refused(f"the list has only {len(items)} items")
+    for position in {start, max(start, stop - 1)} - {len(items)}:
+        locate(old, seen, position, may_add=False)
+    added = [] if edit.operation == "remove" else _new_items(old, hint, edit.text)
+    items[start:stop] = added
+    return Edited(type(old)(items), seen if seen is MISSING else [*seen[:start], *map(shown, added), *seen[stop:]])
 
 
 def _items(container: Any) -> dict[Any, Any]:
@@ -93,5 +98,9 @@ def _append(old: Any, hint: Any, text: str) -> Any:
         return type(old)(_append(old.root, hint_of_item(Any, old, "root"), text))
     if not isinstance(old, SEQUENCES):
         raise Refused("it is not a list, and has no reducer")
+    return type(old)([*old, *_new_items(old, hint, text)])
+
+
+def _new_items(old: Any, hint: Any, text: str) -> list[Any]:
     data = parse(text, next(iter(old), MISSING), hint_of_item(hint, old, 0))
-    return type(old)([*old, *rebuild(data if isinstance(data, list) else [data], old, hint)])
+    return list(rebuild(data if isinstance(data, list) else [data], old, hint))

@@ -47,10 +47,10 @@ class Branching:
         if routing and "explorer_as_node" not in marks:
             self.thread.saver.put_writes(self.thread.at(ns, derived.checkpoint["id"]), routing, NULL_TASK)
         new = read_snapshot(self.thread, ns)
-        self._find_origins(old, new)
+        self.find_origins(old, new)
         return new
 
-    def _find_origins(self, old: Snapshot, new: Snapshot) -> None:
+    def find_origins(self, old: Snapshot, new: Snapshot) -> None:
         left: dict[str, list[Task]] = {}
         for task in old.tasks:
             left.setdefault(task.name, []).append(task)
@@ -87,18 +87,24 @@ class Branching:
         if old.inner and (answers := old.stored(RESUME)):
             task.write([(RESUME, answers)])
 
-    def carry_questions(self, new: Snapshot, ask_again: Collection[str]) -> list[Any]:
-        """Hands on the answers, and the questions that wait, which it returns. `ask_again` lose their last answer."""
+    def carry_questions(self, new: Snapshot, ask_again: Collection[str], *, every_answer: bool) -> list[Any]:
+        """Hands on the questions that wait, which it returns, and the answers that led to them.
+
+        With `every_answer`, a task that failed keeps its answers too, but those in `ask_again` lose the last one.
+        """
         waiting = []
         for task in new.tasks:
             old = self.origins.get(task.id)
             if old is None or task.output or _for_handler(old):
                 continue
-            questions = [asked for call in task.calls for asked in self.carry_questions(call, ask_again)]
+            inner = (self.carry_questions(call, ask_again, every_answer=every_answer) for call in task.calls)
+            questions = [asked for found in inner for asked in found]
             answers = old.stored(RESUME)[: -1 if old.id in ask_again else None]
             if old.id in ask_again or _is_asking(old):
                 own = {interrupt_id(old.ns, n): interrupt_id(task.ns, n) for n in range(len(answers) + 1)}
                 questions += [replace(asked, id=own[asked.id]) for asked in old.stored(INTERRUPT) if asked.id in own]
+            if not (questions or every_answer):
+                continue
             if rows := [row for row in ((INTERRUPT, questions), (RESUME, answers)) if row[1]]:
                 task.write(rows)
             waiting += questions

@@ -4,13 +4,14 @@ from typing import Any
 
 from langgraph.types import Command
 
-from ..conventions import START
+from ..conventions import END, START
 from ..editing.edits import edited_values
 from ..errors import Refused
 from ..graphs.snapshot import Snapshot, Task, read_snapshot
 from ..protocol import Action
 from ..remedies import Advice, Remedy
 from ..saving.database import Database
+from .abandoning import abandoned
 from .branching import Branching, owners_of
 from .deriving import Derived, derive, rows_for, same_schedule
 from .questions import assign, correct_position, follows_another, questions_at, waiting_at
@@ -41,6 +42,8 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
     keeps_here = keeps and (not owners or start.is_head)
     stand_ins = _stand_ins(start, action.as_node) if keeps_here else []
     edit = _edit(plan, keep_schedule=bool(stand_ins)) if action.edits or action.as_node else None
+    if edit and plan.as_node == END:
+        edit = abandoned(start, edit, keep_results=keeps_here)
 
     branching = Branching(thread, kind)
     branching.rewind_memories(root, always=action.new_thread is not None)
@@ -57,15 +60,15 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
     plan.edited = branching.place(start, owner, edit, **marks)
     plan.origins = branching.origins
     # The stored output of the start is the old input, which would overwrite the edit.
-    if keeps_here and START not in plan.changes:
+    if keeps_here and START not in plan.changes and plan.as_node != END:
         branching.carry(plan.edited, exactly=kind == "restore", skip=stand_ins)
         _finish(plan, plan.edited, stand_ins)
         if dropped := {task.label for task in set(start.tasks) - set(plan.origins.values()) if task.output}:
             plan.notes.append(
                 Advice(f"A result of {', '.join(sorted(dropped))} is dropped, since its task is no longer due.")
             )
-        if action.keep_questions:
-            _keep_questions(branching, root, action.ask_again)
+        if kind == "fork" and (action.as_node is None or stand_ins):
+            _keep_questions(branching, root, action)
     _answer_again(plan, plan.edited)
     plan.head = read_snapshot(thread) if thread.saver.writes or owners else plan.edited
     if kind == "replay" and not plan.head.tasks:
@@ -73,10 +76,13 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
     return plan
 
 
-def _keep_questions(branching: Branching, old: Snapshot, ask_again: list[str]) -> None:
+def _keep_questions(branching: Branching, old: Snapshot, action: Action) -> None:
     waiting = [question for question in waiting_at(old) if not question.may_hold_an_answer]
-    carried = branching.carry_questions(read_snapshot(branching.thread), ask_again)
-    if len(carried) < len(waiting):
+    if not (waiting or action.keep_questions):
+        return
+    new = read_snapshot(branching.thread)
+    carried = branching.carry_questions(new, action.ask_again, every_answer=action.keep_questions)
+    if action.keep_questions and len(carried) < len(waiting):
         lost = next((question for question in waiting if question.position is None), waiting[0])
         raise Refused(f"The question from inside {lost.task.label} would not survive a fork. Answer it first.")
 
@@ -97,18 +103,16 @@ def _finish(plan: StagedAction, edited: Snapshot, stand_ins: list[Task]) -> None
 def _edit(plan: StagedAction, *, keep_schedule: bool) -> Derived:
     start, action = plan.start, plan.action
     plan.changes = edited_values(start, action.edits, action.shown_values)
-    plan.as_node = action.as_node
+    plan.as_node = END if action.as_node == "END" and "END" not in start.graph.nodes else action.as_node
     at_input = START in start.saved.checkpoint["channel_values"]
     if plan.as_node is not None:
-        if plan.as_node not in start.graph.nodes:
-            raise Refused(
-                f"The graph has no node {plan.as_node!r}. It has {', '.join(start.graph.nodes)}.", kind="NotFound"
-            )
+        if plan.as_node not in (nodes := [*start.graph.nodes, END]):
+            raise Refused(f"The graph has no node {plan.as_node!r}. It has {', '.join(nodes)}.", kind="NotFound")
         if START in plan.changes:
             raise Refused("An edit of the input cannot count as made by a node.", Remedy.NO_AS_NODE)
     elif not action.keep_schedule and not at_input:
         plan.as_node = _deciding_node(start, plan.changes)
-    edit = derive(start, plan.changes, None if keep_schedule else plan.as_node)
+    edit = derive(start, plan.changes, None if keep_schedule or plan.as_node == END else plan.as_node)
     if START in plan.changes:
         rows_for(edit.trial.tasks[0], plan.changes[START], "The graph rejects the input")
     return edit

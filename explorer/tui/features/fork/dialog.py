@@ -22,14 +22,16 @@ from explorer.tui.dialogs.editing import EditingDialog, Slot
 from explorer.tui.features.fork.edit_order import in_safe_order
 from explorer.tui.widgets.outline import nearest_row
 
-Mode = Literal["text", "json", "append", "remove"]
+Mode = Literal["text", "json", "append", "insert", "remove", "remove up to"]
 
 
 _CAPTIONS = {
     "text": "Set {} to this text",
     "json": "Set {} to this JSON",
     "append": "Append to {}",
+    "insert": "Insert before {}",
     "remove": "Remove {}",
+    "remove up to": "Remove {} and all items before it",
 }
 
 
@@ -70,7 +72,7 @@ class ForkDialog(EditingDialog[Fork]):
     def __init__(self, title: str, state: State, draft: Draft, problem: str) -> None:
         super().__init__(title, draft.typed, problem)
         self._state, self._draft, fork = state, draft, draft.fork
-        self._as_node = Input(fork.as_node or "", placeholder="as node (default: the one that ran)", compact=True)
+        self._as_node = Input(fork.as_node or "", placeholder="as node (__end__ abandons the turn)", compact=True)
         self._new_thread = Input(fork.new_thread or "", placeholder="new thread (default: this one)", compact=True)
         self._run = Option("run it", fork.run, compact=True)
         self._keep_schedule = Option("keep the schedule", fork.keep_schedule, compact=True)
@@ -92,11 +94,14 @@ class ForkDialog(EditingDialog[Fork]):
 
     def _modes(self, path: Path) -> list[Mode]:
         value = lookup(self._state.tree, path)
+        is_item = isinstance(lookup(self._state.tree, path[:-1]), list)
         modes: dict[Mode, bool] = {
             "text": plain_text(value) is not None,
             "json": True,
             "append": isinstance(value, list) or len(path) == 1,
             "remove": len(path) > 1,
+            "insert": is_item,
+            "remove up to": is_item and path[-1] != 0,
         }
         return [mode for mode, applies in modes.items() if applies]
 
@@ -120,7 +125,7 @@ class ForkDialog(EditingDialog[Fork]):
         self.box.border_subtitle = safe_text(
             f"{counted(len(others), 'other edit')}: {', '.join(others)}" if others else ""
         )
-        return Slot((path, mode), caption, initial or "", is_editable=mode != "remove")
+        return Slot((path, mode), caption, initial or "", is_editable=not mode.startswith("remove"))
 
     def action_next_mode(self) -> None:
         if (path := self.outline.path) and not (path[1:] and is_unfolded(self._state.tree.get(str(path[0])))):
@@ -137,9 +142,13 @@ class ForkDialog(EditingDialog[Fork]):
         for key, text in self.typed.items():
             path, mode = cast(tuple[Path, Mode], key)
             if mode == self._mode(path):
-                operation: Literal["set", "append"] = "append" if mode == "append" else "set"
+                operation: Literal["set", "append", "insert"] = mode if mode in ("append", "insert") else "set"
                 edits.append(Edit(operation, format_path(path), json.dumps(text) if mode == "text" else text))
-        edits += [Edit("remove", format_path(path)) for path, mode in self._draft.modes.items() if mode == "remove"]
+        for path, mode in self._draft.modes.items():
+            if mode == "remove":
+                edits.append(Edit("remove", format_path(path)))
+            elif mode == "remove up to":
+                edits.append(Edit("remove", f"{format_path(path[:-1])}[:{int(path[-1]) + 1}]"))
         return edits
 
     def result(self) -> Fork:
