@@ -9,6 +9,7 @@ from explorer.history.timeline import Timeline
 from explorer.values.messages import is_conversation, role_of, text_of
 from explorer.values.model import Value
 from explorer.values.preview import counted, preview
+from explorer.worker.approvals import approval_in
 from explorer.worker.conventions import node_names
 
 _LENGTH = 400
@@ -44,8 +45,9 @@ def question_text(value: Value) -> str:
     match value:
         case str(text) | {"question": str(text)} | {"message": str(text)}:
             return text[:_LENGTH]
-        case {"action_requests": [{"name": str(name), "args": arguments}, *_]}:  # LangChain's approval middleware
-            return f"run {name} {preview(arguments, _LENGTH)}?"
+    if approval := approval_in(value):
+        first, *others = approval.calls
+        return f"run {first.name} {preview(first.args, _LENGTH)}{f' and {len(others)} more' if others else ''}?"
     return preview(value, _LENGTH)
 
 

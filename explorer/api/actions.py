@@ -13,7 +13,6 @@ from explorer.history.tasks import Interrupt, Task
 from explorer.runner.actions import Action, Edit, Fork, Replay, Reply, Restore, Resume, SendInput
 from explorer.runner.registered import demo_module
 from explorer.runner.settings import IDLE, MAX_STEPS, Settings
-from explorer.values.paths import lookup
 
 __all__ = [
     "IDLE",
@@ -83,11 +82,10 @@ class Question(NamedTuple):
         """What a `Reply` names it by."""
         return self.interrupt.id or self.task.name
 
-    @property
-    def suggestion(self) -> str:
-        """As JSON. LangChain's approval middleware takes only one shape of answer, which its question does not show."""
-        requests = lookup(self.interrupt.value, ["action_requests"])
-        return json.dumps({"decisions": [{"type": "approve"}] * len(requests)}) if isinstance(requests, list) else ""
+    def revealed(self) -> "Question":
+        """As it is stored, with no secret masked."""
+        stored = self.task.unmasked or self.task
+        return Question(stored, stored.interrupts[self.task.interrupts.index(self.interrupt)])
 
 
 class Questions(NamedTuple):

@@ -11,12 +11,21 @@ from explorer.history.sends import sent_calls
 from explorer.history.step import Step
 from explorer.history.tasks import Task
 from explorer.values.calls import call_text
-from explorer.values.messages import ToolCall, is_conversation, role_of, tool_calls_of
+from explorer.values.messages import ToolCall, is_conversation, role_of, text_of, tool_calls_of
 from explorer.values.model import Value
 from explorer.values.paths import Path, format_path, lookup
 from explorer.worker.conventions import START
 
-__all__ = ["ToolCall", "UserMessage", "call_text", "calls_to_answer", "has_conversation", "typed_input", "user_message"]
+__all__ = [
+    "ToolCall",
+    "UserMessage",
+    "call_text",
+    "calls_to_answer",
+    "has_conversation",
+    "last_reply",
+    "typed_input",
+    "user_message",
+]
 
 
 def typed_input(text: str) -> Any:
@@ -31,6 +40,12 @@ def typed_input(text: str) -> Any:
 
 def has_conversation(step: Step) -> bool:
     return "messages" in step.values or any(map(is_conversation, step.values.values()))
+
+
+def last_reply(step: Step) -> str:
+    """The text of the conversation's last message, if that is the agent's."""
+    last = lookup(step.values, [_conversation_key(step), -1])
+    return text_of(last) if role_of(last) == "ai" else ""
 
 
 def calls_to_answer(step: Step, task: Task) -> list[ToolCall]:

@@ -12,7 +12,7 @@ from explorer.values.plain import to_json
 from explorer.values.preview import preview
 from explorer.worker.approvals import approval_in
 
-_ANSWER_LENGTH = 400
+_ANSWER_LENGTH = 2000
 
 
 def answer_lines(given: GivenAnswer) -> list[Text]:

@@ -3,6 +3,7 @@
 import json
 
 from explorer.display.text import visible
+from explorer.errors import BadInput
 from explorer.values.model import Opaque, Scalar, Value
 from explorer.values.plain import to_json
 
@@ -30,6 +31,22 @@ def json_text(value: Value) -> str | None:
     return visible(
         text if len(text) <= 70 else json.dumps(json.loads(text), ensure_ascii=False, indent=2), multiline=True
     )
+
+
+def as_typed(value: Value) -> str:
+    """For a field of a form: text as it is where an editor can show that, and else JSON."""
+    text = plain_text(value)
+    return visible(json.dumps(to_json(value), ensure_ascii=False)) if text is None else text
+
+
+def read_typed(text: str, old: Value, name: str) -> Value:
+    """What a field that began as `as_typed(old)` now holds."""
+    if plain_text(old) is not None:
+        return text
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise BadInput(f"{name} must be JSON, with text in quotes: {error}.") from None
 
 
 def _without_controls(text: str) -> bool:

@@ -28,7 +28,7 @@ class Explorer(App[None]):
         """`feed` is `database.watch()`, which the caller may have begun to read while Textual was imported."""
         super().__init__()
         self.database, self._feed, self._options = database, feed, options
-        self.key_queue = KeyQueue(self)
+        self.key_queue = KeyQueue(self, lambda: self.browser.awaits_dialog)
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_PALETTE, theme.LIGHT_PALETTE

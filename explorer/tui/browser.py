@@ -1,5 +1,6 @@
 """The main screen: it lays out the panes, and passes each one's selection on to the next."""
 
+import asyncio
 import importlib
 import inspect
 from collections.abc import Awaitable, Callable
@@ -38,6 +39,7 @@ from explorer.tui.widgets.line_list import LineList
 T = TypeVar("T")
 
 _AGE_SECONDS = 30
+_READING_SECONDS, _POLL_SECONDS = 10, 0.01
 _TOAST_LENGTH = 100
 _GREETING_SECONDS = 15
 _WELCOME = """\
@@ -50,6 +52,11 @@ will appear here as they happen:
     [$primary]graph.invoke(inputs, {"configurable": {"thread_id": "1"}})[/]
 
 To look around first, run [$primary]forge-explorer demo[/]."""
+
+
+class _StillReading(NotFound):
+    def __init__(self) -> None:
+        super().__init__("The thread is still being read.")
 
 
 class Browser(Screen[None]):
@@ -74,6 +81,7 @@ class Browser(Screen[None]):
         self._loader = Loader(self)
         self.stop_run: Callable[[], None] | None = None
         """Set while a run is going on."""
+        self._open_commands = 0
         self._feature_states: dict[type[Any], Any] = {}
         self._watcher = Watcher(database, feed, self)
         self._disconnection: str | None = None
@@ -88,6 +96,11 @@ class Browser(Screen[None]):
         self.banner.refresh()
 
     @property
+    def awaits_dialog(self) -> bool:
+        """Whether a command is on its way to its first dialog, or to the next. One that has begun a run is not."""
+        return self._open_commands > bool(self.stop_run) and self.app.screen is self
+
+    @property
     def pane(self) -> str:
         holders = self.focused.ancestors if self.focused else ()
         return "inspector" if self.inspector in holders else "timeline" if self.timeline in holders else "threads"
@@ -97,7 +110,7 @@ class Browser(Screen[None]):
         """The selected step. A key that needs one is refused until there is one."""
         steps = self.timeline.list
         if self.timeline.is_loading:
-            raise NotFound("The thread is still being read.")
+            raise _StillReading
         if steps.history is None or steps.step is None:
             raise NotFound("No thread is selected.")
         return Selection(steps.history, steps.step, self.inspector.marked, self.reveals_secrets)
@@ -193,19 +206,33 @@ class Browser(Screen[None]):
 
     def perform(self, command: str) -> None:
         feature, _, name = command.partition(".")
+        function = getattr(importlib.import_module(f"explorer.tui.features.{feature}.commands"), name)
         try:
-            result = getattr(importlib.import_module(f"explorer.tui.features.{feature}.commands"), name)(self)
+            result = function(self)
         except Refusal as refusal:
             self._refuse(refusal)
         else:
             if inspect.isawaitable(result):
-                self.run_worker(self._finish_command(result), group="dialogs")
+                self._open_commands += 1
+                self.run_worker(self._finish_command(result, lambda: function(self)), group="dialogs")
 
-    async def _finish_command(self, command: Awaitable[None]) -> None:
+    async def _finish_command(self, command: Awaitable[None], again: Callable[[], Awaitable[None]]) -> None:
         try:
-            await command
+            try:
+                await command
+            except _StillReading:  # a refusal would turn what is typed for its dialog into commands
+                await self._until_read()
+                await again()
         except Refusal as refusal:
             self._refuse(refusal)
+        finally:
+            self._open_commands -= 1
+
+    async def _until_read(self) -> None:
+        for _ in range(int(_READING_SECONDS / _POLL_SECONDS)):
+            if not (self.timeline.is_loading and self.app.screen is self):
+                return
+            await asyncio.sleep(_POLL_SECONDS)
 
     def _refuse(self, refusal: Refusal) -> None:
         text = refusal.worded(ON_SCREEN)

@@ -6,6 +6,7 @@ or to move to the next field. Keys that arrive together, as over a slow link, wo
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from textual.app import App
@@ -19,11 +20,13 @@ _MOST_TURNS = 300
 """A run that prints without end must not hold a key back."""
 _CURSOR_KEYS = {"j", "k", "J", "K", "up", "down", "pageup", "pagedown"}
 """A repeat of one of these goes to the same widget, so it need not wait."""
+_POLL_SECONDS = 0.005
 
 
 class KeyQueue:
-    def __init__(self, app: App[Any]) -> None:
-        self._app = app
+    def __init__(self, app: App[Any], awaits_dialog: Callable[[], bool]) -> None:
+        """While `awaits_dialog`, keys are kept for that dialog. The main screen would take them for commands."""
+        self._app, self._awaits_dialog = app, awaits_dialog
         self._waiting: deque[Event] = deque()
         self._released: Event | None = None
         self._last_key: str | None = None
@@ -39,7 +42,13 @@ class KeyQueue:
             self._released = None
             return True
         key = event.key if isinstance(event, Key) else None
+        if key == "ctrl+q":
+            return True
         is_repeat, self._last_key = key in _CURSOR_KEYS and key == self._last_key, key
+        if self._awaits_dialog():
+            self._waiting.append(event)
+            self._feeding = self._feeding if self.is_busy else asyncio.create_task(self._feed())
+            return False
         if self.is_busy:
             if is_repeat and not self._waiting and self._released is None:
                 return True
@@ -51,6 +60,10 @@ class KeyQueue:
     async def _feed(self) -> None:
         await self._until_handled()
         while self._waiting:
+            if self._awaits_dialog():
+                await asyncio.sleep(_POLL_SECONDS)
+                await self._until_handled()
+                continue
             self._released = self._waiting.popleft()
             self._app.post_message(self._released)
             await self._until_handled()

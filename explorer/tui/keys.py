@@ -29,7 +29,7 @@ MOVING = {
 EDITING = {
     "ctrl+s": "Rehearse what has been typed; Enter does so for a single line",
     "ctrl+j": "Start a new line",
-    "ctrl+t": "In a fork: switch between text, JSON, append and remove",
+    "ctrl+t": "Switch between a form and JSON; in a fork, between text, JSON, append and remove",
     "ctrl+o": "Edit in $EDITOR",
 }
 
@@ -71,6 +71,10 @@ GROUPS = {
         Key(
             "a", "answer", "Answer a question; at a past step, replay with another answer", "answer.answer", writes=True
         ),
+        Key("i", "send", "Send the thread a message, or other input", "send.send", writes=True),
+        Key(
+            "e", "edit", "Edit the user's message, and go on from it on a new branch", "send.edit_message", writes=True
+        ),
         Key("f", "fork", "Fork from this step, with an edit", "fork.fork", writes=True),
         Key("p", "replay", "Replay from this step, on a new branch", "branches.replay", writes=True),
         Key("s", "step", "Run one superstep", "resume.step", writes=True),
@@ -79,7 +83,7 @@ GROUPS = {
         Key(
             "u",
             "undo",
-            "Make this step the head again; on the head, go back to the last branch",
+            "Make this step the head again; on the head, undo the last fork, replay or send",
             "branches.make_head",
             writes=True,
         ),
@@ -99,12 +103,13 @@ GROUPS = {
 
 
 PALETTE_ONLY: tuple[Key, ...] = (
+    Key("", "new thread", "Start a thread with a message, or other input", "send.new_thread", writes=True),
     Key("", "copy a report", "Copy this thread's cause, path and conversation as Markdown", "report.copy_report"),
     Key("", "save a report", "Write a report on this thread to a page or a Markdown file", "report.save_report"),
 )
 """Commands that are too rare for a key. Their `key` is empty."""
 
-KEY_BAR = {"threads": "rafR/tcFzq?", "timeline": "rafpsm/:yq?", "inspector": "bfZ[]y/JKrq?"}
+KEY_BAR = {"threads": "rafR/tcFzq?", "timeline": "raiefpsm/:yq?", "inspector": "bfZ[]y/JKrq?"}
 """The keys that the bottom line shows, by pane."""
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 from tests.actions import graphs, test_answers, test_run_settings
@@ -94,17 +93,6 @@ def test_parallel_questions_are_answered_in_one_dialog(database):
     script = ["r", See("Answer 2 questions"), See("Answer to"), Type("null"), "enter", Type("no way"), "enter"]
     drive(on_zoo(database, zoo.two_approvals), *script, *CONFIRM, See("Done after"))
     assert sorted(entry.partition("=")[2] for entry in graph.get_state(config()).values["log"]) == ["'no way'", "None"]
-
-
-def test_the_approval_middlewares_answer_is_suggested_but_not_given(sqlite_database):
-    def ask(_):
-        zoo.interrupt({"action_requests": [{"name": "refund", "args": {"amount": 9}}] * 2})
-
-    StateGraph(zoo.Trail).add_node(ask).add_edge(START, "ask").compile(sqlite_database.saver).invoke(TOPIC, config())
-    typed = []
-    script = [See("asks: run refund {amount: 9}?"), "a", See("takes the suggestion"), "enter", See("Type something")]
-    drive(explorer_on(sqlite_database.location), *script, "right", lambda app: typed.append(app.screen.editor.text))
-    assert typed == ['{"decisions": [{"type": "approve"}, {"type": "approve"}]}']
 
 
 def test_an_old_question_is_replayed_with_another_answer(sqlite_database):

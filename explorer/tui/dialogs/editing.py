@@ -133,19 +133,23 @@ class EditingDialog(Dialog[T]):
             self.show_problem(refusal.worded(ON_SCREEN))
 
     def action_open_editor(self) -> None:
-        if self.editor.read_only:
-            return
-        text = self.editor.text
-        try:
-            with self.app.suspend():
-                edited = _edit(text)
-        except SuspendNotSupported:
-            edited = Unsupported("This terminal cannot be handed to an editor.")
-        if isinstance(edited, Refusal):
-            self.show_problem(edited.worded(ON_SCREEN))
-        elif edited is not None:
-            self.editor.load_text(edited if text.endswith("\n") else edited.removesuffix("\n"))
-            self.editor.focus()
+        if not self.editor.read_only and (refusal := edit_outside(self.editor)):
+            self.show_problem(refusal.worded(ON_SCREEN))
+
+
+def edit_outside(editor: Editor) -> Refusal | None:
+    """Hands the text to $EDITOR. Returns why that did not work."""
+    text = editor.text
+    try:
+        with editor.app.suspend():
+            edited = _edit(text)
+    except SuspendNotSupported:
+        return Unsupported("This terminal cannot be handed to an editor.")
+    if not isinstance(edited, str):
+        return edited
+    editor.load_text(edited if text.endswith("\n") else edited.removesuffix("\n"))
+    editor.focus()
+    return None
 
 
 def _edit(text: str) -> str | Refusal | None:

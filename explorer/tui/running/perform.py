@@ -8,7 +8,7 @@ from functools import partial
 from rich.table import Column, Table
 from rich.text import Text
 
-from explorer.api.actions import Action, Reply, Settings, require_runnable
+from explorer.api.actions import Action, SendInput, Settings, require_runnable
 from explorer.api.history import Location
 from explorer.api.plan import Event, GraphNeeded, Outcome, Plan, Rehearsal
 from explorer.display.actions import outcome_text, rehearsal_sections, rehearsal_title
@@ -16,8 +16,8 @@ from explorer.display.text import safe_text
 from explorer.errors import Refusal
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ErrorDialog
+from explorer.tui.dialogs.forms import Form, FormDialog, Values
 from explorer.tui.dialogs.proposal import Decision, Proposal, ProposalDialog
-from explorer.tui.dialogs.replies import RepliesDialog, Request
 from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.run import Run
 from explorer.tui.running.settings import RunChoices, SettingsPrompt, choose_graph, settings_for
@@ -43,22 +43,17 @@ async def perform_typed(browser: Browser, ask: Callable[[str], Awaitable[Action 
     """`ask` shows a dialog, with the reason why its last action was refused. It comes back until one is carried out."""
     problem: str | None = ""
     while problem is not None and (action := await ask(problem)):
-        selection, head_id = target(browser)
-        if problem and selection.history.thread_id == action.thread_id:
-            action = replace(action, head_id=head_id)  # if the head had moved, the user has now been told
+        browser.require_no_run()
+        if problem and (shown := browser.timeline.list.history) and shown.thread_id == action.thread_id:
+            action = replace(action, head_id=target(browser)[1])  # if the head had moved, the user has now been told
         problem = await _attempt(browser, action)
 
 
-async def perform_with_replies(
-    browser: Browser, title: str, requests: Sequence[Request], action: Callable[[tuple[Reply, ...]], Action]
+async def perform_with_forms(
+    browser: Browser, title: str, forms: Sequence[Form], action: Callable[[list[Values]], Action]
 ) -> None:
     typed: dict[Hashable, str] = {}
-
-    async def ask(problem: str) -> Action | None:
-        replies = await browser.ask(RepliesDialog(title, requests, typed, problem))
-        return action(replies) if replies else None
-
-    await perform_typed(browser, ask)
+    await perform_typed(browser, lambda problem: browser.ask(FormDialog(title, forms, action, typed, problem)))
 
 
 async def _attempt(browser: Browser, action: Action) -> str | None:
@@ -119,6 +114,7 @@ def _propose(settings: Settings, rehearsal: Rehearsal) -> Proposal:
 
 async def _run(browser: Browser, plan: Plan, decision: Decision[Rehearsal]) -> None:
     rehearsal, thread_id = decision.plan, plan.action.thread_id
+    is_new = isinstance(plan.action, SendInput) and plan.action.create
     run = Run[Event](browser, safe_text(rehearsal_title(rehearsal)).plain, plan.cancel)
 
     def show(event: Event) -> None:
@@ -126,8 +122,9 @@ async def _run(browser: Browser, plan: Plan, decision: Decision[Rehearsal]) -> N
         if isinstance(event, Outcome):
             if not browser.inspector.run_log.is_on_screen:
                 browser.tell(outcome_text(event, ON_SCREEN).plain, is_refusal=not event.ok)
-            if event.thread_id != thread_id and event.checkpoint_id:
+            if (is_new or event.thread_id != thread_id) and event.checkpoint_id:
                 browser.go(Location(event.thread_id))
 
-    browser.go(Location(thread_id))
+    if not is_new:
+        browser.go(Location(thread_id))
     await run.follow(plan.stream(rehearsal.stop_before if decision.key == "s" else ()), show)

@@ -57,6 +57,10 @@ class LineList(ScrollView, can_focus=True):
         top = int(self.scroll_y) // self.row_height
         return range(top, top + self.size.height // self.row_height)
 
+    @property
+    def shows_cursor(self) -> bool:
+        return True
+
     def _width_before_layout(self) -> int:
         return min(self.app.size.width, _DIALOG_WIDTH) - 4
 
@@ -131,7 +135,7 @@ class LineList(ScrollView, can_focus=True):
             if y == 0 and self.empty_text:
                 return self._strip(Text(f" {self.empty_text}", "dim italic"), width).apply_style(self.rich_style)
             return Strip.blank(self.size.width, self.rich_style)
-        if index == self.cursor:
+        if index == self.cursor and self.shows_cursor:
             # The bar marks the cursor where there is no colour.
             strip = self._strip(Text.assemble(("▌", "blue"), line(index, width)), width)
             return strip.apply_style(self.get_component_rich_style("line-list--cursor"))

@@ -116,4 +116,5 @@ def _discarded(start: Snapshot, after: Snapshot) -> Iterator[str]:
     if calls:
         is_patched = any(name.startswith("PatchToolCallsMiddleware.") for name in start.graph.nodes)
         then = "The agent will tell the model so." if is_patched else "Most providers reject such a conversation."
-        yield f"The tool call {', '.join(call['name'] for call in calls[:5])} is left without a result. {then}"
+        which = f"The tool call {calls[0]['name']} is" if len(calls) == 1 else f"{len(calls)} tool calls are"
+        yield f"{which} left without a result. {then}"

@@ -1,17 +1,12 @@
 """The key that answers questions."""
 
-from functools import partial
-
-from rich.text import Text
-
-from explorer.api.actions import Question, Questions, questions_at
-from explorer.api.values import ABSENT, Value
-from explorer.display.outline import Node
-from explorer.display.text import counted, safe_text
-from explorer.display.values import contents
+from explorer.api.actions import Action, Questions, questions_at
+from explorer.display.text import counted
+from explorer.errors import BadInput
 from explorer.tui.browser import Browser
-from explorer.tui.dialogs.replies import Request
-from explorer.tui.running.perform import perform_with_replies, target
+from explorer.tui.dialogs.forms import Values
+from explorer.tui.features.answer.forms import AnswerForm
+from explorer.tui.running.perform import perform_with_forms, target
 
 
 async def answer(browser: Browser) -> None:
@@ -20,26 +15,22 @@ async def answer(browser: Browser) -> None:
 
 
 async def ask_for_answers(browser: Browser, questions: Questions, head_id: str | None) -> None:
+    count = len(questions.asked)
     if questions.are_waiting:
-        title = f"Answer {counted(len(questions.asked), 'question')}"
+        title = f"Answer {counted(count, 'question')}"
     else:
         title = f"Replay step {questions.step.step} with another answer"
-    requests = [_request(number, question) for number, question in enumerate(questions.asked)]
-    await perform_with_replies(browser, title, requests, lambda answers: questions.answered(answers, head_id))
+    forms = [
+        AnswerForm(
+            asked.revealed() if browser.reveals_secrets else asked, f"  {number} of {count}" if count > 1 else ""
+        )
+        for number, asked in enumerate(questions.asked, 1)
+    ]
 
+    def action(filled: list[Values]) -> Action:
+        replies = [reply for form, values in zip(forms, filled, strict=True) if (reply := form.reply(values))]
+        if not replies:
+            raise BadInput("Choose or type an answer first.")
+        return questions.answered(replies, head_id)
 
-def _request(number: int, question: Question) -> Request:
-    name = question.task.name or "A task"
-    title = Text.assemble(("? ", "yellow"), safe_text(name, "bold"), " asks")
-    caption = Text.assemble(safe_text(f"Answer to {name}", "bold"), ("  any JSON value, or plain text", "dim"))
-    node = Node(number, title, lambda width: _unfolded(question.interrupt.value, width), is_open=True)
-    return Request(question.target, node, caption, question.suggestion)
-
-
-def _unfolded(value: Value, width: int) -> list[Node]:
-    """Opens every level, so that the whole question is in sight."""
-    nodes = contents(value, width)
-    for node in nodes if len(nodes) <= 20 else ():
-        if node.children and node.value is not ABSENT:
-            node.is_open, node.children = True, partial(_unfolded, node.value)
-    return nodes
+    await perform_with_forms(browser, title, [each.form for each in forms], action)

@@ -1,0 +1,1 @@
+"""Sending a thread new input, and editing what the user said earlier."""
