@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from explorer.api.actions import Action, Reply, Resume, stuck_tasks
 from explorer.api.history import State, Task
 from explorer.api.talking import ToolCall, call_text, calls_to_answer
+from explorer.api.values import readable_error
 from explorer.display.outline import Node, wrapped
 from explorer.display.tasks import task_title
 from explorer.display.text import safe_text
@@ -34,7 +35,8 @@ async def mark_done(browser: Browser) -> None:
 
 
 def _form(task: Task, calls: list[ToolCall], state: State) -> Form:
-    about = Node(0, task_title(task, state), lambda width: wrapped(task.error or "", width, "red"), bool(task.error))
+    error = readable_error(task.error or "")
+    about = Node(0, task_title(task, state), lambda width: wrapped(error, width, "red"), bool(task.error))
     update = f"what {task.name} would have returned, as JSON; {{}} for no update"
     if not calls:
         return Form([about, Field("update", "Update", update)])

@@ -53,9 +53,7 @@ async def edit_message(browser: Browser) -> None:
         return message.edited(read_typed(filled[0].get("message", shown), message.text, "The message"), head_id)
 
     form = Form([Field("message", "Message", initial=shown)])
-    await perform_with_forms(
-        browser, f"Edit the message of step {message.step.step}, and go on from there", [form], action
-    )
+    await perform_with_forms(browser, "Edit the message, and go on from it on a new branch", [form], action)
 
 
 def _input(thread_id: str, values: Values) -> SendInput:
