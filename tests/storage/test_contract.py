@@ -14,7 +14,7 @@ from langgraph.graph import START, StateGraph
 
 from explorer.api import housekeeping
 from explorer.errors import Advice, BadInput, Unsupported
-from explorer.history.state import StateReader
+from explorer.history.state_reader import StateReader
 from explorer.history.threads import describe_threads
 from explorer.history.timeline import Timeline
 from explorer.storage import open_store
