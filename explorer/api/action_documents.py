@@ -45,7 +45,7 @@ def skipped_document(skipped: Skipped, wording: Wording) -> dict[str, Any]:
 
 def outcome_document(outcome: Outcome) -> dict[str, Any]:
     document = msgspec.structs.asdict(outcome)
-    del document["traceback"]
+    del document["traceback"], document["remedy"]
     return {**document, "questions": _documents(outcome.questions), "undelivered": _documents(outcome.undelivered)}
 
 

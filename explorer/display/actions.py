@@ -228,7 +228,7 @@ def _status_text(outcome: events.Outcome, wording: Wording) -> Text:
             said = Advice(f"{why}.", Remedy.MORE_STEPS if outcome.reason == "max_steps" else None)
             return safe_text(said.worded(wording) + due, "yellow")
         case "failed":
-            return safe_text(f"Failed: {outcome.error}", "bold red")
+            return safe_text(Advice(f"Failed: {outcome.error}", outcome.remedy).worded(wording), "bold red")
         case "collided":
             head = f"Its head may be hidden, since {outcome.error}" if outcome.error else "Its head stays in place."
             return safe_text(

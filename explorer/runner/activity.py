@@ -15,12 +15,13 @@ _OUR_MARKS = {"explorer_action", "explorer_run"}
 class StillActive(ThreadBusy):
     """The application may be running the thread. Ask the user, and try again with `Settings.idle` of zero."""
 
-    def __init__(self, thread_id: str, seconds: float) -> None:
-        cause = (
-            f"The thread {thread_id} was active {times.duration(max(seconds, 0))} ago, so the application may "
-            "still be running it, and its nodes would run twice."
-        )
-        super().__init__(cause, Remedy.WAIT_OR_OVERRIDE)
+    def __init__(self, thread_id: str, seconds: float | None) -> None:
+        """Without `seconds`, the sign is an answer, whose row has no time."""
+        if seconds is None:
+            sign = f"The application has given an answer in {thread_id} and stored no result since, so it"
+        else:
+            sign = f"The thread {thread_id} was active {times.duration(max(seconds, 0))} ago, so the application"
+        super().__init__(f"{sign} may still be running it, and its nodes would run twice.", Remedy.WAIT_OR_OVERRIDE)
 
 
 class Activity(NamedTuple):
@@ -38,14 +39,20 @@ def check_activity(root: Timeline, idle: timedelta) -> Activity:
     active = times.parse_time(newest.head.created_at)
     seconds = (times.now() - active).total_seconds() if active else None
     is_recent = bool(idle) and (seconds or 0) < idle.total_seconds()
-    is_answered = _has_unused_answer(root)
+    # A subgraph that has gone on past the answer has a time again.
+    is_answered = _has_answer_under_way(root) and (newest is root or newest.head.status != "pending")
     is_working = root.head.status != "done" and (_has_work_under_way(root) or _has_work_under_way(newest))
+    may_work = is_recent and (is_working or root.head.status == "failed")
     note = None
-    if ((is_recent and is_working) or is_answered) and (
-        root.store.kind != "sqlite" or has_other_writer(str(root.store.location))
-    ):
+    if (is_answered or may_work) and (root.store.kind != "sqlite" or has_other_writer(str(root.store.location))):
+        if is_answered and idle:
+            raise StillActive(root.thread_id, None)
         if is_answered:
             note = "The application has given an answer here. It may be running the thread now."
+        elif not is_working:
+            note = (
+                "The failure is recent, so the application may be retrying it. A retry leaves no trace until it ends."
+            )
         elif _OUR_MARKS & metadata_of(newest, newest.head).keys():
             note = "The explorer left the thread here, but the application could have taken it up since."
         else:
@@ -70,10 +77,16 @@ def _has_work_under_way(timeline: Timeline) -> bool:
     return head.status in ("pending", "unknown") or any(task.status == "pending" for task in head.tasks)
 
 
-def _has_unused_answer(root: Timeline) -> bool:
-    """Writes have no time, so the head's age says nothing about this."""
-    if root.head.status != "interrupted":
+def _has_answer_under_way(root: Timeline) -> bool:
+    """Whether an answer is newer than a stuck task's rows. The explorer itself never stores one in this way.
+
+    The application stores it at the root before the task starts, also for a subgraph's question. The task's next
+    question, error or result is written after it. Writes have an order but no time, so the head's age says nothing.
+    """
+    stuck = [task.id for task in root.head.tasks if task.interrupts and not task.writes]
+    if not stuck:
         return False
     rows = next(root.store.checkpoints(root.thread_id, "", [root.head.checkpoint_id])).writes
-    holders = {row.task_id for row in rows if row.channel == channels.RESUME}
-    return holders == {channels.NULL_TASK} and len(root.store.namespaces(root.thread_id)) == 1
+    answers = (at for at, row in enumerate(rows) if (row.task_id, row.channel) == (channels.NULL_TASK, channels.RESUME))
+    answered = next(answers, None)
+    return answered is not None and not {row.task_id for row in rows[answered:]}.issuperset(stuck)

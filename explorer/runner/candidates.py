@@ -26,14 +26,14 @@ class Candidates(NamedTuple):
 class GraphNeeded(SetupProblem):
     """No graph fits the thread, or several do. Ask the user, and try again with `Settings.graph`."""
 
-    def __init__(self, fitting: Sequence[str], failures: Mapping[str, str]) -> None:
+    def __init__(self, fitting: Sequence[str], failures: Mapping[str, str], *, was_named: bool = False) -> None:
         self.fitting, self.failures = tuple(fitting), dict(failures)
         if fitting:
             super().__init__(f"Several graphs fit this thread: {', '.join(fitting)}.", Remedy.CHOOSE_GRAPH)
         else:
             reasons = [f"{name} does not fit: {reason.removesuffix('.')}." for name, reason in failures.items()]
             reasons = reasons or [f"An action needs your graph, and no {MANIFEST} here or above lists one."]
-            super().__init__(" ".join(reasons), Remedy.NAME_GRAPH)
+            super().__init__(" ".join(reasons), Remedy.OTHER_GRAPH if was_named else Remedy.NAME_GRAPH)
 
 
 def candidates_for(project: Project, settings: Settings, *, agent: object) -> list[Candidates]:

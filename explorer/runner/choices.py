@@ -19,8 +19,14 @@ class Conflict(protocol.Conflict):
 
 class ContextField(protocol.ContextField):
     def __str__(self) -> str:
-        default = "" if self.required else f" = {preview(self.default, 40)}"
-        return f"{self.name}: {self.type}{default}" if self.type else f"{self.name}{default}"
+        if self.name == protocol.OTHER_KEYS:
+            return "any other keys, as a JSON object"
+        kind = f": {self.type}" if self.type else ""
+        if self.choices and "Literal[" not in kind:
+            kind += f" ({' or '.join(preview(choice, 40) for choice in self.choices)})"
+        default = "" if self.required or (self.default is None and not kind) else f" = {preview(self.default, 40)}"
+        namesake = "" if self.suggested is None else f" (the thread's metadata has {preview(self.suggested, 40)})"
+        return f"{self.name}{kind}{default}{namesake}"
 
 
 class ChoicesNeeded(SetupProblem):
@@ -45,7 +51,9 @@ class ChoicesNeeded(SetupProblem):
         if fields:
             text = f"The graph takes a context, which LangGraph does not store: {', '.join(map(str, fields))}."
             is_required = any(field.required for field in fields)
-            advice.append(Advice(text, Remedy.GIVE_CONTEXT if is_required else Remedy.GIVE_CONTEXT_OR_DEFAULTS))
+            remedy = Remedy.GIVE_CONTEXT if is_required else Remedy.GIVE_CONTEXT_OR_DEFAULTS
+            is_undeclared = fields[-1].name == protocol.OTHER_KEYS
+            advice.append(Advice(text, Remedy.GIVE_CONTEXT_OR_NONE if is_undeclared else remedy))
         super().__init__("\n".join(each.text for each in advice), advice[0].remedy)
         self.advice = tuple(advice)
 

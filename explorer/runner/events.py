@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from explorer.errors import Remedy
 from explorer.values.model import Value
 from explorer.worker.protocol import (
     CheckpointStored,
@@ -57,6 +58,8 @@ class Outcome(msgspec.Struct, frozen=True):
     error: str | None = None
     traceback: str = ""
     """Empty if a failed task has shown it."""
+    remedy: Remedy | None = None
+    """What to do about `error`, where the explorer itself stopped a task."""
 
     @property
     def ok(self) -> bool:

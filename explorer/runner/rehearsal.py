@@ -87,6 +87,8 @@ def value_of(blob: Blob | None) -> Value:
 def _shown(key: str, value: Value, secrets: list[str]) -> Value:
     if isinstance(value, dict):
         return {inner: _shown(inner, item, secrets) for inner, item in value.items()}
+    if isinstance(value, list) and not looks_secret(key, value):
+        return [_shown(key, item, secrets) for item in value]
     return Opaque("masked") if value and looks_secret(key, value) else without(secrets, value)
 
 
@@ -96,7 +98,9 @@ def read_choices(settings: RunSettings, secrets: list[str]) -> tuple[tuple[Confl
         for key, stored, code in settings.conflicts
     )
     fields = (
-        ContextField(each.name, each.type, each.required, _shown(each.name, each.default, secrets))
+        ContextField(*each)._replace(
+            default=_shown(each.name, each.default, secrets), suggested=_shown(each.name, each.suggested, secrets)
+        )
         for each in settings.context_fields
     )
     return tuple(conflicts), tuple(fields)

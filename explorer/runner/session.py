@@ -217,7 +217,7 @@ class Session:
             failures |= reply.failures
             if reply.fitting:
                 raise GraphNeeded(reply.fitting, failures)
-        raise GraphNeeded((), failures)
+        raise GraphNeeded((), failures, was_named=bool(self.settings.graph))
 
     def _ask(self, group: Candidates, project: Project, request: protocol.Request) -> protocol.Message:
         """For a request that writes nothing. A reply that declines it is raised as a `Refusal`."""
@@ -299,6 +299,7 @@ class Session:
             undelivered=tuple(map(self._question, last.undelivered)),
             error=last.error,
             traceback=last.traceback,
+            remedy=last.remedy,
         )
 
     def _question(self, report: protocol.QuestionReport) -> Question:

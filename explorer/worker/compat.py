@@ -11,10 +11,11 @@ import functools
 import importlib
 import inspect
 import re
+import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.metadata import version
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any, TypeVar
 from unittest import mock
 
@@ -38,6 +39,7 @@ _PREGEL, _NODE = "langgraph.pregel:Pregel", "langgraph.pregel._read:PregelNode"
 _LOOP, _INTERRUPT = "langgraph.pregel._loop:PregelLoop", "langgraph.types:interrupt"
 _SCRATCHPAD = "langgraph._internal._scratchpad:PregelScratchpad"
 _NONLOCALS = "langgraph.pregel._utils:get_function_nonlocals"
+_TOOL_NODE = "langgraph.prebuilt.tool_node:ToolNode"
 _DELTA_SNAPSHOT = "langgraph.checkpoint.serde.types:_DeltaSnapshot"
 
 _ARGUMENTS = {
@@ -131,8 +133,9 @@ def _find(path: str) -> Any:
 
 def _require_use(path: str, *names: str) -> None:
     used = inspect.unwrap(_find(path)).__code__
+    inner = [name for code in used.co_consts for name in getattr(code, "co_names", ())]  # as in a comprehension
     for name in names:
-        _require(name in used.co_names or name in used.co_varnames, f"{name} in {path}")
+        _require(name in (*used.co_names, *used.co_varnames, *inner), f"{name} in {path}")
 
 
 def _require(holds: object, name: str) -> None:
@@ -325,6 +328,25 @@ def around_tasks(
         yield
 
 
+@contextmanager
+def watching_missing_context(on_read: Callable[[FrameType], None]) -> Iterator[None]:
+    """Calls `on_read` with each frame that reads a runtime's `context` and finds None."""
+
+    def read(runtime: Any, name: str) -> Any:
+        value = object.__getattribute__(runtime, name)
+        if value is None and name == "context":
+            on_read(sys._getframe(1))
+        return value
+
+    # The first releases of LangChain 1.0 had a ToolRuntime of their own.
+    homes = (sys.modules.get(name) for name in ("langgraph.prebuilt.tool_node", "langchain.tools.tool_node"))
+    with ExitStack() as patches:
+        for kind in {_find("langgraph.runtime:Runtime"), *(getattr(home, "ToolRuntime", None) for home in homes)}:
+            if kind:
+                patches.enter_context(patched(kind, "__getattribute__", read))
+        yield
+
+
 # Patches that stay, because the user's code binds the name as it is imported. Each wrapper calls the original unless
 # `user_code` says that a script is loading or a rehearsal is under way, or a run is delivering answers.
 
@@ -344,6 +366,34 @@ def wrap_graph_methods(wrapper: Wrapper) -> None:
     for name in (*_RUNS, *_STATE, *(f"a{name}" for name in (*_RUNS, *_STATE)), "astream_log"):
         if hasattr(graph, name):
             wrap(graph, name, wrapper)
+
+
+def has_tool_node() -> bool:
+    """Whether the user's code has imported it."""
+    return _TOOL_NODE.partition(":")[0] in sys.modules
+
+
+def around_tool_calls(parsed: Callable[[list[Any]], None], run: Function, arun: Function) -> None:
+    """A ToolNode shows its calls to `parsed`, and then runs each through `run(call, proceed)` or `arun`."""
+
+    _require_use(f"{_TOOL_NODE}._func", "_parse_input", "_run_one")
+    _require_use(f"{_TOOL_NODE}._afunc", "_parse_input", "_arun_one")
+
+    def parsing(original: Function) -> Function:
+        def parse(*arguments: Any, **options: Any) -> Any:
+            found = original(*arguments, **options)
+            parsed(found[0])
+            return found
+
+        return parse
+
+    def through(around: Function) -> Wrapper:
+        return lambda original: (
+            lambda node, call, *rest, **options: around(call, lambda: original(node, call, *rest, **options))
+        )
+
+    for name, wrapper in {"_parse_input": parsing, "_run_one": through(run), "_arun_one": through(arun)}.items():
+        wrap(_find(_TOOL_NODE), name, wrapper)
 
 
 def wrap_in_subclasses(base: Any, wrappers: dict[str, Wrapper], *, required: Iterable[str], but: type) -> None:

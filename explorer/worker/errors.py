@@ -1,5 +1,6 @@
 """The worker's refusals, and how it describes the errors of the user's code."""
 
+import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,9 +59,13 @@ def place_of(error: BaseException) -> str:
     frames = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if not is_plumbing(frame.f_globals.get("__name__", ""))
+        if not is_plumbing(frame.f_globals.get("__name__", "")) and not _is_pythons(frame.f_code.co_filename)
     ]
     return frames[-1] if frames else ""
+
+
+def _is_pythons(file: str) -> bool:
+    return file.startswith(("<frozen", sysconfig.get_path("stdlib"))) and "site-packages" not in file
 
 
 def is_plumbing(module: str) -> bool:

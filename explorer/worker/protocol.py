@@ -254,6 +254,14 @@ class ContextField(NamedTuple):
     type: str
     required: bool
     default: Any
+    choices: list[Any]
+    """Those of an enum or a Literal."""
+    suggested: Any
+    """What the thread's metadata has under the same name, which may be something else."""
+
+
+OTHER_KEYS = "*"
+"""The name of the last field of a context that has no schema. It takes a dict of any keys."""
 
 
 class RunSettings(NamedTuple):
@@ -337,6 +345,7 @@ class RunReport(NamedTuple):
     undelivered: tuple[QuestionReport, ...] = ()
     error: FreeText | None = None
     traceback: FreeText = ""
+    remedy: Remedy | None = None
 
 
 class RefusalReport(NamedTuple):

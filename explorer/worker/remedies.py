@@ -14,6 +14,7 @@ class Remedy(Enum):
     OTHER_NAMESPACE = "Pass ns={subject}."
     NAME_GRAPH = 'Name the thread\'s graph with graph="module:attr" or graph="file.py:attr".'
     CHOOSE_GRAPH = "Choose one with graph=."
+    OTHER_GRAPH = "If another graph wrote the thread, pass that one as graph=."
     NAME_PYTHON = "Name your project's interpreter with python=, or install it: {subject}"
     WAIT_OR_OVERRIDE = "Wait, or pass idle=0 if you know that it has stopped."
     INCLUDE_ACTIVE = "idle=0 includes such threads."
@@ -21,8 +22,9 @@ class Remedy(Enum):
     CHOOSE_CONFIG = 'Choose with config={{"{subject}": …}}.'
     GIVE_CONTEXT = "Give it with context={{…}}."
     GIVE_CONTEXT_OR_DEFAULTS = "Give it with context={{…}}, or accept the defaults with context={{}}."
+    GIVE_CONTEXT_OR_NONE = 'Give it with context={{…}}, or context="none" if the application passes none.'
     NO_CONTEXT = 'If the application passes none, give context="none".'
-    RECURSION_LIMIT = "If the application passes another, give recursion_limit=."
+    RECURSION_LIMIT = "To set the application's, give recursion_limit=."
     MORE_STEPS = "max_steps= raises it."
     ANSWER = "Give one with answer=."
     ANSWER_EACH = "Say which question each answer is for, with answers={{ID: …}}."
@@ -30,6 +32,7 @@ class Remedy(Enum):
     BY_POSITION = "If it words its question anew each time, answer with by_position=True."
     GIVE_INPUT = "Give the whole input with input=."
     CREATE_THREAD = "`Database.start_thread` starts one."
+    CALL_ORDER = "If the answers were given in the order of the calls, by_position=True takes them so."
     REPLACE_RESULT = 'Fix it, or replace the result with results={{"{subject}": …}}.'
     REPLAY_INSIDE = "Replay its own checkpoint, inside the subgraph {subject}."
     MEND = "`Thread.mend` repairs it."

@@ -1,17 +1,20 @@
 """Answers the runner's requests. A `Run` carries out exactly what the last `Rehearse` worked out."""
 
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from .errors import Refused
 from .graphs.choosing import choose_graph
 from .graphs.context import settle_context
+from .graphs.context_reads import guarding_context
 from .graphs.loading import Loader
 from .graphs.run_config import settle_config
 from .graphs.snapshot import Snapshot
 from .protocol import ChoicesReport, RehearsalReport, Rehearse, Reply, Request, Run, RunReport, RunSettings, Target
 from .rehearsing.actions import StagedAction, has_routers, reads_settings, rehearse
 from .rehearsing.report import report
-from .running.answering import intercept_questions
+from .remedies import Remedy
+from .running.answering import intercept_questions, intercept_tool_calls
+from .running.halting import Halt
 from .running.run import carry_out
 from .saving.database import Database, open_database
 from .wire import Wire
@@ -40,6 +43,7 @@ class Service:
             self._database.close()
         self._database = open_database(target.backend, target.location)
         start = choose_graph(self._loader, self._database, target)
+        intercept_tool_calls()
         settings = RunSettings(
             *settle_config(start.thread, target.config),
             *settle_context(start.thread, target),
@@ -52,8 +56,12 @@ class Service:
         if not reads_settings(start, request.action):
             settings = settings._replace(conflicts=[], context_fields=[], missing_secrets=())
         try:
-            staged = rehearse(start, request.action, database)
-            described = report(staged, settings)
+            with guarding_context(Halt) if start.thread.is_context_unknown else nullcontext():
+                staged = rehearse(start, request.action, database)
+                described = report(staged, settings)
+        except Halt as place:
+            cause = f"{place} reads the context, which LangGraph does not store."
+            raise Refused(cause, Remedy.GIVE_CONTEXT_OR_NONE, kind="SetupProblem") from None
         except Refused as refusal:
             # A router may have failed only because it lacks what the user has yet to give.
             in_users_code = refusal.__cause__ or refusal.__context__

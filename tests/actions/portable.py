@@ -46,6 +46,19 @@ def counting(checkpointer=None):
     return chain(("count", lambda state: {"log": [state["left"]]}), state=Counting).compile(checkpointer)
 
 
+def gives_up(checkpointer=None):
+    def work(state):
+        return {"log": ["gave up" if state["left"] < 3 else "more" if len(state["log"]) < 30 else "the real answer"]}
+
+    builder = chain(("work", work), state=Counting)
+    builder.add_conditional_edges("work", lambda state: "work" if state["log"][-1] == "more" else "__end__")
+    return builder.compile(checkpointer)
+
+
+def gives_up_inside(checkpointer=None):
+    return chain(("sub", gives_up())).compile(checkpointer)
+
+
 def _unsaved():
     return chain(("a", lambda _: {"log": ["a"]}), ("b", lambda _: {"log": ["b"]})).compile(checkpointer=False)
 

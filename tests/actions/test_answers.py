@@ -1,23 +1,20 @@
 """An answer reaches the question that was shown, or none."""
 
-import asyncio
 import json
 import subprocess
-import time
 import uuid
 from pathlib import Path
 
 import pytest
 from langchain_core.messages import AIMessage
-from langchain_core.tools import tool
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode
+from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
 from explorer.errors import Refusal
 from explorer.runner.answer_shapes import check_answer
 from tests.actions import agents, portable
+from tests.actions.paying import async_payments, payments
 from tests.support.databases import config
 from tests.support.releases import python_of
 from tests.support.zoo_graphs import _ran
@@ -84,53 +81,86 @@ def test_a_node_that_asks_three_times_gets_each_answer_in_turn(local_app, releas
     assert app.values()["log"] == ["a", "b", "c"]
 
 
-def _delay(who, order):
-    return 0.08 * Path(order).read_text().split().index(who)
-
-
-@tool
-def pay(who: str, order: str) -> str:
-    """Pays someone after a look-up, whose latency varies."""
-    time.sleep(_delay(who, order))
-    return f"{who}: {interrupt(f'pay {who}?')}"
-
-
-@tool("pay")
-async def pay_async(who: str, order: str) -> str:
-    """The same, for an event loop."""
-    await asyncio.sleep(_delay(who, order))
-    return f"{who}: {interrupt(f'pay {who}?')}"
-
-
-def _payments(paying, checkpointer):
-    return StateGraph(MessagesState).add_node(ToolNode([paying])).add_edge(START, "tools").compile(checkpointer)
-
-
-def payments(checkpointer=None):
-    return _payments(pay, checkpointer)
-
-
-def async_payments(checkpointer=None):
-    return _payments(pay_async, checkpointer)
-
-
-@pytest.mark.parametrize("first_by_application", [False, True])
-@pytest.mark.parametrize("factory", [payments, async_payments])
-def test_parallel_tool_calls_get_their_own_answers_in_any_order(app, tmp_path, factory, first_by_application):
-    order, people = tmp_path / "order", ["ann", "bob", "cy"]
-    order.write_text("ann bob cy")
-    calls = [{"name": "pay", "args": {"who": who, "order": str(order)}, "id": who} for who in people]
+def _paying(app, tmp_path, people, arrival=None):
+    (order := tmp_path / "order").write_text(arrival or " ".join(people))
+    calls = [{"name": "pay", "args": {"who": who, "order": str(order)}, "id": str(n)} for n, who in enumerate(people)]
     app.start(payments, {"messages": [AIMessage("", tool_calls=calls)]})
-    if first_by_application:
-        app.invoke(Command(resume="for ann"))
-    app.use(factory)
-    for arrival in ["cy bob ann", "bob ann cy", "ann cy bob"] * 4:
-        if not (waiting := app.state().interrupts):
-            break
+    return order
+
+
+def _paid(app):
+    return [message.content for message in app.values()["messages"][1:]]
+
+
+def _records(app):
+    table = "checkpoint_writes" if "://" in app.location else "writes"
+    return app.database.execute(f"SELECT task_id FROM {table} WHERE task_id = checkpoint_id")
+
+
+@pytest.mark.parametrize("answerers", ["eee", "aee", "aea", "eae", "aae"])
+def test_the_application_and_the_explorer_take_turns_at_parallel_tool_calls(app, tmp_path, answerers):
+    people = ["ann", "bob", "cy"]
+    order = _paying(app, tmp_path, people)
+    for who, answerer, arrival in zip(people, answerers, ["cy bob ann", "bob cy ann", "ann cy bob"], strict=True):
+        assert [question.value for question in app.state().interrupts] == [f"pay {who}?"]
+        order.write_text(arrival if answerer == "e" else "ann bob cy")
+        app.do("resume", "--answer", f"for {who}") if answerer == "e" else app.invoke(Command(resume=f"for {who}"))
+    assert (_paid(app), _records(app)) == ([f"{who}: for {who}" for who in people], [])
+
+
+@pytest.mark.parametrize("options", [["--by-position"], ["--python", "1.0.0"], ["--python", "1.1"]], ids=str)
+def test_the_applications_answer_stays_with_its_call(local_app, tmp_path, options):
+    order = _paying(app := local_app, tmp_path, ["ann", "bob"])
+    app.invoke(Command(resume="yes"))
+    order.write_text("bob ann")
+    app.do("resume", "--answer", "no", options[0], *map(python_of, options[1:]))
+    assert _paid(app) == ["ann: yes", "bob: no"]
+
+
+def test_calls_in_an_event_loop_get_their_own_answers_whichever_asked_first(app, tmp_path):
+    order = _paying(app, tmp_path, people := ["ann", "bob", "cy"], "cy bob ann")
+    app.use(async_payments).do("replay", app.before("tools"))
+    for who, arrival in (("cy", "ann bob cy"), ("ann", "bob cy ann"), ("bob", "cy ann bob")):
+        assert [question.value for question in app.state().interrupts] == [f"pay {who}?"]
         order.write_text(arrival)
-        app.cli(*app.arguments("resume", "--yes", "--answer", f"for {waiting[0].value[4:-1]}"))
-    assert [message.content for message in app.values()["messages"][1:]] == [f"{who}: for {who}" for who in people]
-    assert app.cli.json("threads", app.location)[0]["status"] == "done"
+        app.do("resume", "--answer", f"for {who}")
+    assert _paid(app) == [f"{who}: for {who}" for who in people]
+
+
+def test_in_an_event_loop_the_other_of_two_calls_has_the_applications_answer(app, tmp_path):
+    order = _paying(app, tmp_path, ["ann", "bob"])
+    app.invoke(Command(resume="yes"))
+    order.write_text("bob ann")
+    app.use(async_payments).do("resume", "--answer", "no")
+    assert _paid(app) == ["ann: yes", "bob: no"]
+
+
+def test_in_an_event_loop_an_answer_to_one_of_three_calls_is_refused(app, tmp_path):
+    _paying(app, tmp_path, ["ann", "bob", "cy"])
+    app.invoke(Command(resume="yes"))
+    assert "does not say which of them" in app.use(async_payments).refused("resume", "--answer", "no")
+    app.do("resume", "--answer", "no", "--by-position")
+    app.do("resume", "--answer", "maybe")
+    assert _paid(app) == ["ann: yes", "bob: no", "cy: maybe"]
+
+
+def test_an_answer_that_the_application_gave_to_the_wrong_call_stops_the_run(app, tmp_path):
+    _paying(app, tmp_path, ["ann", "bob"], "bob x x x ann")
+    app.invoke(Command(resume="yes"))
+    rows = app.rows()
+    assert "unknown whose the stored answers are" in app.do("resume", "--answer", "no", status=1)["error"]
+    assert app.rows() == rows
+    app.do("replay", app.before("tools"))
+    for answer in ("no", "yes"):
+        app.do("resume", "--answer", answer)
+    assert _paid(app) == ["ann: no", "bob: yes"]
+
+
+def test_calls_that_ask_the_very_same_question_are_answered_in_their_order(local_app, tmp_path):
+    _paying(local_app, tmp_path, ["ann"] * 3)
+    for answer in "abc":
+        local_app.do("resume", "--answer", answer)
+    assert _paid(local_app) == ["ann: a", "ann: b", "ann: c"]
 
 
 def test_an_agent_inside_a_tool_that_failed_on_its_answer_takes_a_new_one(local_app):

@@ -4,7 +4,9 @@ import operator
 import os
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -14,10 +16,9 @@ import pytest
 from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.base import id as checkpoint_ids
 from langgraph.graph import START, StateGraph
-from langgraph.types import interrupt
+from langgraph.types import Command, interrupt
 
 from explorer.errors import Refusal
-from explorer.history.channels import NULL_TASK
 from explorer.runner.actions import Resume
 from explorer.runner.events import Outcome, TaskStarted
 from explorer.runner.writers import has_other_writer
@@ -174,10 +175,92 @@ def test_a_failed_subgraph_that_the_application_has_taken_up_may_be_running(app,
     assert "may still be running it" in app.refused("resume")
 
 
-def test_an_answer_that_the_application_is_working_on_is_pointed_out(app):
-    app.start(asks_beside_work)
-    app.saver.put_writes(app.state().config, [("__resume__", 1)], NULL_TASK)
-    assert "The application has given an answer" in app.words("resume", "--answer", "2")
+_charging, _charged = threading.Event(), threading.Event()
+
+
+def approvals(checkpointer=None):
+    def charge(_):
+        answers = []
+        for question in ("Order?", "Charge?"):
+            answers.append(interrupt(question))
+            if answers[-1] == "slowly" and "ZOO_LOG" not in os.environ and not _charged.is_set():
+                _charging.set()
+                _charged.wait(30)
+        return {"log": answers}
+
+    return StateGraph(Chat).add_node(charge).add_edge(START, "charge").compile(checkpointer)
+
+
+def nested_approvals(checkpointer=None):
+    return StateGraph(Chat).add_node("inner", approvals()).add_edge(START, "inner").compile(checkpointer)
+
+
+@contextmanager
+def answering(app):
+    """The application has taken an answer, and stays in that node."""
+    _charging.clear(), _charged.clear()
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(app.graph.invoke, Command(resume="slowly"), config())
+        try:
+            assert _charging.wait(30)
+            time.sleep(0.2)  # LangGraph stores the answer in the background
+            yield
+        finally:
+            _charged.set()
+    running.result()
+
+
+@pytest.mark.parametrize("earlier", [None, "by the application", "by the explorer"])
+@pytest.mark.parametrize("factory", [approvals, nested_approvals])
+def test_an_answer_that_the_application_is_working_on_is_refused_however_old_the_question(app, factory, earlier):
+    app.start(factory).idle = "0.001s"
+    if earlier == "by the application":
+        app.invoke(Command(resume="yes"))
+    elif earlier:
+        app.do("resume", "--answer", "yes")
+    assert "has given an answer" not in app.words("resume", "--answer", "ours")
+    with answering(app):
+        for action in (["resume", "--answer", "ours"], ["fork", "--set", "gate=x"]):
+            assert "has given an answer in t and stored no result since" in app.refused(*action)
+        assert "It may be running the thread now" in app.words("resume", "--answer", "ours", "--idle", "0")
+    assert app.words("fork", "--set", "gate=x")
+
+
+def test_a_repeated_answer_is_told_from_the_one_before(app):
+    _charged.set()
+    app.start(approvals).invoke(Command(resume="slowly"))
+    app.idle = "10m"
+    app.saver.put_writes(app.state().config, [("__resume__", "slowly")], "00000000-0000-0000-0000-000000000000")
+    assert "has given an answer" in app.refused("resume", "--answer", "ours")
+
+
+def test_an_answer_whose_application_is_gone_does_not_keep_us_off(local_app):
+    app = local_app.start(approvals)
+    app.saver.put_writes(app.state().config, [("__resume__", "yes")], "00000000-0000-0000-0000-000000000000")
+    app.database.connection.close()
+    app.idle = "10m"
+    assert app.do("resume", "--answer", "ours")["status"] == "interrupted"
+
+
+def test_a_recent_failure_may_be_under_retry(app):
+    app.start(graphs.line, fail=True).idle = "10m"
+    assert "may be retrying it" in app.words("resume")
+    assert "may be retrying it" not in app.words("resume", "--idle", "0.001s")
+
+
+def queued(checkpointer=None):
+    builder = StateGraph(Chat).add_node("bot", _slow).add_node("later", lambda _: _ran("later"))
+    return builder.add_edge(START, "bot").add_edge(START, "later").compile(checkpointer).with_config(max_concurrency=1)
+
+
+@pytest.mark.parametrize(("factory", "finished"), [(chat, "bot"), (queued, "bot"), (queued, "later")])
+def test_a_result_that_the_application_stores_stops_us_before_the_next_task(app, tmp_path, factory, finished):
+    given = {"log": ["pizza"], "gate": str(tmp_path / "gate")}
+    app.use(factory).graph.invoke(given, config(), interrupt_before=["bot"])
+    head = app.state()
+    [task] = (task for task in head.tasks if task.name == finished)
+    outcome = run_beside(app, tmp_path, lambda: app.saver.put_writes(head.config, [("log", ["theirs"])], task.id))
+    assert (outcome.status, app.ran(), app.head) == ("collided", [], head.config["configurable"]["checkpoint_id"])
 
 
 @contextmanager

@@ -7,10 +7,12 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 from langgraph.graph import START, StateGraph
 
 from explorer.runner.actions import Resume
+from explorer.runner.events import Printed, TaskStarted
 from explorer.worker.errors import Refused
 from explorer.worker.saving.sqlite import Sqlite
 from tests.actions import graphs
@@ -76,7 +78,33 @@ def test_a_missing_right_to_update_is_found_before_a_node_runs(make_app, postgre
     app.database.execute(f"GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA public TO {role}")
     app.database.execute(f"REVOKE UPDATE ON {lacking} FROM {role}")
     app.location = postgres_database.server.url(postgres_database.name, f"{role}:hunter22")
-    assert f"permission denied for table {lacking}" in app.refused("resume")
+    message = app.refused("resume")
+    assert f"permission denied for table {lacking}" in message
+    assert f"GRANT UPDATE ON {lacking} TO {role};" in message
+
+
+def test_a_locked_table_is_named_before_a_node_runs(make_app, postgres_database):
+    app = make_app(postgres_database).start(graphs.line, fail=True)
+    with psycopg.connect(app.location) as other:
+        other.execute("LOCK TABLE checkpoints IN SHARE MODE")  # as CREATE INDEX does
+        assert "another connection has locked it" in app.refused("resume")
+
+
+@pytest.mark.parametrize(("mode", "is_cancelled"), [("SHARE", False), ("SHARE", True), ("ACCESS EXCLUSIVE", True)])
+def test_a_lock_that_is_taken_during_the_run_is_named_and_waited_for(make_app, postgres_database, mode, is_cancelled):
+    app = make_app(postgres_database).use(slow)
+    app.graph.invoke({"log": []}, config(), interrupt_before=["b"])
+    with psycopg.connect(app.location) as other, app.session(Resume("t")) as session:
+        session.rehearse()
+        for event in session.run():
+            if isinstance(event, TaskStarted) and event.name == "b":
+                other.execute(f"LOCK TABLE checkpoint_writes IN {mode} MODE")
+            elif isinstance(event, Printed) and "has locked" in event.text:
+                session.cancel() if is_cancelled else other.rollback()
+    if is_cancelled:
+        assert (event.status, "has locked it" in event.error, app.state().tasks[0].error) == ("failed", True, None)
+    else:
+        assert (event.status, app.values()["log"]) == ("done", ["a", "b", "c"])
 
 
 @pytest.mark.parametrize("options", [[], ["--json"]])

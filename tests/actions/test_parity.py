@@ -37,6 +37,7 @@ class Application:
 def application(request, warm_workers):
     python = sys.executable if request.param == "newest" else python_of(request.param)
     command, variables = [python, "-m", "tests.actions.application"], {**os.environ, "ZOO_LOG": str(warm_workers.log)}
+    variables["LANGGRAPH_DEFAULT_RECURSION_LIMIT"] = "10007"  # the explorer does not apply 1.0's default of 25
     with subprocess.Popen(
         command, cwd=ROOT, env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
@@ -71,7 +72,7 @@ def test_the_explorer_resumes_as_the_application_does(local_app, application, tm
     application("start", theirs, seed)
     app.location, app.spec = shutil.copy(theirs, ours), f"{varied.__module__}:varied"
     app.options = ["--python", application.python, "--max-steps", 10_000]
-    app.options += ["--context", json.dumps(context)] if (context := Shape(seed).context) else []
+    app.options += ["--context", json.dumps(Shape(seed).context)]
     earlier = app.ran()
     their_calls, our_calls = Calls(app, earlier), Calls(app, earlier)
     their_state = our_state = application("look", theirs, seed)

@@ -86,7 +86,7 @@ def test_every_way_to_name_a_graph(project):
             "shop.app:nope": "has no 'nope'",
             "shop.app:needy": "missing 1 required",
             "broken:graph": r"a_missing_package' \(broken.py, line 1\)",
-            "quitter:graph": "SystemExit",
+            "quitter:graph": "exits with 3",
             "nope.py:graph": "there is no file",
             "shop": "not module:attr",
             "forge.graph:build_graph": "the installed agent 'forge' did not write this thread",

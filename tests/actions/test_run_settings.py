@@ -15,7 +15,17 @@ from langgraph.types import CachePolicy
 from pydantic import BaseModel
 
 from explorer.cli.actions import prompts
-from tests.actions.portable import Log, async_fan, chain, counting, fan, unsaved_call, unsaved_node
+from tests.actions.portable import (
+    Log,
+    async_fan,
+    chain,
+    counting,
+    fan,
+    gives_up,
+    gives_up_inside,
+    unsaved_call,
+    unsaved_node,
+)
 from tests.support.databases import config
 from tests.support.releases import python_of
 
@@ -106,7 +116,7 @@ def shop_in_subgraph(checkpointer=None):
 @pytest.mark.parametrize("factory", [shop, shop_without_schema, shop_in_subgraph])
 def test_a_context_is_never_dropped_in_silence(local_app, factory):
     app = pause(local_app.use(factory), local_app.graph, context=Shop(Mode.SANDBOX))
-    assert 'to fill in: mode: Mode = "live"' in app.words("resume")
+    assert 'to fill in: mode: Mode ("live" or "sandbox") = "live"' in app.words("resume")
     assert "accept the defaults with --context '{}'" in app.refused("resume")
     app.do("resume", "--context", "mode=sandbox", "--context", "user=42")
     assert app.values()["log"] == [repr(Shop(Mode.SANDBOX, "42"))]
@@ -136,7 +146,12 @@ def routed_by_tenant(checkpointer=None):
 
 
 def test_a_context_that_a_server_has_copied_into_the_metadata_is_taken(app):
-    pause(app.use(routed_by_tenant), app.graph, run_config=config(tenant="acme"), context=Tenant(tenant="acme"))
+    pause(
+        app.use(routed_by_tenant),
+        app.graph,
+        run_config=config(tenant="acme", graph_id="g"),
+        context=Tenant(tenant="acme"),
+    )
     assert app.do("resume")["rehearsal"]["context"] == [{"key": "tenant", "value": "acme", "source": "thread"}]
     assert app.values()["log"] == ["acme"]
 
@@ -158,11 +173,14 @@ def test_the_applications_recursion_limit(local_app, options):
     assert app.values()["log"] == app.graph.invoke(None, {**config("u"), "recursion_limit": 200})["log"]
 
 
-def test_a_low_default_limit_is_pointed_out_to_a_graph_that_counts_its_steps(local_app):
-    app = pause(local_app.use(counting), local_app.graph)
+@pytest.mark.parametrize("factory", [gives_up, gives_up_inside])
+@pytest.mark.parametrize(("options", "last"), [([], "the real answer"), (["--recursion-limit", "25"], "gave up")])
+def test_only_a_limit_that_somebody_has_set_makes_an_agent_give_up(local_app, factory, options, last):
+    app = pause(local_app.use(factory), local_app.graph)
     assert "--recursion-limit" not in app.words("resume")
-    app.options = ["--python", python_of("1.0.5")]
-    assert "LangGraph's default of 25" in app.words("resume")
+    app.options = ["--python", python_of("1.0.5"), *options]
+    assert ("LangGraph's default of 25" in app.words("resume")) == (not options)
+    assert (app.do("resume")["status"], app.values()["log"][-1]) == ("done", last)
 
 
 @pytest.mark.parametrize("release", [None, "1.0.0", "1.1"])

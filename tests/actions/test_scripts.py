@@ -243,3 +243,20 @@ with PostgresSaver.from_conn_string({postgres_database.location!r}) as opened:
     cli.json("resume", postgres_database.location, "t", "--graph", "agent.py:graph", "--answer", "yes", "--yes")
     assert cli.json("show", postgres_database.location, "t")["values"]["log"] == ["email", "yes"]
     assert Path("effects").read_text() == "email\n"
+
+
+def test_a_script_that_reads_its_command_line_is_told_where_and_what_to_do(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = [
+        "import argparse",
+        "parser = argparse.ArgumentParser()",
+        'parser.add_argument("text")',
+        "parser.parse_args()",
+    ]
+    Path("agent.py").write_text(
+        "\n".join(lines) + HEAD + "graph = builder.compile(saver())\ngraph.invoke(start, config)"
+    )
+    subprocess.run([sys.executable, "agent.py", "hi"], check=True)
+    message = cli.refusal("resume", "app.db", "t", "--graph", "agent.py:graph", "--answer", "1", "--yes")
+    assert 'command line as it is imported (agent.py, line 4). Move that under `if __name__ == "__main__":`' in message
+    assert "--graph" not in message

@@ -146,7 +146,7 @@ def _node(shape, name, later, stored):
         metadata, tags = config["metadata"], [tag for tag in config.get("tags", ()) if ":" not in tag]
         settings = [config["configurable"].get(key) for key in ("tier", "user")]
         settings += [metadata.get(key) for key in ("team", "part", "langgraph_step")]
-        limits = config.get("max_concurrency"), config.get("recursion_limit"), state.get("left")
+        limits = config.get("max_concurrency"), config.get("recursion_limit", 10_007), state.get("left")
         record("node", name, _digest(state), settings, tags, limits, get_runtime().context)
         if kind == "fails":
             _fail(name)

@@ -15,6 +15,7 @@ from ..scripts import files
 from ..scripts.names import ModuleNames
 from ..scripts.user_code import user_code
 from .asynchrony import needs_async
+from .context import factory_context, is_served
 from .factories import FactoryInputs
 from .fit import check_names, check_tasks
 from .importing import folder_of
@@ -73,22 +74,21 @@ def _load_thread(
     project, thread_id = target.project, target.thread_id
     configurable = target.config.merged
     is_listed = spec in project.graphs.values()
-    is_served = "graph_id" in target.config.metadata or project.manifest == "aegra.json"
-    context = target.context if isinstance(target.context, dict) else None
+    served = is_served(target)
     inputs = FactoryInputs(
-        {**configurable, "thread_id": thread_id}, context, lambda: stores.offered, is_listed, is_served
+        {**configurable, "thread_id": thread_id}, factory_context(target), lambda: stores.offered, is_listed, served
     )
     loaded = loader.load(spec, inputs, target.excluded)
     graph = loaded.graph
     if graph.store is None and stores.offered is not None:
         graph = graph_with(graph, store=stores.offered)
-    names = ModuleNames(loaded.module, spec, project, is_served=is_served, is_script=loaded.is_script)
+    names = ModuleNames(loaded.module, spec, project, is_served=served, is_script=loaded.is_script)
     serde = CheckedSerializer(serializer_of(graph, names), names)
     heads = StoredHeads(database.reader(VerbatimSerializer(serde)), thread_id)
     saver = StagedSaver(database.reader(serde))
     thread = LoadedThread(name, graph, thread_id, saver, serde, heads, configurable, target.config.metadata, None, None)
     thread.notes += loaded.notes
-    return thread, loaded.has_loop or (is_listed and is_served)
+    return thread, loaded.has_loop or (is_listed and served)
 
 
 def _fit(thread: LoadedThread, target: Target) -> Snapshot:

@@ -5,20 +5,23 @@ import json
 import typing
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from enum import Enum
+from typing import Any, Literal, NamedTuple
 
 from typing_extensions import is_typeddict
 
 from ..editing.objects import MISSING, fields_of, options
 from ..editing.rebuilding import rebuild
 from ..errors import Refused, refusing
-from ..protocol import ContextField, RunValue, Source, Target
+from ..protocol import OTHER_KEYS, ContextField, RunValue, Source, Target
 from ..remedies import Remedy
+from .context_reads import keys_read
 from .loading import Graph
 from .run_config import plain
 from .thread import LoadedThread
 
 _FAILURE = "The graph's context schema rejects the context"
+_SERVERS_OWN = ("graph_id", "assistant_id", "created_by", "run_attempt", "langgraph_", "ls_", "lc_", "x-")
 
 
 class _Field(NamedTuple):
@@ -27,17 +30,66 @@ class _Field(NamedTuple):
     default: Any
 
 
+class _Undeclared(dict[str, Any]):
+    """Without a schema, the application may pass a dict or an object. This reads like either."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"the context has no {name!r}")
+        return self[name]
+
+
+def is_served(target: Target) -> bool:
+    """Whether a server wrote the thread."""
+    return "graph_id" in target.config.metadata or target.project.manifest == "aegra.json"
+
+
+def _stored_context(target: Target) -> dict[str, Any]:
+    """Elsewhere, a key of the metadata that is named like a field need have nothing to do with it."""
+    return target.config.stored if is_served(target) else {}
+
+
+def factory_context(target: Target) -> dict[str, Any] | None:
+    """For a graph's factory, which runs before the schema is known."""
+    if isinstance(target.context, str):
+        return None
+    stored = {key: value for key, value in _stored_context(target).items() if not key.startswith(_SERVERS_OWN)}
+    return {**stored, **_spread(target.context or {})} if stored or target.context is not None else None
+
+
+def _spread(given: dict[str, Any]) -> dict[str, Any]:
+    others = given.get(OTHER_KEYS) or {}
+    if not isinstance(others, dict):
+        raise Refused('The other keys must be a JSON object, such as {"mode": "sandbox"}.', kind="ContextRejected")
+    return {**{key: value for key, value in given.items() if key != OTHER_KEYS}, **others}
+
+
+def _settle_undeclared(thread: LoadedThread, target: Target) -> tuple[list[RunValue] | None, list[ContextField]]:
+    keys, given = keys_read(thread.graph), target.context
+    if keys is None and given is None:
+        thread.is_context_unknown = True
+        return None, []
+    chosen = _spread(given) if isinstance(given, dict) else {}
+    known = factory_context(target) or {}
+    thread.context = _Undeclared(known) if known or given is not None else None
+    values = [RunValue(key, value, "given" if key in chosen else "thread") for key, value in known.items()]
+    unknown = [key for key in keys or () if key not in known]
+    if given is not None or (keys and not unknown):
+        return values, []
+    fields = [ContextField(key, "", False, None, [], target.config.stored.get(key)) for key in unknown]
+    return values, [*fields, ContextField(OTHER_KEYS, "", False, None, [], None)]
+
+
 def settle_context(thread: LoadedThread, target: Target) -> tuple[list[RunValue] | None, list[ContextField]]:
     """Sets the thread's context. Reports its values, and the fields that the user has yet to decide on."""
-    given, stored = target.context, target.config.stored
-    schema = next(_schemas(thread.graph), None)
-    if isinstance(given, str) or (given is None and schema is None):  # the user said "none", or the graph takes none
-        thread.context = None
+    given, stored = target.context, _stored_context(target)
+    if isinstance(given, str):  # the user said "none"
         return None, []
-    if schema is None:
-        thread.context = given
-        return [RunValue(key, value, "given") for key, value in thread.context.items()], []
+    if (schema := next(_schemas(thread.graph), None)) is None:
+        return _settle_undeclared(thread, target)
     fields = _fields(schema)
+    if not fields and keys_read(thread.graph) is not None:  # `dict`, and the like
+        return _settle_undeclared(thread, target)
     known = {**{name: stored[name] for name in fields if name in stored}, **(given or {})}
     unknown = [name for name in fields if name not in known]
     thread.context = None
@@ -55,7 +107,7 @@ def settle_context(thread: LoadedThread, target: Target) -> tuple[list[RunValue]
         for name, value in built.items()
         if name not in open_fields
     ]
-    return values, [_describe(name, fields[name], built) for name in open_fields]
+    return values, [_describe(name, fields[name], built, target.config.stored.get(name)) for name in open_fields]
 
 
 def _schemas(graph: Graph) -> Iterator[Any]:
@@ -118,8 +170,16 @@ def _rejecting(what: str) -> Iterator[None]:
         raise
 
 
-def _describe(name: str, field: _Field, built: dict[str, Any]) -> ContextField:
+def _describe(name: str, field: _Field, built: dict[str, Any], namesake: Any) -> ContextField:
     hint = field.hint
     kind = "" if hint is Any else hint.__name__ if isinstance(hint, type) else str(hint).replace("typing.", "")
     default = None if field.is_required else plain(built.get(name, field.default))
-    return ContextField(name, kind, field.is_required, default)
+    return ContextField(name, kind, field.is_required, default, [*map(plain, _choices(hint))], namesake)
+
+
+def _choices(hint: Any) -> Iterator[Any]:
+    for each in options(hint):
+        if typing.get_origin(each) is Literal:
+            yield from typing.get_args(each)
+        elif isinstance(each, type) and issubclass(each, Enum):
+            yield from each

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, contextmanager
 from dataclasses import dataclass
+from traceback import walk_tb
 from types import ModuleType
 from typing import Any
 
@@ -95,7 +96,9 @@ class Loader:
             raise
         except stopping.ScriptStopped as stop:
             raise Refused(f"{failure}: it runs a graph or waits for input first{place_of(stop)}") from None
-        except (Exception, SystemExit) as error:
+        except SystemExit as error:
+            raise Refused(f"{failure}: {_early_exit(error)}") from error
+        except Exception as error:
             raise Refused(f"{failure}: {describe(error)}{place_of(error)}") from error
 
     def _on_our_loop(self, run: compat.Function) -> compat.Function:
@@ -147,6 +150,13 @@ class Loader:
         if not isinstance(found, Pregel):
             raise Refused(f"it gives a {type(found).__name__}, not a graph, a builder or a factory of one")
         return found, bool(arguments.keys() - {"checkpointer"})
+
+
+def _early_exit(error: SystemExit) -> str:
+    modules = {frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in walk_tb(error.__traceback__)}
+    reads_arguments = modules & {"argparse", "optparse", "click", "typer", "fire"}
+    what = "reads its command line" if reads_arguments else f"exits with {error.code!r}"
+    return f'it {what} as it is imported{place_of(error)}. Move that under `if __name__ == "__main__":`'
 
 
 def attribute_of(module: ModuleType, name: str, source: str) -> Any:

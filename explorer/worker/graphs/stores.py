@@ -22,6 +22,7 @@ from .loading import Graph, Loader, attribute_of
 from .parts import is_users, parts_of
 
 _COLUMNS = {"prefix", "key", "value", "created_at", "updated_at"}
+SUPPLY_A_STORE = "Name it under store.path in langgraph.json, or compile the graph with store=."
 _named: dict[str, BaseStore] = {}
 """The manifest's Stores, which stay open from one action to the next."""
 
@@ -101,7 +102,9 @@ class Stores:
         """The graph's Store in one line, and what the user should know about it."""
         store = graph.store
         if store is None:
-            missing = "The graph uses a Store, and gets none: name it under store.path in langgraph.json."
+            missing = (
+                f"The graph uses a Store, and gets none, so the run stops at a task that needs it. {SUPPLY_A_STORE}"
+            )
             return None, [missing] if _uses_store(graph) else []
         if isinstance(store, DatabaseStore):
             blind = "The Store has embeddings, but no store.index in langgraph.json says how to make them. "

@@ -34,6 +34,10 @@ class LoadedThread:
     """The Store that the run will use and where it lives, as one line for the user."""
     notes: list[str] = field(default_factory=list, kw_only=True)
     """Warnings from loading the graph, for the rehearsal."""
+    is_context_unknown: bool = field(default=False, kw_only=True)
+    """The user was not asked for a context, since the graph was not seen to read one."""
+    recursion_limit: int | None = field(default=None, kw_only=True)
+    """Given if it takes the place of LangGraph's default."""
 
     def scratch(self) -> "LoadedThread":
         """A copy that sees what this one has staged, and whose own writes are thrown away."""

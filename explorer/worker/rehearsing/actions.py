@@ -11,6 +11,7 @@ from ..protocol import Action
 from ..remedies import Advice, Remedy
 from ..saving.database import Database
 from .forking import branch_off
+from .parallel_answers import check_parallel_answers
 from .resuming import resume
 from .sending import send
 from .staged_action import StagedAction
@@ -52,6 +53,7 @@ def rehearse(start: Snapshot, action: Action, database: Database) -> StagedActio
     state_errors = (task.snapshot.state_error for task in plan.head.all_tasks())
     if plan.runs and (state_error := next(filter(None, state_errors), None)):
         raise Refused(f"The graph rejects the stored state: {state_error}.", Remedy.EDIT_STATE)
+    check_parallel_answers(plan, database)
     kept = [task.label for task in plan.head.all_tasks() if task.output and task.snapshot.ns]
     if kept and plan.runs and not reuses_results_in_subgraphs():
         raise Refused(

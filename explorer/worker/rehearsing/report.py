@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
+from ..compat import default_recursion_limit
 from ..conventions import ERROR, ERROR_HANDLED, INTERRUPT, RESUME, RETURN, START
 from ..editing.edits import current_values
 from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
+from ..graphs.run_config import counts_steps
 from ..graphs.snapshot import Snapshot, Task
 from ..protocol import AnswerReport, Blob, Mark, RehearsalReport, RunSettings, TaskReport
 from ..remedies import Advice, Remedy
@@ -17,8 +19,6 @@ from ..saving.content import PLAIN, same
 from .deriving import following
 from .questions import waiting_at
 from .staged_action import StagedAction
-
-_NO_REAL_LIMIT = 10_000
 
 
 def blob(value: Any) -> Blob:
@@ -49,7 +49,7 @@ def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
         ],
         breakpoints=[] if is_send else breakpoints_at(plan.head),
         nodes=[name for name in plan.head.graph.nodes if not name.startswith("__")],
-        notes=[*plan.notes, *dict.fromkeys(_notes(plan, tasks)), *_notes_on_settings(plan, settings)],
+        notes=[*plan.notes, *dict.fromkeys(_notes(plan, tasks)), *_notes_on_settings(plan)],
         store=plan.start.thread.store_name,
         runs=plan.runs,
         settings=settings,
@@ -169,13 +169,13 @@ def _unseen_edits(plan: StagedAction) -> Iterator[Advice]:
             yield Advice(f"{task.label} does not see the edit: its Send holds its own input.")
 
 
-def _notes_on_settings(plan: StagedAction, settings: RunSettings) -> Iterator[Advice]:
+def _notes_on_settings(plan: StagedAction) -> Iterator[Advice]:
     if not plan.runs:
         return
     yield from map(Advice, plan.start.thread.notes)
-    graph, (_, limit, source) = plan.head.graph, settings.recursion_limit
-    # An agent that counts its remaining steps gives up near the limit, with no error.
-    counts_steps = any(isinstance(channel, type) for channel in graph.channels.values())
-    if source == "default" and counts_steps and limit < _NO_REAL_LIMIT:
-        text = f"The graph gives up near its recursion limit, here LangGraph's default of {limit}."
+    if plan.start.thread.recursion_limit and counts_steps(plan.head.graph):
+        text = (
+            f"The graph counts its steps, and would give up near LangGraph's default of {default_recursion_limit()}. "
+            "The run goes on without that limit."
+        )
         yield Advice(text, Remedy.RECURSION_LIMIT)

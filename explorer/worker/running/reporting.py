@@ -14,6 +14,7 @@ from ..conventions import START, node_names
 from ..errors import describe, users_traceback
 from ..protocol import TaskFailed, TaskFinished, TaskPaused, TaskStarted, Token
 from ..wire import Wire
+from .halting import Halt
 
 
 class TaskReporter(BaseCallbackHandler):
@@ -62,7 +63,7 @@ class TaskReporter(BaseCallbackHandler):
             return
         if isinstance(error, ParentCommand):
             self._end(run_id, TaskFinished)
-        elif isinstance(error, GraphBubbleUp):
+        elif isinstance(error, GraphBubbleUp | Halt):
             self._end(run_id, TaskPaused, asks=isinstance(error, GraphInterrupt) and bool(error.args[0]))
         else:
             # An error comes up through each subgraph around it, but needs its traceback only once.

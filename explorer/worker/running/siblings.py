@@ -10,10 +10,11 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import PregelExecutableTask
 
 from .. import compat
+from .halting import Halts
 
 
 @contextmanager
-def finishing_siblings(before_task: Callable[[PregelExecutableTask], bool]) -> Iterator[None]:
+def finishing_siblings(before_task: Callable[[PregelExecutableTask], bool], halts: Halts) -> Iterator[None]:
     """A task starts only if `before_task` returns True."""
     raised_in: dict[int, object] = {}
     failed: set[object] = set()
@@ -21,10 +22,11 @@ def finishing_siblings(before_task: Callable[[PregelExecutableTask], bool]) -> I
     @contextmanager
     def starting(task: PregelExecutableTask) -> Iterator[None]:
         graph_run = getattr(task.config.get("callbacks"), "parent_run_id", None)
-        if graph_run in failed or not before_task(task):
+        if graph_run in failed or halts.cause or not before_task(task):
             raise GraphInterrupt(())  # without a question, it stores nothing and gives way to the real error
         try:
-            yield
+            with halts.around(task):
+                yield
         except Exception as error:
             raised_in[id(error)] = graph_run
             raise

@@ -2,6 +2,8 @@
 
 import importlib
 import sys
+import threading
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import Any, Protocol
@@ -30,6 +32,9 @@ class Database(Protocol):
 
     def prove_writable(self, thread_id: str) -> None:
         """Refuses now if the run could not store its results, and not after a node's paid work."""
+
+    def wait_for_locks(self, tell: Callable[[str], None], cancelled: threading.Event) -> None:
+        """From now on a node's result depends on each write, so a lock is waited for longer."""
 
     def claim(self, thread_id: str) -> AbstractContextManager[object]:
         """Keeps explorers on other machines off the thread. The runner keeps off those on this one."""

@@ -2,8 +2,9 @@
 
 import select
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from itertools import count
 from typing import Any
 
 import psycopg
@@ -13,7 +14,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, dict_row, tuple_row
 
-from ..conventions import ERROR
+from ..conventions import ERROR, LOCKED
 from ..errors import Refused, refusing
 from .address import address
 from .content import PLAIN
@@ -22,14 +23,28 @@ from .database import Saver, with_connection
 Connection = psycopg.Connection[DictRow]
 
 _HEARTBEAT = 0.5  # seconds
+_RIGHTS = {
+    "checkpoints": ("SELECT", "INSERT", "UPDATE"),
+    "checkpoint_blobs": ("SELECT", "INSERT"),
+    "checkpoint_writes": ("SELECT", "INSERT", "UPDATE"),
+}
+_PATIENCE = "SET LOCAL lock_timeout = '3s'"  # for this transaction only
+_TRIES = 20  # once a node's result depends on it
+_LOCK = f"LOCK TABLE {', '.join(_RIGHTS)} IN ROW EXCLUSIVE MODE"
+"""What any write takes. Taken first, it can be tried again with nothing lost."""
+_LOCKED = f"A checkpoint table cannot be used: {LOCKED}."
 
 
 class _TransactingCursor(psycopg.Cursor[Any]):
     """A connection's `read_only` holds only inside a transaction, and the saver opens none."""
 
     def execute(self, *arguments: Any, **options: Any) -> Any:
-        with self.connection.transaction():
-            return super().execute(*arguments, **options)
+        try:
+            with self.connection.transaction():
+                super().execute(_PATIENCE)
+                return super().execute(*arguments, **options)
+        except psycopg.errors.LockNotAvailable:
+            raise Refused(_LOCKED, kind="CannotRead") from None
 
 
 class _Reconnecting:
@@ -78,6 +93,7 @@ class Postgres:
         self._url = url
         self._reading, self._writing = _Reconnecting(url, read_only=True), _Reconnecting(url, read_only=False)
         self._latest = self._reading
+        self._waiting: tuple[Callable[[str], None], threading.Event] | None = None
         self._reading.get()
 
     def reader(self, serde: SerializerProtocol) -> Saver:
@@ -96,13 +112,47 @@ class Postgres:
         self._latest = self._writing
         try:
             with self._writing.lock, self._writing.get().transaction(force_rollback=not keep):
+                self._lock_tables()
                 yield
+        except psycopg.errors.LockNotAvailable:
+            self._waiting = None  # the run ends, and its last writes need not wait again
+            raise Refused(_LOCKED, kind="CannotWrite") from None
+        except psycopg.errors.InsufficientPrivilege as error:
+            cause = f"Postgres says: {' '.join(str(error).split())}.{self._grants()}"
+            raise Refused(cause, kind="CannotWrite") from None
         except psycopg.errors.DiskFull:
             raise Refused(
                 "the disk of the Postgres server is full. Free some space, and try again.", kind="CannotWrite"
             ) from None
         except psycopg.Error as error:
             raise Refused(f"Postgres says: {' '.join(str(error).split())}", kind="CannotWrite") from None
+
+    def _lock_tables(self) -> None:
+        connection = self._writing.get()
+        with suppress(psycopg.errors.LockNotAvailable) if self._waiting else nullcontext():
+            connection.execute(f"{_PATIENCE}; SAVEPOINT unlocked; {_LOCK}")
+            return
+        assert self._waiting
+        tell, cancelled = self._waiting
+        tell("Another connection has locked a checkpoint table. The run waits for up to a minute.")
+        for tries in count(2):
+            if cancelled.is_set() or tries > _TRIES:
+                raise psycopg.errors.LockNotAvailable
+            with suppress(psycopg.errors.LockNotAvailable):
+                connection.execute(f"ROLLBACK TO unlocked; {_LOCK}")
+                return
+
+    def wait_for_locks(self, tell: Callable[[str], None], cancelled: threading.Event) -> None:
+        self._waiting = tell, cancelled
+
+    def _grants(self) -> str:
+        """The statements that give the user what a run needs, as words to append."""
+        [(user,)] = self.query("SELECT quote_ident(current_user)")
+        statements = []
+        for table, rights in _RIGHTS.items():
+            if lacking := [r for r in rights if self.query("SELECT has_table_privilege(?, ?)", table, r) != [(True,)]]:
+                statements.append(f"GRANT {', '.join(lacking)} ON {table} TO {user};")
+        return f" Its owner can allow it: {' '.join(statements)}" if statements else ""
 
     def prove_writable(self, thread_id: str) -> None:
         """The saver's own statements, rolled back, meet every right and row policy that the run's will."""

@@ -99,6 +99,8 @@ class Sqlite:
             self.query("DELETE FROM checkpoints WHERE false")
         if shutil.disk_usage(self._path).free < _NEARLY_FULL:
             raise self._cannot_write(DISK_FULL)
+
+    def wait_for_locks(self, tell: Callable[[str], None], cancelled: threading.Event) -> None:
         self._wait = _WAIT
         self.query(f"PRAGMA busy_timeout = {_WAIT * 1000}")
 
