@@ -1,18 +1,25 @@
 """Why a thread stands where it does, in one sentence."""
 
+from itertools import islice, takewhile
+from typing import TYPE_CHECKING
+
 from explorer.history.state import State
-from explorer.history.step import Step
 from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Task
 from explorer.history.threads import name_counts
 from explorer.history.timeline import Timeline
+from explorer.values.error_text import error_line
 from explorer.values.messages import is_conversation, role_of, text_of
 from explorer.values.model import Value
 from explorer.values.preview import counted, preview
 from explorer.worker.approvals import approval_in
 from explorer.worker.conventions import node_names
 
+if TYPE_CHECKING:
+    from explorer.analysis.subagents import Subagent
+
 _LENGTH = 400
+_USUAL_LIMIT = 25  # the recursion limit of LangGraph in its earlier releases, which many applications still pass
 
 
 def diagnose(timeline: Timeline, subgraphs: Subgraphs, *, reveal: bool = False) -> str:
@@ -29,7 +36,14 @@ def diagnose(timeline: Timeline, subgraphs: Subgraphs, *, reveal: bool = False) 
         return f"The newest checkpoint cannot be read: {head.problem}."
     if head.status == "unknown":
         return "This file does not store the graph's edges, so it cannot tell whether work is left."
-    return " ".join((_progress(head), *(f"{j.node} waits for {', '.join(j.missing)}." for j in head.joins)))
+    return " ".join((_progress(timeline), *(f"{j.node} waits for {', '.join(j.missing)}." for j in head.joins)))
+
+
+def ending_of(subagent: "Subagent") -> str:
+    """For a subgraph that looks killed, though its caller went on. Otherwise nothing."""
+    if subagent.status == "handed off":
+        return f"{subagent.name} {subagent.outcome}."
+    return f"{subagent.name} ended with work left, and its caller went on." if subagent.status == "ended early" else ""
 
 
 def last_words(state: State) -> str:
@@ -59,11 +73,12 @@ def failed_in_router(task: Task) -> bool:
 def _stuck_task(name: str, task: Task) -> str:
     if task.status == "interrupted":
         return f"{name} asks: {question_text(task.interrupts[-1].value) if task.interrupts else '?'}"
-    error = (task.error or "")[:_LENGTH]
+    error = error_line(task.error)[:_LENGTH]
     return f"The router after {name} raised {error}" if failed_in_router(task) else f"{name} raised {error}"
 
 
-def _progress(head: Step) -> str:
+def _progress(timeline: Timeline) -> str:
+    head = timeline.head
     if head.status == "done":
         return f"Finished after {name_counts(head.ran)}." if head.ran else "Nothing is left to run."
     silent = name_counts(str(task.name) for task in head.tasks if task.status == "pending")
@@ -71,9 +86,16 @@ def _progress(head: Step) -> str:
     if not head.tasks:
         return "The run has its input, and has not finished: it is running, or was killed."
     if not silent:
-        return f"{counted(finished, 'task')} finished, but the next checkpoint was not stored: running, or killed."
+        from explorer.analysis.findings.unstored import keys_in_doubt
+
+        unstored = f"{counted(finished, 'task')} finished, but the next checkpoint was not stored"
+        if doubted := keys_in_doubt(timeline):
+            return f"{unstored}: running, killed, or {doubted[0]} has several writers and no reducer."
+        return f"{unstored}: running, or killed."
     if finished:
         return f"{silent} never reported, while {finished} of {len(head.tasks)} tasks finished: running, or killed."
     if head.source in ("update", "fork"):
         return f"This branch was made by an edit, and {silent} has not run since."
-    return f"{silent} never reported: running, killed, or stopped at a breakpoint."
+    run = takewhile(lambda step: step.source == "loop", islice(timeline.ancestors(head), _USUAL_LIMIT))
+    stop = "a breakpoint or the recursion limit" if len(list(run)) == _USUAL_LIMIT else "a breakpoint"
+    return f"{silent} never reported: running, killed, or stopped at {stop}."

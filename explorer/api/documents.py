@@ -1,6 +1,6 @@
 """The JSON that the reading commands print. Programs rely on these keys."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -100,5 +100,15 @@ def hit_document(hit: "Hit") -> object:
     return replace(hit, path=format_path(hit.path))
 
 
-def cause_documents(threads: Iterable[ThreadSummary]) -> list[Document]:
-    return [cause._asdict() | {"threads": [each.thread_id for each in members]} for cause, members in by_cause(threads)]
+def cause_documents(threads: Iterable[ThreadSummary], findings: Mapping[str, str]) -> list[Document]:
+    """Programs rely on the groups, so `findings` does not split them. Each thread's code is listed beside its id."""
+    return [
+        {
+            "status": cause.status,
+            "node": cause.node,
+            "error": cause.error,
+            "threads": [each.thread_id for each in members],
+            "findings": [findings.get(each.thread_id) or None for each in members],
+        }
+        for cause, members in by_cause(threads)
+    ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from explorer.errors import NotFound
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.state import State
-from explorer.history.step import Step
+from explorer.history.step import Status, Step
 from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Interrupt, Task
 from explorer.history.timeline import Timeline, outermost_namespace
@@ -142,6 +142,9 @@ class History(Timeline):
         """Those that the newest steps show. It costs the same however long the history is."""
         return self.examine(quick=True)
 
+    def findings_at(self, step: Step) -> "list[Finding]":
+        return self.recent_findings if step.checkpoint_id == self.head.checkpoint_id else []
+
     def examine(self, *, quick: bool = False, on_step: Callable[[], object] = lambda: None) -> "list[Finding]":
         """Looks anew. `on_step` may raise to cancel."""
         from explorer.analysis.findings.examine import examine
@@ -149,14 +152,31 @@ class History(Timeline):
         is_over = bool(self.subagent and self.subagent.is_over)
         return examine(self.reader, self._subgraphs, quick=quick, is_over=is_over, on_step=on_step)
 
-    def headline(self, *, reveal: bool = False) -> str:
-        """Why the thread stands where it does, in one sentence. With `reveal`, no secret in it is masked."""
-        from explorer.analysis.diagnosis import diagnose
+    @cached_property
+    def cause(self) -> "Finding | None":
+        """The recent finding that says more than the head's own error or question does."""
+        from explorer.analysis.findings.finding import leading
 
-        if reveal and MASK not in self.headline():
-            return self.headline()
+        return leading(self.recent_findings, self.status)
+
+    @property
+    def status(self) -> Status:
+        """The head's. A subgraph that handed off, or whose caller went on, is done whatever its rows say."""
+        return "done" if self.subagent and self.subagent.is_over else self.head.status
+
+    def headline(self, *, reveal: bool = False) -> str:
+        """Why the thread stands where it does, in one sentence. With `reveal`, no secret in an error is masked."""
+        return self.cause.message if self.cause else self.standing(reveal=reveal)
+
+    def standing(self, *, reveal: bool = False) -> str:
+        """The headline from the head's tasks alone, without looking for findings."""
+        from explorer.analysis.diagnosis import diagnose, ending_of
+
+        if reveal and MASK not in self.standing():
+            return self.standing()
         if reveal not in self._headlines:
-            self._headlines[reveal] = diagnose(self, self._subgraphs, reveal=reveal)
+            ending = self.subagent and ending_of(self.subagent)
+            self._headlines[reveal] = ending or diagnose(self, self._subgraphs, reveal=reveal)
         return self._headlines[reveal]
 
     @property
@@ -264,12 +284,16 @@ class History(Timeline):
         return Location(self.thread_id, self.ns, holder.checkpoint_id, task_id=task.id)
 
     def previous_head(self) -> Step | None:
-        """The newest end of another branch, or the head before a send. Restoring it undoes the last action."""
+        """The end of another branch, or the head before a fork or a send. Restoring it undoes the last action."""
         continued: set[str | None] = set()
         is_last_turn = True
         for step in self:
             if continued and step.checkpoint_id not in continued:
                 return step
+            is_branch = step.source in ("update", "fork") and step.parent_checkpoint_id in self
+            if is_last_turn and is_branch and step.state.metadata.get("explorer_action") == "fork":
+                # The checkpoint before it was the head, also where the fork continues that one.
+                return self.get(self.ids[self.ids.index(step.checkpoint_id) + 1])
             if is_last_turn and step.source == "input":
                 is_last_turn = False
                 if step.state.metadata.get("explorer_action") == "send" and step.parent_checkpoint_id:

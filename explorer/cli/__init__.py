@@ -25,6 +25,7 @@ COMMANDS = {
     "stats": "stats:stats",
     "report": "stats:report",
     "send": "actions:send",
+    "doctor": "doctor:doctor",
     "resume": "actions:resume",
     "replay": "actions:replay",
     "fork": "actions:fork",
@@ -33,7 +34,7 @@ COMMANDS = {
     "prune": "housekeeping:prune",
     "export": "housekeeping:export",
 }
-_ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "stats", "report", "size")
+_ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "doctor", "stats", "report", "size")
 
 
 def _refuse_misspelled_command(word: str, ctx: click.Context) -> None:

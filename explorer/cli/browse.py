@@ -35,7 +35,9 @@ def show(db: str, thread: str, checkpoint: str | None, ns: str, reveal: bool, as
     step = steps.find(checkpoint) if checkpoint else steps.head
     step = step.revealed() if reveal else step
     if as_json:
-        print_json(checkpoint_document(step))
+        from explorer.api.findings import finding_document
+
+        print_json(checkpoint_document(step) | {"findings": list(map(finding_document, step.findings))})
         return
     import explorer.cli.tables as tables
 

@@ -62,7 +62,9 @@ def _line(out: Console, row: Sequence[Cell], texts: list[str], widths: list[int]
         yield Segment("\n" if column == last else " " * max(widths[column] + 2 - cell_len(text), 2))
 
 
-def print_threads(threads: Sequence[ThreadSummary], titles: Mapping[str, str | None]) -> None:
+def print_threads(
+    threads: Sequence[ThreadSummary], titles: Mapping[str, str | None], findings: Mapping[str, str]
+) -> None:
     labels = {status: cells.status_label(status) for status in cells.SYMBOLS}
     namesakes = Namesakes(visible(title) for title in titles.values() if title)
     rows = (
@@ -73,23 +75,29 @@ def print_threads(threads: Sequence[ThreadSummary], titles: Mapping[str, str | N
             cells.step_number(t.step),
             cells.thread_place(t),
             age(t.updated_at),
-            error_line(t.error),
+            _trouble(findings.get(t.thread_id, ""), t.error),
         )
         for t in threads
     )
     print_table(("thread", "title", "status", "step", "at", "age", "error"), rows, empty="No threads.")
 
 
-def print_causes(threads: Sequence[ThreadSummary]) -> None:
+def _trouble(finding: str, error: str | None) -> Cell:
+    if not finding:
+        return error_line(error)
+    return Text.assemble((f"⚠ {finding}", "yellow"), safe_text(f"  {error_line(error)}" if error else ""))
+
+
+def print_causes(threads: Sequence[ThreadSummary], findings: Mapping[str, str]) -> None:
     rows = (
         (
             f"{len(members):,}",
             cells.status_label(cause.status),
             cause.node,
             members[0].thread_id,
-            error_line(cause.error),
+            _trouble(cause.finding, cause.error),
         )
-        for cause, members in by_cause(threads)
+        for cause, members in by_cause(threads, findings)
     )
     print_table(("threads", "status", "at", "most recent", "error"), rows, empty="No threads.")
 
@@ -116,12 +124,18 @@ def print_history(history: History) -> None:
     print_table(
         ("", "checkpoint", "step", "source", "ran", "next", "tasks", "writes", "took", "summary"), rows, empty=""
     )
-    if history.head.status != "done":
-        console().print(Text("\n") + cells.status_mark(history.head.status), safe_text(history.headline()))
+    if history.head.status != "done" or history.cause:
+        console().print(Text("\n") + cells.status_mark(history.status), safe_text(history.headline()))
 
 
 def print_checkpoint(history: History, step: Step) -> None:
     console().print(safe_text(f"Step {cells.step_number(step.step)}: ", "bold") + safe_text(step.summary))
+    if step.findings:
+        from explorer.display.findings import finding_lines
+
+        console().rule("Findings", align="left", style="dim")
+        for line in (line for finding in step.findings for line in finding_lines(finding)):
+            console().print(line, soft_wrap=True)
     sections = {
         "Tasks": (task_nodes(step, history), 0),
         "State": (state_nodes(step.state), 1),

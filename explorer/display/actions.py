@@ -253,6 +253,11 @@ def batch_lines(plan: BatchRehearsal, wording: Wording) -> list[Text]:
     if plan.to_run:
         notes = dict.fromkeys(note.worded(wording) for _, rehearsal in plan.to_run for note in rehearsal.notes)
         lines += _first(safe_text(note, "yellow") for note in ("Each of these tasks may have started before.", *notes))
+    return lines + skipped_lines(plan, wording)
+
+
+def skipped_lines(plan: BatchRehearsal, wording: Wording) -> list[Text]:
+    lines: list[Text] = []
     reasons: dict[str, list[Text]] = {}
     for skip in plan.skipped:
         reasons.setdefault(skip.worded(wording), []).append(safe_text(skip.thread_id))

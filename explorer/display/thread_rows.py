@@ -21,11 +21,13 @@ _ERROR_WIDTH = 12
 class ThreadRows:
     """Draws threads that are listed near each other, so that their columns align and their names differ."""
 
-    def __init__(self, threads: Sequence[ThreadSummary], titles: Mapping[str, str | None]) -> None:
-        self._titles = titles
+    def __init__(
+        self, threads: Sequence[ThreadSummary], titles: Mapping[str, str | None], findings: Mapping[str, str]
+    ) -> None:
+        self._titles, self._findings = titles, findings
         ids = [visible(thread.thread_id) for thread in threads]
         known = {visible(title) for thread in threads if (title := titles.get(thread.thread_id))}
-        places = {_place(thread) for thread in threads}
+        places = {self._place(thread) for thread in threads}
         self._ids, self._known, self._places = Namesakes(ids), Namesakes(known), Namesakes(places)
         # A UUID is known by its start, unless that is a time which others share.
         uuids = set(filter(_UUID.fullmatch, ids))
@@ -43,7 +45,7 @@ class ThreadRows:
         place_width = min(room if self._has_errors else self._place_width, max(room // 3, room - self._title_width - 2))
         if place_width < self._place_width + 2 + _ERROR_WIDTH:
             place_width = min(place_width, self._place_width)  # no error would fit
-        if not (with_place and (_place(thread) or thread.error)):
+        if not (with_place and (self._place(thread) or thread.error)):
             place_width = 0
         title_width = room - place_width - (2 if place_width else 0)
         title = _padded(Text(self._title(thread, title_width)), room - place_width)
@@ -58,7 +60,7 @@ class ThreadRows:
 
     def detail_line(self, thread: ThreadSummary, width: int) -> Text:
         room = width - 2 - _AGE_WIDTH
-        place_width = min(cell_len(_place(thread)), room // 2)
+        place_width = min(cell_len(self._place(thread)), room // 2)
         id_width = room - place_width - 2 if place_width else room
         short_id = "" if self._is_untitled(thread) else f"{self._id(thread, id_width)}  "
         line = Text.assemble("  ", (short_id, "dim"), self._state(thread, room - cell_len(short_id)))
@@ -75,21 +77,23 @@ class ThreadRows:
     def _title(self, thread: ThreadSummary, width: int) -> str:
         return self._known.shorten_sentence(visible(self._titles.get(thread.thread_id) or ""), width)
 
+    def _place(self, thread: ThreadSummary) -> str:
+        """A finding says more than a node. Every hook of an agent is named `…Middleware.hook`, which tells nothing."""
+        if finding := self._findings.get(thread.thread_id):
+            return f"⚠ {finding}"
+        return visible(cells.thread_place(thread)).replace("Middleware.", ".")
+
     def _state(self, thread: ThreadSummary, width: int) -> Text:
-        place = self._places.shorten(_place(thread), width)
+        place = self._places.shorten(self._place(thread), width)
         left = width - cell_len(place) - 2
         error = f"  {cut(visible(error_line(thread.error)), left)}" if thread.error and left >= _ERROR_WIDTH else ""
-        return Text.assemble((place, cells.COLOURS[thread.status]), (error, "dim"))
+        is_flawed = thread.status != "failed" and self._findings.get(thread.thread_id)
+        return Text.assemble((place, "yellow" if is_flawed else cells.COLOURS[thread.status]), (error, "dim"))
 
 
 def titled(action: str, chosen: ThreadFilter) -> str:
     """The title of a dialog that acts on many threads."""
     return action if chosen.ids is None else f"{action} · only the {counted(len(chosen.ids), 'filtered thread')}"
-
-
-def _place(thread: ThreadSummary) -> str:
-    """Every hook of an agent is named `…Middleware.hook`, so that word tells nothing."""
-    return visible(cells.thread_place(thread)).replace("Middleware.", ".")
 
 
 def _padded(text: Text, width: int) -> Text:

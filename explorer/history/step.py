@@ -1,7 +1,7 @@
 """One checkpoint as a timeline shows it: what `get_state_history` returns, without the values."""
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import msgspec
 from msgspec.structs import replace
@@ -29,6 +29,8 @@ class StepSource(Protocol):
     ns: str
 
     def state_of(self, step: "Step") -> "State": ...
+
+    def findings_at(self, step: "Step") -> Sequence[Any]: ...
 
     def summary_of(self, step: "Step") -> str: ...
 
@@ -95,6 +97,11 @@ class Step(msgspec.Struct):
     def input(self) -> Value:
         """What the run was started with, at an input checkpoint. Otherwise None."""
         return None if (given := self.state.input) is ABSENT else given
+
+    @property
+    def findings(self) -> Sequence[Any]:
+        """At the head, its history's recent findings."""
+        return self._source.findings_at(self)
 
     @property
     def guessed(self) -> list[str]:

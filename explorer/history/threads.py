@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -42,6 +42,8 @@ class Cause(NamedTuple):
     status: Status
     node: str
     error: str
+    finding: str = ""
+    """The code of the finding that the threads share. It stands in for their errors."""
 
 
 def recent_first(keys: Iterable[ThreadKey]) -> list[ThreadKey]:
@@ -98,12 +100,19 @@ def name_counts(names: Iterable[str]) -> str:
     return ", ".join(name if count == 1 else f"{name} ×{count}" for name, count in Counter(names).items())
 
 
-def by_cause(threads: Iterable[ThreadSummary]) -> Iterator[tuple[Cause, list[ThreadSummary]]]:
-    """Threads grouped by status, node and error, worst and commonest first. Ids and numbers in an error are ignored."""
+def by_cause(
+    threads: Iterable[ThreadSummary], findings: Mapping[str, str] | None = None
+) -> Iterator[tuple[Cause, list[ThreadSummary]]]:
+    """Threads grouped by status, node and error, worst and commonest first. Ids and numbers in an error are ignored.
+
+    `findings` has a finding's code by thread id.
+    """
     groups: dict[Cause, list[ThreadSummary]] = {}
     for thread in threads:
         node = thread.node or ", ".join(dict.fromkeys(thread.next or ()))
-        groups.setdefault(Cause(thread.status, node, _VARYING.sub("#", thread.error or "")), []).append(thread)
+        finding = findings.get(thread.thread_id, "") if findings else ""
+        error = "" if finding else _VARYING.sub("#", thread.error or "")
+        groups.setdefault(Cause(thread.status, node, error, finding), []).append(thread)
     for cause, members in sorted(groups.items(), key=lambda group: (STATUSES.index(group[0].status), -len(group[1]))):
         agree = all(member.error == members[0].error for member in members)
         yield (cause._replace(error=members[0].error or "") if agree else cause), members

@@ -55,6 +55,7 @@ GROUPS = {
     "Investigate": (
         Key("/", "search", "Filter the thread list; elsewhere, search this thread", "search.filter_or_search"),
         Key("F", "find", "Search every thread", "search.search_everything"),
+        Key("D", "findings", "List what is wrong with this thread; Enter goes to the place", "doctor.list_findings"),
         Key("b", "blame", "List the steps that changed the selected value", "blame.blame_value"),
         Key("[", "previous change", "Go to the value's previous change", "blame.go_to_previous_change"),
         Key("]", "next change", "Go to the value's next change", "blame.go_to_next_change"),
@@ -87,6 +88,7 @@ GROUPS = {
             "branches.make_head",
             writes=True,
         ),
+        Key("M", "mend", "Repair this thread's findings, in one fork", "doctor.mend", writes=True),
         Key("R", "resume all", "Resume all pending threads", "resume_all.resume_all", writes=True),
         Key("x", "stop", "Stop the run at its next checkpoint; again to kill it", "stopping.stop_run", writes=True),
     ),
@@ -103,6 +105,7 @@ GROUPS = {
 
 
 PALETTE_ONLY: tuple[Key, ...] = (
+    Key("", "all findings", "List what is wrong with every listed thread, and mend them", "doctor.list_all_findings"),
     Key("", "new thread", "Start a thread with a message, or other input", "send.new_thread", writes=True),
     Key("", "copy a report", "Copy this thread's cause, path and conversation as Markdown", "report.copy_report"),
     Key("", "save a report", "Write a report on this thread to a page or a Markdown file", "report.save_report"),

@@ -55,7 +55,7 @@ def test_an_error_after_the_output_is_the_routers(database, cli):
     builder = StateGraph(zoo.Trail).add_node("a", fails(0)).add_edge(START, "a").add_conditional_edges("a", fails(1))
     attempt(builder.compile(database.saver), TOPIC)
     assert head(cli, database) == ("failed", [], {"a": "failed"})
-    assert "The router after a raised RuntimeError('no')" in cli("history", database.location, "t").stdout
+    assert "The router after a raised RuntimeError: no" in cli("history", database.location, "t").stdout
 
 
 def test_the_later_of_an_error_and_a_question_counts(database, cli):

@@ -21,14 +21,15 @@ def doubled(transcript: Transcript, scope: Scope) -> set[int]:
 
 
 def _sent_again(transcript: Transcript, scope: Scope) -> Iterator[int]:
-    """People and models do repeat themselves, so a copy counts only if one write brought it along with more."""
+    """People and models do repeat themselves, so a copy counts only if one write put it there whole."""
     contents = [said.content for said in transcript.said]
-    resent = cache(lambda: _later_writes(transcript, scope))
+    writes = cache(lambda: _long_writes(transcript, scope))
+    length_at = cache(lambda checkpoint_id: _length(scope, checkpoint_id, transcript.key))
     kept, index = contents[:1], 1
     while index < len(contents):
         blocks = (contents[:index], kept) if contents[index] == contents[0] else ()
-        for block in blocks:
-            if contents[index : index + len(block)] == block and any(w[: len(block)] == block for w in resent()):
+        for block in (each for each in blocks if contents[index : index + len(each)] == each):
+            if any(write[: len(block)] == block and length_at(at) == index for at, write in writes()):
                 yield from range(index, index + len(block))
                 index += len(block)
                 break
@@ -37,13 +38,18 @@ def _sent_again(transcript: Transcript, scope: Scope) -> Iterator[int]:
             index += 1
 
 
-def _later_writes(transcript: Transcript, scope: Scope) -> list[list[Value]]:
-    """Those of several messages, after the first write, that a reducer could not have merged by id."""
+def _long_writes(transcript: Transcript, scope: Scope) -> list[tuple[str, list[Value]]]:
+    """Those of several messages that a reducer could not have merged by id, each with its checkpoint's id."""
     rows = scope.reader.writes_to(scope.branch[1:], transcript.key)
-    writes = [decode(row.type, row.data) for step in scope.branch[:0:-1] for row in rows.get(step.checkpoint_id, ())]
+    writes = ((at, decode(row.type, row.data)) for at, found in rows.items() for row in found)
     first_id = item_id(transcript.said[0].message)
     return [
-        [Said.of(spelled_out(item)).content for item in write]
-        for write in writes[1:]
+        (at, [Said.of(spelled_out(item)).content for item in write])
+        for at, write in writes
         if isinstance(write, list) and len(write) > 1 and (first_id is None or item_id(write[0]) != first_id)
     ]
+
+
+def _length(scope: Scope, checkpoint_id: str, key: str) -> int:
+    values = (value for _, value in scope.reader.channel_at([scope.timeline.find(checkpoint_id)], key))
+    return next((len(value) for value in values if isinstance(value, list)), 0)

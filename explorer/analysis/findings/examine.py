@@ -8,7 +8,7 @@ from explorer.analysis.findings.answers import bad_answers
 from explorer.analysis.findings.branches import dropped_tasks, lost_turns
 from explorer.analysis.findings.finding import Code, Finding
 from explorer.analysis.findings.loops import loops
-from explorer.analysis.findings.messages import broken_messages
+from explorer.analysis.findings.messages import NO_RESULT, broken_messages
 from explorer.analysis.findings.scope import Scope
 from explorer.analysis.findings.swallowed import failed_tools, swallowed_by_caller
 from explorer.analysis.findings.unstored import unstored_step
@@ -39,15 +39,28 @@ def examine(
     for scope in islice(_scopes(root, set()), _QUICK_SUBGRAPHS + 1 if quick else None):
         on_step()
         for finding in _checks(scope):
+            if scope is not root and not finding.blocks and _is_answered(root, finding):
+                continue
             first = found.setdefault((finding.code, finding.subject), finding)
-            if first.ns != finding.ns and finding.blocks:
-                # The subgraph works on a copy of its parent's messages, and takes a new one when it starts over.
-                first.blocks, first.rerun = True, bool(first.mends) and not _waits(root)
+            if first.ns != finding.ns and not scope.is_over:
+                _reconcile(first, finding, root)
     return sorted(found.values(), key=lambda finding: (not finding.blocks, _CODES.index(finding.code)))
 
 
-def _waits(scope: Scope) -> bool:
-    return any(task.status == "interrupted" for task in scope.head.all_tasks)
+def _is_answered(root: Scope, finding: Finding) -> bool:
+    """A subgraph's copy of a call, which has been mended in the thread's own messages."""
+    results = (said.answers for transcript in root.transcripts for said in transcript.said if said.text == NO_RESULT)
+    return finding.code == "unanswered-tool-call" and finding.subject in results
+
+
+def _reconcile(outer: Finding, inner: Finding, root: Scope) -> None:
+    """A running subgraph has a copy of its parent's messages. It takes a new one only if it starts over."""
+    outer.blocks |= inner.blocks
+    if inner.blocks and not any(task.status == "interrupted" for task in root.head.all_tasks):
+        outer.rerun = bool(outer.mends)
+    elif any(mend.operation != "insert" for mend in outer.mends):
+        outer.repair, outer.mends = None, ()  # the subgraph would hand the old message back
+        outer.message += " It can be repaired once the subgraph has ended."
 
 
 def _checks(scope: Scope) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """One thing that is wrong with a thread, and its repair."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -54,3 +55,9 @@ class Finding(msgspec.Struct, kw_only=True):
 
     def __repr__(self) -> str:
         return f"<Finding {self.code} in {self.thread_id!r}: {self.message}>"
+
+
+def leading(findings: Sequence[Finding], status: str) -> Finding | None:
+    """The one that says more than the thread's own error or question does."""
+    telling = (each for each in findings if each.blocks or status == "done" or each.code == "dropped-task")
+    return next(telling, None)

@@ -60,7 +60,7 @@ def _repeated_calls(transcript: Transcript, scope: Scope) -> Finding | None:
         calls = " → ".join(scope.quote_call(call) for each in cycle for call in each.calls)
         outcome = f": {scope.quote(results[0].text)}" if len(results) == 1 and results[0].text else "."
         text = (
-            f"A loop: {calls} ran {repeats:,} times since {transcript.path(first)}, "
+            f"In a loop, {calls} ran {repeats:,} times since {transcript.path(first)}, "
             f"each time with the same {'error' if fails else 'result'}{outcome}"
         )
         # After an edit or a new input, the run may go another way.
@@ -90,7 +90,7 @@ def _repeated_steps(scope: Scope) -> Finding | None:
             continue
         cycle = " → ".join(name_counts(step.ran) for step in steps[-length:][:period])
         began = f"since step {steps[-length].step}" if scope.reach is None else "or more"
-        text = f"A loop: {cycle} ran {length // period:,} times {began}, and the state gained nothing new."
+        text = f"In a loop, {cycle} ran {length // period:,} times {began}, and the state gained nothing new."
         return scope.found("loop", text, steps[-length], likely=True, blocks=True, subject=cycle)
     return None
 

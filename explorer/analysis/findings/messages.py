@@ -23,7 +23,7 @@ _KEPT_START, _KEPT_END = 3000, 1000
 _TOO_LONG = re.compile(
     r"context.(length|window|limit)|too (long|large|many tokens)|maximum.{0,30}tokens|overflow", re.I
 )
-_REJECTION = re.compile(r"\b4(00|13|22)\b|bad.?request|invalid|tool|empty|content|message", re.I)
+_REJECTION = re.compile(r"\b4(00|22)\b|bad.?request|invalid.?(request|argument|chat)|tool_(call|use|result)", re.I)
 _HIDDEN_CONTENT = ("function_call", "audio", "refusal", "parsed", "tool_outputs")
 
 
@@ -65,12 +65,13 @@ class _Check:
 
     def _found(self, code: Code, text: str, index: int, **details: Any) -> Finding:
         said, error = self._said[index], self._scope.error
-        # Any other error is not the provider's answer to this. A later reply shows that it takes a harmless fault.
+        # A later reply shows that the provider takes a harmless fault.
         is_tolerated = code in ("empty-message", "duplicate-messages") and self._last_reply > index
+        is_rejected = bool(_REJECTION.search(error) or (said.answers and said.answers in error))
         defaults = {
             "path": self._transcript.path(index),
             "likely": self._transcript.is_guessed and code not in ("unanswered-tool-call", "oversized-message"),
-            "blocks": bool(_REJECTION.search(error)) and not is_tolerated and not _TOO_LONG.search(error),
+            "blocks": is_rejected and not is_tolerated and not _TOO_LONG.search(error),
             "subject": str(said.answers or lookup(said.message, ["id"]) or index),
         }
         return self._scope.found(code, text, **defaults | details)
@@ -91,8 +92,8 @@ class _Check:
             text, repair = f"{call} has its result out of place.", f"Move {path(late)} to {mends[0].path}."
             mends.append(Mend("remove", late, path(late)))
         details: dict[str, Any] = {"repair": repair, "mends": tuple(mends), "subject": str(waiting.call.id)}
-        if self._scope.head.status == "pending" and waiting.index >= self._last_reply:
-            details["blocks"] = True  # the model is yet to see it
+        if self._scope.head.status in ("pending", "failed") and waiting.index >= self._last_reply:
+            details["blocks"] = True  # no model has got past it
         return self._found("unanswered-tool-call", text, waiting.index, **details)
 
     def _error_result(self, waiting: OpenCall) -> Value:

@@ -44,10 +44,11 @@ def failed_tools(scope: Scope, *, before: dict[str, int]) -> Iterator[Finding]:
         if not any(said.failed for said in transcript.said):
             continue
         pairing, last_reply = pair(transcript, set()), transcript.last("ai")
+        since = -1 if scope.reach is None else transcript.last("human")  # a quick look is at the last turn
         failures: dict[str, list[int]] = {}
         for index, (_, call) in pairing.call_of.items():
             said = transcript.said[index]
-            went_on = index < min(last_reply, before.get(transcript.key, last_reply))
+            went_on = since < index < min(last_reply, before.get(transcript.key, last_reply))
             if not said.failed or not went_on or _NEVER_RAN.match(said.text):
                 continue
             if not _was_corrected(transcript, pairing, index) and not _was_declined(scope, transcript, index):

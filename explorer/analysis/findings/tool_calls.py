@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from explorer.analysis.findings.scope import Scope
 from explorer.analysis.findings.transcript import Transcript
+from explorer.history.channels import ERROR, START
 from explorer.values.messages import ToolCall, blocks_of
 from explorer.values.model import Value
 from explorer.values.paths import lookup
@@ -78,9 +79,7 @@ def is_lost(waiting: OpenCall, transcript: Transcript, scope: Scope) -> bool:
     due = [str(task.name).lower() for task in head.tasks if task.status != "done"]
     if any(name.startswith("patchtoolcalls") for name in due):  # Deep Agents is about to mend it
         return False
-    pending = [
-        write.value for writes in scope.state.writes.values() for write in writes if write.channel != "__error__"
-    ]
+    pending = [write.value for writes in scope.state.writes.values() for write in writes if write.channel != ERROR]
     if any(_is_for(value, call_id) for value in (*scope.state.sent, *pending, scope.state.input)):
         return False
     if waiting.index < last_reply:
@@ -88,7 +87,16 @@ def is_lost(waiting: OpenCall, transcript: Transcript, scope: Scope) -> bool:
     if waiting.due_at == len(said):
         # The tools have run and left this one out, and the provider has said so.
         return waiting.due_at > waiting.index + 1 and call_id in scope.error
-    return head.status in ("failed", "pending") and not any("tool" in name for name in due)
+    if any("tool" in name for name in due):
+        return False
+    return head.status in ("failed", "pending") or _precedes_input(waiting, transcript, scope)
+
+
+def _precedes_input(waiting: OpenCall, transcript: Transcript, scope: Scope) -> bool:
+    """New input discards the tasks that were due, so a question that waits now is not about this call."""
+    first = next((step for step in reversed(scope.run) if START in step.ran), None)
+    values = scope.reader.channel_at([first] if first else [], transcript.key)
+    return any(isinstance(value, list) and len(value) > waiting.due_at for _, value in values)
 
 
 def _is_for(value: Value, call_id: str) -> bool:

@@ -6,9 +6,12 @@ from itertools import pairwise
 from explorer.analysis.findings.finding import Finding
 from explorer.analysis.findings.scope import Scope
 from explorer.history.channels import is_state
+from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
+from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Task
 from explorer.history.threads import name_counts
+from explorer.history.timeline import Timeline
 from explorer.values.decode import decode
 from explorer.values.model import Value, is_unreadable, same
 from explorer.values.paths import format_path
@@ -34,6 +37,12 @@ def unstored_step(scope: Scope) -> Iterator[Finding]:
         repair = "Run them again. First give the key a reducer, or let only one of them write it."
         details = {"path": format_path([key]), "repair": repair, "rerun": True, "blocks": True, "subject": key}
         yield scope.found("conflicting-writes", text, likely=has_reducer is None, task_id=tasks[0].id, **details)
+
+
+def keys_in_doubt(timeline: Timeline) -> list[str]:
+    """Those that several of the head's tasks wrote, with no sign of a reducer. That is too little for a finding."""
+    scope = Scope(StateReader(timeline), Subgraphs(()), _EVIDENCE)
+    return [key for key in shared_keys(scope.head) if key != "messages" and not _has_reducer(scope, key)]
 
 
 def all_finished(head: Step) -> bool:

@@ -1,7 +1,7 @@
 """Takes one action, or a resume of all threads, from the rehearsal through the question to the outcome."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import click
 from rich.text import Text
@@ -70,11 +70,16 @@ def _follow(events: Iterable[Event]) -> Outcome:
     return event
 
 
-def perform_all(batch: BatchPlan, prompter: Prompter) -> None:
+def perform_all(
+    batch: BatchPlan,
+    prompter: Prompter,
+    lines: Callable[[BatchRehearsal], list[Text]] = lambda rehearsal: batch_lines(rehearsal, OPTIONS),
+    if_none: str = "No thread is unfinished.",
+) -> None:
     log, results = lasting_console(stderr=True), list[Outcome | Skipped]()
     with batch:
         rehearsal = _rehearse_all(batch, prompter)
-        prompter.show(batch_lines(rehearsal, OPTIONS))
+        prompter.show(lines(rehearsal))
         if rehearsal.to_run and not prompter.dry_run:
             prompter.confirm()
             with cancelling(batch.cancel):
@@ -89,6 +94,6 @@ def perform_all(batch: BatchPlan, prompter: Prompter) -> None:
             each.status if isinstance(each, Outcome) else "skipped" for each in (*results, *rehearsal.skipped)
         )
         summary = ", ".join(f"{count} {name}" for name, count in counts.items())
-        lasting_console(stderr=False).print(summary or "No thread is unfinished.")
+        lasting_console(stderr=False).print(summary or if_none)
     if any(isinstance(result, Outcome) and not result.ok for result in results):
         click.get_current_context().exit(1)

@@ -1,5 +1,6 @@
 """The lines of the thread list: threads, or their groups by cause."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,12 +36,12 @@ class ThreadList(LineList):
     class Selected(Message):
         thread_id: str | None
 
-    def __init__(self, details: ThreadDetails) -> None:
+    def __init__(self, details: ThreadDetails, findings: Mapping[str, str]) -> None:
         super().__init__()
         self.lines: list[Line] = []
         self.is_grouped = False
         self.opened: set[Cause] = set()
-        self._details = details
+        self._details, self._findings = details, findings
         self._rows: dict[int, ThreadRows] = {}
 
     @property
@@ -104,6 +105,8 @@ class ThreadList(LineList):
         if isinstance(line, _Group):
             fold = Text("▾ " if line.cause in self.opened else "▸ ", "dim")
             where = safe_text(f" at {line.cause.node}" if line.cause.node else "", "bold")
+            if line.cause.finding:
+                where = Text(f" ⚠ {line.cause.finding}", "bold yellow") + where
             return Text.assemble(fold, cells.status_label(line.cause.status, f"{len(line.members):,} "), where)
         rows = self._rows_at(index)
         if self.is_grouped:
@@ -117,7 +120,7 @@ class ThreadList(LineList):
     def _rows_at(self, index: int) -> ThreadRows:
         block = index // _BLOCK
         if block not in self._rows:
-            self._rows[block] = ThreadRows(self._threads_around(block, block), self._details.titles)
+            self._rows[block] = ThreadRows(self._threads_around(block, block), self._details.titles, self._findings)
         return self._rows[block]
 
     def _threads_around(self, first_block: int, last_block: int) -> list[ThreadSummary]:
@@ -126,7 +129,7 @@ class ThreadList(LineList):
 
     def _grouped(self, threads: list[ThreadSummary]) -> list[Line]:
         lines: list[Line] = []
-        for group in map(_Group._make, by_cause(threads)):
+        for group in map(_Group._make, by_cause(threads, self._findings)):
             lines += [group, _GroupError(group)] if group.cause.error else [group]
             lines += group.members if group.cause in self.opened else ()
         return lines

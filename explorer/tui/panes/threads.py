@@ -12,6 +12,7 @@ from textual.widgets import Input
 
 from explorer.api.choosing import ThreadFilter
 from explorer.api.database import STATUSES, Database, Status, ThreadSummary
+from explorer.api.findings import LeadingFindings, worth_grouping
 from explorer.api.watching import ThreadDetails
 from explorer.errors import CannotRead, NotFound
 from explorer.tui.background import Loader
@@ -30,7 +31,8 @@ class ThreadPanel(Vertical):
     def __init__(self, database: Database, wanted: str | None) -> None:
         super().__init__(classes="panel")
         self.details = ThreadDetails(database.store)
-        self.list = ThreadList(self.details)
+        self._findings = LeadingFindings(database.store)
+        self.list = ThreadList(self.details, self._findings.codes)
         self.list.empty_text = "Reading…"
         self.border_title = "Threads"
         self.threads: list[ThreadSummary] = []
@@ -86,6 +88,7 @@ class ThreadPanel(Vertical):
         self._update()
         if self.list.is_grouped:
             self.list.move_to(0)  # the worst cause
+            self._read_details()
 
     def clear_filters(self) -> None:
         if self._filter:
@@ -126,21 +129,25 @@ class ThreadPanel(Vertical):
         return bool(self._query and self.details.without_title(self.threads))
 
     def _read_details(self) -> None:
-        self._loader.stream(self._details, lambda _: self._update() if self._query else self.list.redraw())
+        self._loader.stream(
+            self._details, lambda _: self._update() if self._query or self.list.is_grouped else self.list.redraw()
+        )
 
     def _details(self) -> Iterator[None]:
         """Off the screen's thread. It yields whenever there is something new to draw."""
         details, due = self.details, 0.0
         with suppress(CannotRead):  # the watcher reports it, and its next list starts this again
             yield from self._titles_in_sight()
+            to_group = self._findings.unread(worth_grouping(self.threads)) if self.list.is_grouped else []
             for unread, read in (
+                (to_group, self._findings.read),
                 (details.without_metadata(self.threads if self._query.needs_metadata else ()), details.read_metadata),
                 (details.without_title(self.threads if self._is_listed else ()), details.read_titles),
             ):
                 for start in range(0, len(unread), _BATCH):
                     self._loader.check()
                     read(unread[start : start + _BATCH])
-                    if not self._query:
+                    if not self._query and unread is not to_group:
                         time.sleep(_REST_SECONDS)  # nobody waits for these, so keys go first
                     elif time.monotonic() > due:
                         due = time.monotonic() + _REPORT_SECONDS
@@ -154,6 +161,9 @@ class ThreadPanel(Vertical):
             if self.details.without_title(threads):
                 self.details.read_titles(threads)
                 yield
+        if unread := self._findings.unread(self.list.threads_in_sight()):
+            self._findings.read(unread)
+            yield
 
     def _update(self) -> None:
         before = self._awaited or self.list.thread_id
