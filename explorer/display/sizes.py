@@ -43,7 +43,11 @@ def size_nodes(report: SizeReport, top: int | None = None, age_label: str = "old
         "By thread": lambda _: _thread_nodes(report.threads, top),
     }
     shown = sections.items() if report.threads else ()
-    return [Node("total", summary), *(Node(title, Text(title, "bold"), inside, True) for title, inside in shown)]
+    totals = [Node("total", summary)]
+    if report.leftovers:
+        size, threads = byte_size(sum(report.leftovers.values())), counted(len(report.leftovers), "deleted thread")
+        totals.append(Node("left", Text(f"{size} more in late writes of {threads}, which a prune frees", "yellow")))
+    return [*totals, *(Node(title, Text(title, "bold"), inside, True) for title, inside in shown)]
 
 
 def _key_nodes(report: SizeReport) -> list[Node]:
@@ -118,7 +122,9 @@ def prune_lines(plan: PrunePlan) -> list[Text]:
             lines.append(_row(thread.bytes, listed[0].bytes, safe_text(thread.thread_id), width, detail, "red"))
         if len(plan.threads) > _LISTED:
             lines.append(Text(f"  and {len(plan.threads) - _LISTED:,} more", "dim"))
-        lines.append(Text("Each keeps its final state and takes new input. Its history is gone for good.", "yellow"))
+        if any(thread.version.checkpoints for thread in plan.threads):
+            kept = "Each keeps its final state and takes new input. Its history is gone for good."
+            lines.append(Text(kept, "yellow"))
     if plan.deferred_bytes:
         deferred = f"Their old values, {byte_size(plan.deferred_bytes)}, go with the next prune"
         lines.append(Text(f"{deferred}: a replay that is running now may still need them."))

@@ -11,6 +11,7 @@ from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import Status
 from explorer.history.threads import describe_threads
 from explorer.housekeeping.progress import ProgressCallback, no_progress
+from explorer.housekeeping.prune.leftovers import leftovers
 from explorer.housekeeping.prune.prunable import find_prunable, is_older, thread_batches
 from explorer.housekeeping.units import span
 from explorer.storage.maintenance import ChannelBytes
@@ -53,6 +54,8 @@ class SizeReport(msgspec.Struct):
     keys: list[KeySize]
     threads: list[ThreadSize]
     prune: list[PruneEstimate]
+    leftovers: dict[str, int]
+    """By thread id, the bytes of rows whose thread has no checkpoint. No other figure counts them."""
 
 
 def measure_size(store: Store, progress: ProgressCallback = no_progress) -> SizeReport:
@@ -67,7 +70,9 @@ def measure_size(store: Store, progress: ProgressCallback = no_progress) -> Size
     by_key = [KeySize(key, size, values[key], writes[key]) for key, size in (values + writes).most_common()]
     stored = sum(thread.bytes for thread in threads)
     other = stored - sum(key.bytes for key in by_key)
-    return SizeReport(measurer.sizes.on_disk(), stored, other, by_key, threads, [_estimate(threads, a) for a in AGES])
+    left = {version.thread_id: sum(group.size for group in rows) for version, rows in leftovers(store)}
+    estimates = [_estimate(threads, age) for age in AGES]
+    return SizeReport(measurer.sizes.on_disk(), stored, other, by_key, threads, estimates, left)
 
 
 def _estimate(threads: Sequence[ThreadSize], age: timedelta) -> PruneEstimate:

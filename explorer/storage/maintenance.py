@@ -31,8 +31,8 @@ class ThreadVersion(NamedTuple):
     """Changes whenever a checkpoint or a write is added to the thread."""
 
     thread_id: str
-    head_id: str
-    latest_id: str
+    head_id: str | None
+    latest_id: str | None
     checkpoints: int
     head_writes: int
 
@@ -47,6 +47,9 @@ class Sizes(Protocol):
         """With indexes and free pages."""
 
     def row_groups(self, thread_ids: Sequence[str]) -> list[RowGroup]: ...
+
+    def threads_without_checkpoints(self) -> list[str]:
+        """Those of which only writes are left."""
 
     def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
         """The shared values that no checkpoint names."""

@@ -40,7 +40,7 @@ class Pruned(msgspec.Struct):
 def delete_rows(store: Store, versions: Iterable[ThreadVersion], total: int, progress: ProgressCallback) -> Pruned:
     """Prunes the threads that still have these versions. Progress counts bytes, of `total`."""
     planned = {version.thread_id: version for version in versions}
-    keys = sorted(ThreadKey(*version[:4]) for version in planned.values())
+    keys = sorted(ThreadKey._make(version[:4]) for version in planned.values())
     with contextlib.closing(store.deleter()) as deleter:
         deletion = _Deletion(deleter)
         try:

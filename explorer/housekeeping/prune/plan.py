@@ -12,6 +12,7 @@ from explorer.errors import Refusal
 from explorer.history.threads import describe_threads
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import Pruned, delete_rows
+from explorer.housekeeping.prune.leftovers import last_written, leftovers
 from explorer.housekeeping.prune.prunable import count_checkpoints, is_older, prunable_now, thread_batches
 from explorer.housekeeping.prune.vacuum import VacuumPlan, plan_vacuum, run_vacuum
 from explorer.storage.maintenance import ThreadVersion
@@ -108,6 +109,11 @@ def make_prune_plan(
         ]
         kept.update(minimal=sum(not one.rows for one in found), unreadable=len(old) - len(found))
         done += len(batch)
+    threads += [
+        ThreadToPrune(version.thread_id, 0, sum(group.size for group in rows), 0, version)
+        for version, rows in (leftovers(store) if among is None else ())
+        if is_older(last_written(rows), older_than)
+    ]
     threads.sort(key=lambda thread: -thread.bytes)
     vacuum_plan = plan_vacuum(store, sum(thread.bytes for thread in threads)) if vacuum else None
     return PrunePlan(older_than, threads, dict(+kept), vacuum_plan, store)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from explorer.history import times
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import read_step
+from explorer.housekeeping.prune.leftovers import leftovers
 from explorer.housekeeping.prune.needed import UnreadableCheckpoint, needed_checkpoints
 from explorer.storage.batches import weighed_batches
 from explorer.storage.maintenance import BlobKey, RowGroup, ThreadVersion
@@ -97,4 +98,7 @@ def prunable_now(store: Store, keys: list[ThreadKey]) -> list[Prunable]:
         return []
     sizes, thread_ids = store.sizes(), [key.thread_id for key in keys]
     unnamed = sizes.unnamed_blobs(thread_ids)
-    return [_deferring_named_blobs(one, unnamed) for one in find_prunable(store, keys, sizes.row_groups(thread_ids))]
+    found = [_deferring_named_blobs(one, unnamed) for one in find_prunable(store, keys, sizes.row_groups(thread_ids))]
+    return found + [
+        Prunable(*left) for left in leftovers(store, [key.thread_id for key in keys if not key.checkpoints])
+    ]

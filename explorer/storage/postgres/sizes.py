@@ -42,6 +42,14 @@ class PostgresSizes:
         """
         return list(map(RowGroup._make, self._query(sql, thread_ids)))
 
+    def threads_without_checkpoints(self) -> list[str]:
+        # Under row-level security, a thread's checkpoints may only be hidden.
+        sql = """
+        SELECT thread_id FROM checkpoint_writes WHERE NOT row_security_active('checkpoints')
+        EXCEPT SELECT thread_id FROM checkpoints
+        """
+        return [thread_id for (thread_id,) in self._server.query(sql)]
+
     def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
         sql = f"""
         SELECT thread_id, checkpoint_ns, channel, version FROM checkpoint_blobs WHERE {_CHOSEN}

@@ -35,6 +35,13 @@ class SqliteSizes:
         """
         return list(map(RowGroup._make, self._query(sql, thread_ids)))
 
+    def threads_without_checkpoints(self) -> list[str]:
+        sql = f"""
+        SELECT thread_id FROM (SELECT DISTINCT thread_id FROM {self._layout.writes}) w WHERE typeof(thread_id) = 'text'
+        AND NOT EXISTS (SELECT 1 FROM {self._layout.checkpoints} c WHERE c.thread_id = w.thread_id)
+        """
+        return [thread_id for (thread_id,) in self._query(sql, [""])]
+
     def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
         return set()
 
