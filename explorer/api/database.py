@@ -25,10 +25,11 @@ if TYPE_CHECKING:
     from explorer.api.findings import Finding, Progress
     from explorer.api.history import History
     from explorer.api.housekeeping import ProgressCallback, PrunePlan, SizeReport
-    from explorer.api.plan import BatchPlan, Plan
+    from explorer.api.plan import BatchPlan, ClosingPlan, Plan
     from explorer.api.search import Search
     from explorer.api.stats import Stats
     from explorer.api.thread import Thread
+    from explorer.api.trying import ModelMode, ToolMode, Try, TryAllPlan, TryPlan
     from explorer.history.feed import ThreadFeed
 
     class BatchOptions(Choice, RunOptions, total=False):
@@ -52,7 +53,7 @@ class Database:
         """`may_fork` is for a program that owns its process. It saves starting interpreters to read a fleet."""
         self.store = store
         self.readers = Readers(store, may_fork=may_fork)
-        self._plans: WeakSet[Plan | BatchPlan] = WeakSet()
+        self._plans: WeakSet[ClosingPlan] = WeakSet()
 
     @property
     def name(self) -> str:
@@ -199,6 +200,44 @@ class Database:
 
         wanted, rest = split_choice(chosen, options)
         return rehearsed(self.prepare_resume_all(settings_from(rest), wanted, failed=failed, jobs=jobs))
+
+    def prepare_try(self, request: "Try", settings: "Settings") -> "TryPlan":
+        from explorer.api.trying import TryPlan
+
+        plan = TryPlan(self.store, request, settings)
+        self._plans.add(plan)
+        return plan
+
+    def prepare_try_all(
+        self, node: str, template: "Try", settings: "Settings", chosen: Chosen = None, *, jobs: int | None = None
+    ) -> "TryAllPlan":
+        """`template` says how each call is tried. Its thread and checkpoint do not count."""
+        from explorer.api.trying import TryAllPlan
+
+        plan = TryAllPlan(self.store, node, template, thread_filter(chosen), settings, jobs)
+        self._plans.add(plan)
+        return plan
+
+    def try_all(
+        self,
+        node: str,
+        chosen: Chosen = None,
+        *,
+        model: "ModelMode" = "live",
+        tools: "ToolMode" = "live",
+        steps: int = 1,
+        repeat: int = 1,
+        jobs: int | None = None,
+        **options: "Unpack[BatchOptions]",
+    ) -> "TryAllPlan":
+        """Rehearses a try of the node on its most recent recorded calls: 20, or as many as `limit` says."""
+        from explorer.api.actions import settings_from
+        from explorer.api.plan import rehearsed
+        from explorer.api.trying import Try
+
+        wanted, rest = split_choice(chosen, options)
+        template = Try("", model=model, tools=tools, steps=steps, repeat=repeat)
+        return rehearsed(self.prepare_try_all(node, template, settings_from(rest), wanted, jobs=jobs))
 
     def size(self, progress: "ProgressCallback | None" = None) -> "SizeReport":
         """Where the bytes are, and what a prune would free."""

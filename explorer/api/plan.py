@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from explorer import system
 from explorer.errors import Refusal
@@ -33,19 +33,30 @@ __all__ = [
     "typed_value",
 ]
 
-P = TypeVar("P", "Plan", "BatchPlan")
+P = TypeVar("P", bound="ClosingPlan")
 
 
-class _Closing:
+class _Runner(Protocol):
+    settings: Settings
+
+    def cancel(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class ClosingPlan:
     """A plan holds a worker process, which ends when the plan has run, is closed, or is forgotten."""
 
-    def __init__(self, runner: Session | Batch) -> None:
+    def __init__(self, runner: _Runner) -> None:
         self._runner = runner
         self._close = weakref.finalize(self, runner.close)
 
     @property
     def settings(self) -> Settings:
         return self._runner.settings
+
+    def rehearse(self, settings: Settings | None = None) -> object:
+        raise NotImplementedError
 
     def cancel(self) -> None:
         """Stops a run at its next checkpoint. A second call kills it. Any thread may call this."""
@@ -61,7 +72,7 @@ class _Closing:
         self.close()
 
 
-class Plan(_Closing):
+class Plan(ClosingPlan):
     """One action. `rehearsal` says what it will do, and `run` does exactly that, once."""
 
     rehearsal: Rehearsal
@@ -91,7 +102,7 @@ class Plan(_Closing):
             return next(event for event in self.stream(stop_before) if isinstance(event, Outcome))
 
 
-class BatchPlan(_Closing):
+class BatchPlan(ClosingPlan):
     """An action on many threads. `rehearsal` has those that will run, and those that are skipped."""
 
     rehearsal: BatchRehearsal

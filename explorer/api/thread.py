@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from explorer.api.housekeeping import ExportPlan, ProgressCallback
     from explorer.api.plan import Plan
     from explorer.api.stats import Stats
+    from explorer.api.trying import ModelMode, ToolMode, TryPlan
 
 _NO_ANSWER: Any = object()  # None is an answer too
 
@@ -223,6 +224,40 @@ class Thread:
             until=_names(until),
         )
         return self._plan(action, options)
+
+    def try_step(
+        self,
+        checkpoint: Step | str | None = None,
+        *,
+        ns: str = "",
+        task: str | None = None,
+        set: Mapping[str, Any] | None = None,
+        model: "ModelMode" = "live",
+        tools: "ToolMode" = "live",
+        steps: int = 1,
+        repeat: int = 1,
+        **options: "Unpack[RunOptions]",
+    ) -> "TryPlan":
+        """Runs the tasks that are due at a checkpoint with today's code, in memory. Only `keep` writes."""
+        from explorer.api.actions import settings_from
+        from explorer.api.plan import rehearsed
+        from explorer.api.trying import Try, setting
+
+        at, ns = (None, ns) if checkpoint is None else _address(checkpoint, ns)
+        request = Try(
+            self.thread_id,
+            at,
+            ns=ns,
+            task=task,
+            edits=setting(set),
+            model=model,
+            tools=tools,
+            steps=steps,
+            repeat=repeat,
+        )
+        plan = self.database.prepare_try(request, settings_from(options))
+        plan.after_keep = self.refresh
+        return rehearsed(plan)
 
     def mend(self, *, run: bool = False, **options: "Unpack[RunOptions]") -> "Plan":
         """Repairs its findings, in one fork. Raises `NotFound` if none has a repair."""

@@ -26,6 +26,7 @@ COMMANDS = {
     "report": "stats:report",
     "send": "actions:send",
     "doctor": "doctor:doctor",
+    "try": "trying:try_step",
     "resume": "actions:resume",
     "replay": "actions:replay",
     "fork": "actions:fork",

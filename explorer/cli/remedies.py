@@ -36,6 +36,7 @@ OPTIONS: Wording = {
     Remedy.RERUN_TASK: "--rerun runs it again.",
     Remedy.RERUN_SUBGRAPH: "--rerun restarts it.",
     Remedy.LEAVE_SUBGRAPH: "`history` without --ns lists them.",
+    Remedy.TRY_EARLIER: "Name an earlier checkpoint: `history` lists what is next at each.",
     Remedy.GIVE_SECRET: "Give it again with --config {subject}=VALUE, or {subject}=null to run without it.",
     Remedy.GIVE_WITHHELD: "Give it with --config {subject}=VALUE.",
 }

@@ -33,7 +33,7 @@ from explorer.worker.conventions import REPLACED_SECRETS, WITHHELD, node_names
 CANCELLED = "Cancelled. Nothing was written."
 
 
-def _refusal(report: protocol.RefusalReport) -> Refusal:
+def refusal_of(report: protocol.RefusalReport) -> Refusal:
     kind = ContextRejected if report.type == "ContextRejected" else getattr(errors, report.type)
     return kind(*report.advice)
 
@@ -236,7 +236,7 @@ class Session:
                 ended = f"{group.python} ended during the rehearsal, with status {reply.status}. {printed[-500:]}"
                 raise Cancelled(CANCELLED) if self._cancelled else SetupProblem(ended.strip())
             case protocol.RefusalReport():
-                raise _refusal(reply)
+                raise refusal_of(reply)
             case protocol.CrashReport():
                 raise Unsupported(f"The rehearsal failed: {reply.error}")
             case protocol.ChoicesReport():
@@ -267,7 +267,7 @@ class Session:
                 if self._busy:  # the caller stopped listening, and the run must not outlive its lock
                     worker.kill()
         if isinstance(last, protocol.RefusalReport):
-            raise _refusal(last)
+            raise refusal_of(last)
         yield from worker.late_output(self._mask)
         yield self._outcome(thread_id, last)
 

@@ -36,6 +36,7 @@ ON_SCREEN: Wording = {
     Remedy.RERUN_TASK: 'A fork with "rerun finished tasks" runs it again.',
     Remedy.RERUN_SUBGRAPH: 'A fork with "rerun finished tasks" restarts it.',
     Remedy.LEAVE_SUBGRAPH: "Escape leads there.",
+    Remedy.TRY_EARLIER: "Select an earlier step.",
     Remedy.GIVE_SECRET: "Press r on that thread to type {subject}.",
     Remedy.GIVE_WITHHELD: "To give it, reopen with --config {subject}=VALUE.",
 }

@@ -27,7 +27,7 @@ Function = Callable[..., Any]
 Wrapper = Callable[[Function], Function]
 
 CHECKPOINTER, RUNTIME, RESUMING = "__pregel_checkpointer", "__pregel_runtime", "__pregel_resuming"
-SCRATCHPAD, TASK_ID = "__pregel_scratchpad", "__pregel_task_id"
+SCRATCHPAD, TASK_ID, CACHE = "__pregel_scratchpad", "__pregel_task_id", "__pregel_cache"
 """Keys of `configurable`."""
 
 METHOD_CALL, ARRAY, DELTA_SNAPSHOT = 3, 6, 7
@@ -72,6 +72,7 @@ _VALUES = {
     f"{_CONSTANTS}:CONFIG_KEY_RESUMING": RESUMING,
     f"{_CONSTANTS}:CONFIG_KEY_SCRATCHPAD": SCRATCHPAD,
     f"{_CONSTANTS}:CONFIG_KEY_TASK_ID": TASK_ID,
+    f"{_CONSTANTS}:CONFIG_KEY_CACHE": CACHE,
     f"{_CONSTANTS}:TASKS": conventions.SENDS,
     f"{_CONSTANTS}:NULL_TASK_ID": conventions.NULL_TASK,
     **{
@@ -242,6 +243,48 @@ def picks_model_asynchronously(function: FunctionType) -> bool:
     return flag in cells and cells[flag].cell_contents is True
 
 
+# Models and tools
+
+_CHAT_MODEL = "langchain_core.language_models.chat_models:BaseChatModel"
+_TOOL = "langchain_core.tools.base:BaseTool"
+
+
+def check_interception() -> None:
+    """Refuses a release in which a call could reach the provider past `around_chat_models`."""
+    _require_use(f"{_CHAT_MODEL}.generate", "_generate_with_cache")
+    _find(f"{_CHAT_MODEL}._agenerate_with_cache")
+    _find(f"{_CHAT_MODEL}._convert_input")
+    _require_use(f"{_TOOL}.invoke", "run")
+    _require_use(f"{_TOOL}.ainvoke", "arun")
+    _find(f"{_TOOL}._filter_injected_args")
+
+
+@contextmanager
+def around_chat_models(generate: Wrapper, agenerate: Wrapper, stream: Wrapper, astream: Wrapper) -> Iterator[None]:
+    """Wraps every way from a chat model to its provider. Each takes the model and then its messages."""
+    check_interception()
+    base = _find(_CHAT_MODEL)
+    ways = {"_generate_with_cache": generate, "_agenerate_with_cache": agenerate, "stream": stream, "astream": astream}
+    ways |= {"_iter_v2_events": stream, "_aiter_v2_events": astream}
+    with ExitStack() as patches:
+        for kind in {base, *subclasses(base)}:
+            for name, wrapper in ways.items():
+                if inspect.isfunction(method := vars(kind).get(name)):
+                    patches.enter_context(mock.patch.object(kind, name, wrapper(method)))
+        yield
+
+
+def model_messages(model: Any, given: Any) -> list[Any]:
+    """A prompt in any form, as the messages that the model is sent."""
+    return list(model._convert_input(given).to_messages())
+
+
+def injected_arguments(tool: Any, given: dict[str, Any]) -> set[str]:
+    """Early releases know only those that the tool's schema names, so a runtime is told by its class."""
+    own = tool._filter_injected_args(given)
+    return {key for key, value in given.items() if key not in own or type(value).__name__ == "ToolRuntime"}
+
+
 # Savers and serializers
 
 
@@ -410,13 +453,13 @@ def wrap_in_subclasses(base: Any, wrappers: dict[str, Wrapper], *, required: Ite
         super(base, kind).__init_subclass__(**options)
         change(kind)
 
-    for kind in set(_subclasses(base)):
+    for kind in set(subclasses(base)):
         change(kind)
     base.__init_subclass__ = classmethod(on_subclass)
 
 
-def _subclasses(base: type) -> Iterator[type]:
+def subclasses(base: type) -> Iterator[type]:
     kind: type
     for kind in base.__subclasses__():
         yield kind
-        yield from _subclasses(kind)
+        yield from subclasses(kind)

@@ -30,6 +30,8 @@ NULL_TASK = "00000000-0000-0000-0000-000000000000"
 PULL, PUSH, HANDLER = "__pregel_pull", "__pregel_push", "node_error_handler"
 """In a task's path and id: an edge started it, a Send did, or it handles another task's error."""
 
+GOTO = "$goto"
+"""The key under which a task's output, as users see and give it, names its routes."""
 MASK = "‹masked›"
 TYPE = "$type"
 """The key under which JSON names an object's class."""

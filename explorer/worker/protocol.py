@@ -71,8 +71,8 @@ class Target(NamedTuple):
     ns: str
     checkpoint_id: str
     """Empty, like `head_id`, for a thread that is yet to be started."""
-    head_id: str
-    """The head that the user saw. If the thread has moved since, the request is refused."""
+    head_id: str | None
+    """The head that the user saw. If the thread has moved since, the request is refused. None accepts any."""
     project: Project
     config: Config
     context: dict[str, Any] | Literal["none"] | None
@@ -146,6 +146,52 @@ class Run(NamedTuple):
     """Added to the metadata of each new checkpoint."""
 
 
+ModelMode = Literal["live", "recorded", "none"]
+ToolMode = Literal["live", "recorded"]
+
+
+class TryOptions(NamedTuple):
+    task: str | None
+    model: ModelMode
+    tools: ToolMode
+    steps: int
+
+
+class StoredTask(NamedTuple):
+    id: str
+    name: str
+    send_index: int | None
+    inner: list[Any]
+    """The `RecordedStep`s of its subgraphs. They arrive as plain lists."""
+
+
+class RecordedStep(NamedTuple):
+    ns: str
+    checkpoint_id: str
+    tasks: list[StoredTask]
+
+
+class RehearseTry(NamedTuple):
+    """Stages a replay or a fork that will run only in memory. The reply is as for `Rehearse`."""
+
+    target: Target
+    action: Action
+    options: TryOptions
+    record: list[RecordedStep]
+
+
+class RunTry(NamedTuple):
+    """Makes one attempt at the try that was last rehearsed. The reply is a `TryReport`."""
+
+    given_config: dict[str, Any]
+
+
+class KeepTry(NamedTuple):
+    """Makes an attempt, counted from 0, what the next `Run` stores. The reply is an empty `TryReport`."""
+
+    attempt: int
+
+
 class Cancel(NamedTuple):
     """Stops the request that is under way at its next checkpoint. It has no reply of its own."""
 
@@ -154,7 +200,7 @@ class Quit(NamedTuple):
     """Ends the worker. It has no reply."""
 
 
-Request = Rehearse | Run | Cancel | Quit
+Request = Rehearse | Run | RehearseTry | RunTry | KeepTry | Cancel | Quit
 
 
 # Events. A task's `name` is its node's, after those of the subgraphs around it: `review/ask`.
@@ -348,6 +394,54 @@ class RunReport(NamedTuple):
     remedy: Remedy | None = None
 
 
+CallSource = Literal["live", "recorded", "none"]
+
+
+class ModelCallReport(NamedTuple):
+    node: str
+    model: str
+    source: CallSource
+    exchange: Blob
+    """A list of the messages, the tools, the other options and the reply."""
+    error: FreeText | None
+
+
+class ToolCallReport(NamedTuple):
+    node: str
+    name: str
+    source: CallSource
+    arguments: Blob
+
+
+class TriedReport(NamedTuple):
+    task_id: str
+    name: str
+    label: str
+    step: int
+    status: Literal["finished", "failed", "asks", "stopped"]
+    reason: str | None
+    error: FreeText | None
+    traceback: FreeText
+    seconds: float
+    questions: Blob
+    input: Blob | None
+    output: Blob | None
+    recorded: Blob | None
+    """Like `output`: the update by key, with the routes under `GOTO` and the Sends' inputs under `SENDS`."""
+    recorded_error: FreeText | None
+    next: list[str]
+    model_calls: list[ModelCallReport]
+    tool_calls: list[ToolCallReport]
+
+
+class TryReport(NamedTuple):
+    tasks: list[TriedReport]
+    store_writes: int = 0
+    error: FreeText | None = None
+    """One that belongs to none of the tasks."""
+    traceback: FreeText = ""
+
+
 class RefusalReport(NamedTuple):
     """Any request may get this. Nothing was written."""
 
@@ -368,7 +462,7 @@ class Exited(NamedTuple):
     status: int
 
 
-Reply = RehearsalReport | GraphReport | ChoicesReport | RunReport | RefusalReport | CrashReport | Exited
+Reply = RehearsalReport | GraphReport | ChoicesReport | RunReport | TryReport | RefusalReport | CrashReport | Exited
 Message = Request | RunEvent | Reply
 
 _MESSAGES = {kind.__name__: kind for kind in get_args(Message)}

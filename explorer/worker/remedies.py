@@ -43,6 +43,7 @@ class Remedy(Enum):
     RERUN_TASK = "rerun=True runs it again."
     RERUN_SUBGRAPH = "rerun=True restarts it."
     LEAVE_SUBGRAPH = "Take one from `Thread.history()`."
+    TRY_EARLIER = "Name a step whose `next` is not empty."
     GIVE_SECRET = 'Give it again with config={{"{subject}": …}}, or None to run without it.'
     GIVE_WITHHELD = 'Give it with config={{"{subject}": …}}.'
 

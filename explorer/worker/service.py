@@ -1,6 +1,7 @@
 """Answers the runner's requests. A `Run` carries out exactly what the last `Rehearse` worked out."""
 
 from contextlib import closing, nullcontext
+from typing import TYPE_CHECKING
 
 from .errors import Refused
 from .graphs.choosing import choose_graph
@@ -9,7 +10,21 @@ from .graphs.context_reads import guarding_context
 from .graphs.loading import Loader
 from .graphs.run_config import settle_config
 from .graphs.snapshot import Snapshot
-from .protocol import ChoicesReport, RehearsalReport, Rehearse, Reply, Request, Run, RunReport, RunSettings, Target
+from .protocol import (
+    ChoicesReport,
+    KeepTry,
+    RehearsalReport,
+    Rehearse,
+    RehearseTry,
+    Reply,
+    Request,
+    Run,
+    RunReport,
+    RunSettings,
+    RunTry,
+    Target,
+    TryReport,
+)
 from .rehearsing.actions import StagedAction, has_routers, reads_settings, rehearse
 from .rehearsing.report import report
 from .remedies import Remedy
@@ -19,6 +34,9 @@ from .running.run import carry_out
 from .saving.database import Database, open_database
 from .wire import Wire
 
+if TYPE_CHECKING:
+    from .trying.staging import StagedTry
+
 
 class Service:
     def __init__(self, wire: Wire) -> None:
@@ -27,6 +45,7 @@ class Service:
         self._loader = Loader()
         self._database: Database | None = None
         self._staged: StagedAction | None = None
+        self._tried: StagedTry | None = None
 
     def answer(self, request: Request) -> Reply:
         staged, self._staged = self._staged, None
@@ -35,10 +54,15 @@ class Service:
                 return self._rehearse(request)
             case Run():
                 return self._run(request, staged)
+            case RehearseTry():
+                return self._rehearse(request)
+            case RunTry() | KeepTry():
+                return self._try(request)
         raise NotImplementedError(f"The worker has no answer to {type(request).__name__}")
 
     def _open(self, target: Target) -> tuple[Database, Snapshot, RunSettings]:
         """Loads the graph that fits the target's checkpoint, and gives it the run's config and context."""
+        self._tried = None
         if self._database:
             self._database.close()
         self._database = open_database(target.backend, target.location)
@@ -51,12 +75,17 @@ class Service:
         )
         return self._database, start, settings
 
-    def _rehearse(self, request: Rehearse) -> RehearsalReport | ChoicesReport:
+    def _rehearse(self, request: Rehearse | RehearseTry) -> RehearsalReport | ChoicesReport:
         database, start, settings = self._open(request.target)
         if not reads_settings(start, request.action):
             settings = settings._replace(conflicts=[], context_fields=[], missing_secrets=())
         try:
             with guarding_context(Halt) if start.thread.is_context_unknown else nullcontext():
+                if isinstance(request, RehearseTry):
+                    from .trying.staging import report_try, stage_try  # only a try needs LangChain's models and tools
+
+                    self._tried = stage_try(start, request, database)
+                    return report_try(self._tried, settings)
                 staged = rehearse(start, request.action, database)
                 described = report(staged, settings)
         except Halt as place:
@@ -70,6 +99,16 @@ class Service:
             raise
         self._staged = staged
         return described
+
+    def _try(self, request: RunTry | KeepTry) -> TryReport:
+        from .trying.attempts import attempt, kept
+
+        if self._tried is None:
+            raise Refused("The try must be rehearsed before it runs.", kind="BadInput")
+        if isinstance(request, RunTry):
+            return attempt(self._tried, request, self._wire)
+        self._staged = kept(self._tried, request.attempt)
+        return TryReport([])
 
     def _run(self, request: Run, staged: StagedAction | None) -> RunReport:
         if staged is None or self._database is None:

@@ -20,6 +20,8 @@ from explorer.cli.output import console, print_json
 from explorer.display.text import visible
 from explorer.errors import BadInput, Cancelled
 
+_STOPPING = "Stopping at the next checkpoint. Ctrl-C again kills the run."
+
 
 def lasting_console(*, stderr: bool) -> Console:
     """One that falls silent when its reader has gone, as `head` does, so that a run is not cut short."""
@@ -97,10 +99,10 @@ class Prompter:
 
 
 @contextmanager
-def cancelling(cancel: Callable[[], None]) -> Iterator[None]:
+def cancelling(cancel: Callable[[], None], saying: str = _STOPPING) -> Iterator[None]:
     def on_interrupt(*_: object) -> None:
         with suppress(BrokenPipeError):
-            click.echo("\nStopping at the next checkpoint. Ctrl-C again kills the run.", err=True)
+            click.echo(f"\n{saying}", err=True)
         cancel()
 
     def on_termination(number: int, _: object) -> None:

@@ -46,7 +46,7 @@ def choose_graph(loader: Loader, database: Database, target: Target) -> Snapshot
         raise NoSingleGraph(list(fitting), failures)
     start = next(iter(fitting.values()))
     thread = start.thread
-    if (thread.heads.head_id() or "") != target.head_id:
+    if target.head_id not in (None, thread.heads.head_id() or ""):
         raise moved(thread.thread_id)
     thread.serde.names.restore()
     thread.store_name, warnings = stores.described(thread.graph)

@@ -15,6 +15,7 @@ from langgraph.store.base import BaseStore, PutOp
 from langgraph.store.memory import InMemoryStore
 
 from .. import compat
+from ..saving.forwarding import ForwardingSaver
 from .user_code import user_code
 
 Method = Callable[..., Any]
@@ -27,7 +28,7 @@ _setting_up = threading.RLock()
 
 def guard() -> None:
     writes = (*_SAVER_WRITES, *(f"a{name}" for name in _SAVER_WRITES))
-    skipped = dict.fromkeys(writes, _unless(lambda _: user_code.is_loading))
+    skipped = dict.fromkeys(writes, _unless(_is_held))
     required = ("put", "aput", "put_writes", "aput_writes", "delete_thread", "adelete_thread")
     compat.wrap_in_subclasses(BaseCheckpointSaver, skipped, required=required, but=InMemorySaver)
     for_stores: dict[str, compat.Wrapper] = {
@@ -38,6 +39,10 @@ def guard() -> None:
         "abatch": _abatch,
     }
     compat.wrap_in_subclasses(BaseStore, for_stores, required=("batch", "abatch"), but=InMemoryStore)
+
+
+def _is_held(saver: Any) -> bool:
+    return user_code.is_loading or (user_code.is_trying and not isinstance(saver, ForwardingSaver))
 
 
 def _unless(is_skipped: Callable[[Any], bool]) -> Callable[[Method], Method]:

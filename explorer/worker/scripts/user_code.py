@@ -9,6 +9,8 @@ class UserCode:
     """No graph runs, and no saver writes."""
     is_running: bool = False
     """Only now may a Store be written."""
+    is_trying: bool = False
+    """The graph runs, but the application's own savers do not write."""
     notes: list[str] = field(default_factory=list)
     """What the guards left out, to be shown in the rehearsal."""
 
