@@ -25,7 +25,7 @@ ON_SCREEN: Wording = {
     Remedy.BY_POSITION: "If it words its question anew each time, answer again and press w in the rehearsal.",
     Remedy.GIVE_INPUT: "ctrl+t lets you type the whole input as JSON.",
     Remedy.CREATE_THREAD: '"New thread" in the palette starts one.',
-    Remedy.CALL_ORDER: "If the answers were given in the order of the calls, the resume command can take them by position.",
+    Remedy.CALL_ORDER: "If they were given in the order of the calls, the resume command can take them by position.",
     Remedy.REPLACE_RESULT: "Fix it, or press d to replace the result of {subject}.",
     Remedy.REPLAY_INSIDE: "Open the subgraph {subject} with Enter on its task, and press a on the step that asked.",
     Remedy.MEND: "M on the thread mends it.",
