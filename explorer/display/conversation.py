@@ -1,5 +1,7 @@
 """Messages as a conversation: each tool call beside its result."""
 
+from collections.abc import Mapping
+
 from rich.text import Text
 
 from explorer.analysis.stats.tokens import Tokens, conversation_tokens
@@ -20,12 +22,19 @@ _LISTED, _OPEN = 200, 12
 _LARGE = 10_000  # bytes, about 2,500 tokens
 
 
-def conversation_nodes(state: State, subagents: Tokens | None = (0, 0)) -> list[Node]:
-    """`subagents` is what they used beyond the state's messages, or None while that is being counted."""
+def conversation_nodes(
+    state: State, subagents: Tokens | None = (0, 0), flags: Mapping[str, str] | None = None
+) -> list[Node]:
+    """`subagents` is what they used beyond the state's messages, or None while that is being counted.
+
+    `flags` has a finding's code by a message's path.
+    """
     tree = state.tree
     paths: list[Path] = [(key,) for key in state.values]
     paths += [(START, key) for key in state.input] if isinstance(state.input, dict) else []
     found = [_Conversation(lookup(tree, path), path) for path in paths if messages.is_conversation(lookup(tree, path))]
+    for conversation in found:
+        conversation.flags = flags or {}
     if found:
         min(found, key=lambda conversation: not conversation.is_main).subagents = subagents
     nodes = [node for conversation in found for node in conversation.nodes(state)]
@@ -40,6 +49,7 @@ def conversation_nodes(state: State, subagents: Tokens | None = (0, 0)) -> list[
 class _Conversation:
     def __init__(self, items: list[Value], path: Path) -> None:
         self._items, self._path = items, path
+        self.flags: Mapping[str, str] = {}
         self.is_main = path == ("messages",)
         self.subagents: Tokens | None = (0, 0)
         self._calls: dict[int, list[tuple[messages.ToolCall, int | None]]] = {}
@@ -96,6 +106,8 @@ class _Conversation:
             line.append(_tokens(messages.tokens_of([message]), "  "), "dim")
             if any(result is None for _, result in self._calls.get(index, ())):
                 line.append("  ⚠ no result", "yellow")
+            elif flag := self.flags.get(format_path(path)):
+                line.append(f"  ⚠ {flag}", "yellow")
             return line
 
         def label() -> Text:

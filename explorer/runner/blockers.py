@@ -11,7 +11,8 @@ def blocker(root: Timeline) -> Finding | None:
     from explorer.analysis.findings.examine import examine
 
     found = examine(StateReader(root), Subgraphs(root.store.namespaces(root.thread_id)), quick=True)
-    return found[0] if found and found[0].blocks else None
+    # A rehearsal has the reducers, and so knows for certain whether two writes conflict.
+    return next((each for each in found if each.blocks and each.code != "conflicting-writes"), None)
 
 
 def reason_to_skip(finding: Finding) -> Advice:

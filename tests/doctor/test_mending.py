@@ -202,7 +202,9 @@ def test_conflicting_writes(app, tmp_path):
     attempt(app.use(graphs.conflicting), {"fixed": str(tmp_path / "fixed")})
     assert headline(app).startswith("Likely: a and b both wrote x in one step")
     assert codes(app) == ["conflicting-writes"]
-    assert "would fail the same way" in act(app, "resume", "--all").stderr
+    skipped = act(app, "resume", "--all").stderr
+    assert "Skip 1 thread" in skipped
+    assert "`fork --rerun` starts it over" in skipped
     (tmp_path / "fixed").touch()
     fix(app, "t", "--run")
     assert app.values()["log"] == ["a", "b", "join"]
@@ -221,7 +223,7 @@ def test_a_bad_answer_is_asked_for_again(app, factory):
         attempt(app, given)
     [found] = findings(app.location)
     assert (found.code, found.likely) == ("bad-answer", False)
-    assert "ask failed on the answer three: ValueError" in found.message
+    assert 'ask failed on the answer "three": ValueError' in found.message
     fix(app, "t")
     assert ([question.value for question in app.state().interrupts], codes(app)) == (["How many?"], [])
     assert attempt(app, Command(resume="3"))["x"] == "ann: 3"

@@ -1,6 +1,9 @@
 """The headline names the cause and the key that helps. D leads to the place, and M mends it."""
 
+import re
 from datetime import timedelta
+
+from langchain_core.messages import AIMessage, ToolMessage
 
 from tests.doctor import graphs
 from tests.doctor.support import attempt, codes, dangle
@@ -61,3 +64,11 @@ def test_groups_and_mending_all(local_app):
         See("a  Stored"),
     )
     assert app.cli.json("doctor", app.location) == []
+
+
+def test_the_messages_view_flags_what_providers_reject(local_app):
+    messages = [ToolMessage("42", tool_call_id="trimmed"), AIMessage(""), "still there?"]
+    attempt(app := local_app.use(graphs.agent), {"messages": messages})
+    text = drive(screen(app), "4", See("still there?"))
+    assert re.search(r"tool +\[0\].*⚠ orphan-tool-result", text)
+    assert re.search(r"ai +\[1\].*⚠ empty-message", text)

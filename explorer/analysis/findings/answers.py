@@ -28,8 +28,9 @@ def bad_answers(scope: Scope) -> Iterator[Finding]:
         is_quoted = isinstance(answer, str) and any(f"{mark}{answer}{mark}" in error for mark in "'\"")
         # A node may also fail on the work that the answer allowed. Then the answer is worth keeping.
         if is_quoted or (_ABOUT_DATA.match(error) and not _ABOUT_A_SERVICE.search(error)):
-            text = f"{scope.place_of(task.name)} failed on the answer {scope.quote(answer, 60)}: {scope.quote(error)}"
-            repair = "Forget the node's answers, so that it asks again."
+            given = f'"{scope.quote(answer, 60)}"' if isinstance(answer, str) else scope.quote(answer, 60)
+            text = f"{scope.place_of(task.name)} failed on the answer {given}: {scope.quote(error)}"
+            repair = "Take that answer back, so that the question waits again."
             details = {"repair": repair, "blocks": True, "task_id": task.id, "subject": str(task.id)}
             yield scope.found("bad-answer", text, likely=not is_quoted, **details)
 

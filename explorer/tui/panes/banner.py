@@ -65,7 +65,7 @@ class Banner(ClickableHints):
         findings, cause = (history.recent_findings, history.cause) if self._examined is history else ([], None)
         hints = _helpful_keys(history, cause) if self._can_write and not head.is_javascript else []
         if findings:
-            hints.append(("D", "go to it" if findings == [cause] else counted(len(findings), "finding")))
+            hints.append(("D", "show it" if findings == [cause] else counted(len(findings), "finding")))
         if head.culprit and head.culprit.subgraphs:
             hints.append(("o", "go to where it arose"))
         if history.ns:

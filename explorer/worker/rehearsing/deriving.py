@@ -113,7 +113,7 @@ def same_schedule(a: Snapshot, b: Snapshot) -> bool:
 def following(snapshot: Snapshot) -> Snapshot:
     """What comes next once every task of the checkpoint has its result."""
     scratch = snapshot.thread.scratch()
-    with refusing("The graph rejects the tasks' results"):
+    with refusing("The graph rejects the tasks' results", Remedy.RERUN):
         scratch.call(snapshot.graph, "update_state", scratch.config(snapshot.ns, snapshot.id), None, END)
     after = read_snapshot(scratch, snapshot.ns)
     if after.state_error:

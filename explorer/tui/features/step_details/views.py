@@ -36,7 +36,9 @@ def diff(selection: Selection) -> list[Node]:
 def messages(selection: Selection) -> list[Node]:
     from explorer.display.conversation import conversation_nodes  # the Markdown parser is slow to import
 
-    return conversation_nodes(selection.step.state, selection.history.subagent_tokens.at(selection.step))
+    step = selection.step
+    flags = {found.path: found.code for found in step.findings if found.path and found.ns == step.ns}
+    return conversation_nodes(step.state, selection.history.subagent_tokens.at(step), flags)
 
 
 def count_tokens(selection: Selection, check: Callable[[], None]) -> bool:
