@@ -45,10 +45,18 @@ class TryPlan(ClosingPlan):
     rehearsal: Rehearsal
 
     def __init__(self, store: Store, request: Try, settings: Settings) -> None:
-        self.request = request
         self.after_keep: Callable[[], object] = lambda: None
         self._session = TrySession(location_to_run(store, "A try"), request, settings)
         super().__init__(self._session)
+
+    @property
+    def request(self) -> Try:
+        """It may be replaced before another rehearsal, which does not import the graph again."""
+        return self._session.request
+
+    @request.setter
+    def request(self, request: Try) -> None:
+        self._session.request, self._session.action = request, request.branch()
 
     def rehearse(self, settings: Settings | None = None) -> Rehearsal:
         """Runs no node. After `GraphNeeded` or `ChoicesNeeded`, call it again with other settings."""

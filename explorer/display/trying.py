@@ -121,8 +121,12 @@ def gist(result: TaskResult) -> str:
     return f"{format_path(first.path)} {first.kind}: {preview(value, 60)}" + (f", and {more} more" if more else "")
 
 
-def result_nodes(result: TaskResult, width: int) -> list[Node]:
-    """Everything about a result but its prompts."""
+def details_title(result: TaskResult) -> str:
+    return "Differences" if result.output is not ABSENT else "Traceback" if result.error else "What happened"
+
+
+def result_nodes(result: TaskResult, width: int, *, with_calls: bool = False) -> list[Node]:
+    """Everything about a result but its prompts. `with_calls` adds a line for each of those."""
     nodes = wrapped(result.reason, width, "blue") if result.reason else []
     if result.error:
         nodes.append(_block("error", result.traceback or result.error, error_line(result.error), "red"))
@@ -137,7 +141,7 @@ def result_nodes(result: TaskResult, width: int) -> list[Node]:
     for n, call in enumerate(result.tool_calls):
         label = safe_text(f"tool {call.name}", "bold") + safe_text(f"  {preview(call.arguments, 80)}")
         nodes.append(Node(("tool", n), label + Text(f"  {_SOURCES[call.source]}", "dim"), value=call.arguments))
-    return nodes
+    return nodes + [Node(("model", n), call_line(call)) for n, call in enumerate(result.model_calls) if with_calls]
 
 
 def _block(key: str, text: str, title: str, style: str) -> Node:
@@ -239,6 +243,20 @@ def outcome_lines(outcome: TryOutcome) -> Iterator[Text]:
         yield safe_text(outcome.traceback.rstrip() or outcome.error, "red", multiline=True)
     if outcome.cancelled:
         yield Text("Cancelled.", "yellow")
+
+
+def step_rows(results: Sequence[TaskResult]) -> list[Text]:
+    """One for each task of a try, with its attempt and its step where there are several."""
+    attempts, steps = (max(getattr(result, name) for result in results) > 1 for name in ("attempt", "step"))
+    return [
+        Text.assemble(
+            (f"#{result.attempt:<3}" if attempts else "", "dim"),
+            (f"step {result.step:<3}" if steps else "", "dim"),
+            result_line(result),
+            safe_text(f"  {gist(result)}" if len(results) > 1 else "", "dim"),
+        )
+        for result in results
+    ]
 
 
 def table_rows(results: Sequence[TaskResult]) -> list[Text]:

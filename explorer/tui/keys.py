@@ -77,6 +77,7 @@ GROUPS = {
             "e", "edit", "Edit the user's message, and go on from it on a new branch", "send.edit_message", writes=True
         ),
         Key("f", "fork", "Fork from this step, with an edit", "fork.fork", writes=True),
+        Key("T", "try", "Try this step's tasks with today's code, in memory", "trying.try_step", writes=True),
         Key("p", "replay", "Replay from this step, on a new branch", "branches.replay", writes=True),
         Key("s", "step", "Run one superstep", "resume.step", writes=True),
         Key("n", "until", "Run until a node", "resume.run_until", writes=True),
@@ -106,6 +107,7 @@ GROUPS = {
 
 PALETTE_ONLY: tuple[Key, ...] = (
     Key("", "all findings", "List what is wrong with every listed thread, and mend them", "doctor.list_all_findings"),
+    Key("", "try a node", "Try today's code on a node's recorded calls", "trying.try_node", writes=True),
     Key("", "new thread", "Start a thread with a message, or other input", "send.new_thread", writes=True),
     Key("", "copy a report", "Copy this thread's cause, path and conversation as Markdown", "report.copy_report"),
     Key("", "save a report", "Write a report on this thread to a page or a Markdown file", "report.save_report"),
