@@ -7,6 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from explorer.errors import Cancelled, NotFound, Refusal
 from explorer.history.choosing import ThreadFilter, choose_among
 from explorer.history.threads import recent_first
@@ -62,7 +64,7 @@ class TryAll:
         self.location, self.node, self.template, self.settings = location, node, template, settings
         self._limit = CALLS if chosen.limit is None else chosen.limit
         check_counts(jobs=jobs, limit=self._limit)
-        self._chosen, self._jobs = replace(chosen, limit=None), jobs
+        self._chosen, self._jobs = structs.replace(chosen, limit=None), jobs
         self._workers, self._sessions = Workers(), set[TrySession]()
         self._cancelled = False
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from explorer.api.actions import Settings
-from explorer.api.history import Location, Step
+from explorer.api.history import History, Location, Step
 from explorer.api.plan import GraphNeeded, Rehearsal
 from explorer.api.trying import NodeRehearsal, Try, TryAllPlan, TryPlan
 from explorer.display import trying as words
 from explorer.display.actions import outcome_text
-from explorer.display.text import safe_text
+from explorer.display.text import name_counts, safe_text
 from explorer.errors import Refusal, Rejected, Remedy
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ConfirmDialog, PromptDialog
@@ -61,6 +61,7 @@ async def _agree(browser: Browser, plan: TryPlan, step: Step, *, asks: bool) -> 
     prompt, thread_id = SettingsPrompt(browser), plan.request.thread_id
     settings: Settings | None = plan.settings
     while settings:
+        before = step.history.get(step.parent_checkpoint_id) if step.ran and isinstance(step.history, History) else None
         dialog = _Rehearsing(_WAITING, partial(_rehearse, plan, settings), partial(_propose, plan, step))
         dialog.is_agreed = not asks
         decision = await browser.ask(dialog)
@@ -72,6 +73,8 @@ async def _agree(browser: Browser, plan: TryPlan, step: Step, *, asks: bool) -> 
             browser.remembered(RunChoices).settings[thread_id] = settings
             _remember_modes(browser, plan.request)
             return decision.key
+        elif decision.key == "b" and before:
+            step, plan.request = before, replace(plan.request, checkpoint=before.checkpoint_id, task=None)
         elif decision.key == "o":
             plan.request = replace(plan.request, task=following([None, *(t.id for t in step.tasks)], plan.request.task))
         else:
@@ -93,7 +96,8 @@ def _rehearse(plan: TryPlan, settings: Settings, _: object) -> Rehearsal:
 
 
 def _propose(plan: TryPlan, step: Step, rehearsal: Rehearsal) -> Proposal:
-    more = [("o", "one task")] if len(step.tasks) > 1 else []
+    more = [("b", f"back to {name_counts(step.ran)}")] if step.ran else []
+    more += [("o", "one task")] if len(step.tasks) > 1 else []
     more += [("a", "all its calls")] if len({task.name for task in rehearsal.tasks}) == 1 else []
     return proposal(words.try_title(rehearsal), words.try_sections(plan.request, rehearsal, ON_SCREEN), more)
 
