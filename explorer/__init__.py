@@ -23,6 +23,9 @@ _MODULES = {
 
 if not TYPE_CHECKING:
 
+    def __dir__() -> list[str]:
+        return __all__
+
     def __getattr__(name: str) -> object:
         for module, names in _MODULES.items():
             if name in names:

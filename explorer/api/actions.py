@@ -1,11 +1,11 @@
 """What can be asked of a thread, and how its graph is found and run."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from typing import Any, Literal, NamedTuple, TypedDict
 
-from explorer.api.durations import as_duration
+from explorer.api.durations import Duration, as_duration
 from explorer.api.history import History
 from explorer.errors import BadInput, NotFound, Rejected, Remedy, Unsupported
 from explorer.history.step import Step
@@ -35,12 +35,12 @@ class RunOptions(TypedDict, total=False):
     """The keyword arguments that every action takes. Each is like the option of that name."""
 
     graph: str
-    python: str
+    python: str | os.PathLike[str]
     config: Mapping[str, Any]
     context: Mapping[str, Any] | Literal["none"]
     recursion_limit: int
     max_steps: int
-    idle: timedelta | float | str
+    idle: Duration
     by_position: bool
 
 
@@ -50,6 +50,9 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     if not isinstance(given.get("graph", ""), str):
         raise BadInput('Name the graph as text, such as "app:graph". It runs in a process of its own.')
+    for name in ("config", "context"):
+        if not isinstance(value := given.get(name, {}), Mapping) and (name, value) != ("context", "none"):
+            raise BadInput(f"{name} must be a dict, not a {type(value).__name__}.")
     config = dict(given.pop("config", {}))
     if isinstance(config.get("configurable"), Mapping):  # a whole config, as the application writes it
         config = {**config.pop("configurable"), **config}
@@ -138,7 +141,7 @@ def restoring(history: History, step: Step, head_id: str | None) -> Restore:
         raise Rejected("Only a checkpoint of the thread itself can be its head.", Remedy.LEAVE_SUBGRAPH)
     chosen = history.previous_head() if step.checkpoint_id == history.head.checkpoint_id else step
     if chosen is None:
-        raise NotFound("This thread has no other branch. Select the step that should be the head.")
+        raise NotFound("This thread has no other branch.", Remedy.CHOOSE_HEAD)
     return Restore(history.thread_id, chosen.checkpoint_id, head_id=head_id)
 
 

@@ -1,12 +1,11 @@
 """Choosing threads: the keywords that every method over many threads takes."""
 
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
 from typing import Any, TypedDict
 
 from msgspec.structs import asdict
 
-from explorer.api.durations import as_duration
+from explorer.api.durations import Duration, as_duration
 from explorer.errors import BadInput
 from explorer.history.choosing import ThreadFilter
 from explorer.history.metadata import has_values
@@ -19,10 +18,10 @@ Chosen = ThreadFilter | Status | Iterable[Status] | None
 
 
 class Choice(TypedDict, total=False):
-    status: Status | Iterable[Status]
-    where: Mapping[str, object]
-    since: timedelta | float | str | None
-    older_than: timedelta | float | str | None
+    status: Status | Iterable[str] | None
+    where: Mapping[str, object] | None
+    since: Duration | None
+    older_than: Duration | None
     limit: int | None
     ids: Iterable[object] | None
 
@@ -33,13 +32,21 @@ def thread_filter(chosen: Chosen = None, choice: Mapping[str, Any] | None = None
     given.update(choice or {})
     status, ids = given.get("status") or (), given.get("ids")
     given["status"] = (status,) if isinstance(status, str) else tuple(status)
+    if isinstance(given.get("where"), str):
+        raise BadInput('where is a dict of values in the metadata, such as {"user_id": 42}.')
     given["where"] = dict(given.get("where") or {})
     if ids is not None:
-        given["ids"] = (ids,) if isinstance(ids, str) else tuple(dict.fromkeys(map(str, ids)))
+        several = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+        given["ids"] = tuple(dict.fromkeys(map(thread_id_of, several)))
     for name in ("since", "older_than"):
         if given.get(name) is not None:
             given[name] = as_duration(given[name])
     return ThreadFilter(**given)
+
+
+def thread_id_of(thread: object) -> str:
+    """Of a `Thread` or a search's hit. An id that is not text is read as LangGraph stores it, with `str`."""
+    return str(getattr(thread, "thread_id", thread))
 
 
 def split_choice(chosen: Chosen, options: Mapping[str, Any]) -> tuple[ThreadFilter, Any]:

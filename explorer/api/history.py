@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self, overload
 
 from explorer.errors import NotFound
 from explorer.history.checkpoint import Checkpoint
@@ -68,8 +68,23 @@ class History(Timeline):
     def __iter__(self) -> Iterator[Step]:
         return (step for checkpoint_id in self.ids if (step := self.settled(checkpoint_id)))
 
-    def __getitem__(self, index: int) -> Step:
-        return self.find(self.ids[index])
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Step]: ...
+
+    def __getitem__(self, index: int | slice) -> Step | list[Step]:
+        return list(map(self.find, self.ids[index])) if isinstance(index, slice) else self.find(self.ids[index])
+
+    def __contains__(self, step: object) -> bool:
+        """A `Step`, or a whole checkpoint id."""
+        if isinstance(step, Step):
+            return (step.thread_id, step.ns) == (self.thread_id, self.ns) and step.checkpoint_id in self
+        return super().__contains__(step)
+
+    def index(self, step: Step | str) -> int:
+        return self.position(self._step(step).checkpoint_id)
 
     def __repr__(self) -> str:
         return f"<History of {' › '.join(self.breadcrumbs)}, {len(self)} checkpoints>"
@@ -260,7 +275,7 @@ class History(Timeline):
 
         return read_subagent(Timeline(self.store, self.thread_id, ns), self._subgraphs, self.reader)
 
-    def turn_near(self, step: Step, *, later: bool) -> Step | None:
+    def turn_near(self, step: Step, *, later: bool = False) -> Step | None:
         """Where the next turn starts, or the nearest one before the step, on its branch."""
         from explorer.analysis.folding import turn_near
 

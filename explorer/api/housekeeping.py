@@ -4,8 +4,7 @@ import os
 from collections.abc import Collection
 from datetime import timedelta
 
-from explorer.errors import BadInput
-from explorer.history.times import parse_duration
+from explorer.api.durations import as_duration
 from explorer.housekeeping.export import Exported, ExportPlan, make_export_plan
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import Pruned
@@ -44,10 +43,7 @@ def plan_prune(
 
     It only reads. With `vacuum`, it refuses now if a disk lacks the room. Progress counts threads.
     """
-    age = parse_duration(older_than) if isinstance(older_than, str) else older_than
-    if not isinstance(age, timedelta) or age < timedelta():
-        raise BadInput(f'{older_than!r} is not an age. Give text such as "30d", or a timedelta that is not negative.')
-    return make_prune_plan(store, age, vacuum, progress or no_progress, among)
+    return make_prune_plan(store, as_duration(older_than), vacuum, progress or no_progress, among)
 
 
 def plan_export(store: Store, thread_id: str, out: str | os.PathLike[str], keep_secrets: bool = False) -> ExportPlan:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, Self, TypeVar
 
 from explorer import system
-from explorer.errors import Refusal
+from explorer.errors import BadInput, Refusal
 from explorer.runner.actions import Action
 from explorer.runner.activity import StillActive
 from explorer.runner.batch import JOBS, Batch, BatchRehearsal, Skipped
@@ -50,6 +50,12 @@ class ClosingPlan:
     def __init__(self, runner: _Runner) -> None:
         self._runner = runner
         self._close = weakref.finalize(self, runner.close)
+        self._has_run = False
+
+    def _start(self) -> None:
+        if self._has_run:
+            raise BadInput("A plan runs only once. Make a new one to go on from where this one ended.")
+        self._has_run = True
 
     @property
     def settings(self) -> Settings:
@@ -83,14 +89,18 @@ class Plan(ClosingPlan):
         self._session = Session(location_to_run(store, type(action).__name__), action, settings)
         super().__init__(self._session)
 
+    def __repr__(self) -> str:
+        return f"<Plan {type(self.action).__name__} of {self.action.thread_id!r}>"
+
     def rehearse(self, settings: Settings | None = None) -> Rehearsal:
         """Writes nothing. After `GraphNeeded`, `ChoicesNeeded` or `StillActive`, try again with other settings."""
-        self._session.settings = settings or self.settings
+        self._session.settings, self._has_run = settings or self.settings, False
         self.rehearsal = self._session.rehearse()
         return self.rehearsal
 
     def stream(self, stop_before: Sequence[str] = ()) -> Iterator[Event]:
-        """Runs, and yields what happens, the `Outcome` last. Leaving the loop early kills the run."""
+        """Runs, and yields what happens, the `Outcome` last. Leaving the loop stops it at the next checkpoint."""
+        self._start()
         try:
             yield from self._session.run(stop_before)
         finally:
@@ -111,16 +121,21 @@ class BatchPlan(ClosingPlan):
         self._batch = batch
         super().__init__(batch)
 
+    def __repr__(self) -> str:
+        found = getattr(self, "rehearsal", BatchRehearsal())
+        return f"<BatchPlan {len(found.to_run)} to run, {len(found.skipped)} skipped>"
+
     def rehearse(
         self, settings: Settings | None = None, progress: Callable[[int, int], object] = lambda done, total: None
     ) -> BatchRehearsal:
-        self._batch.settings = settings or self.settings
+        self._batch.settings, self._has_run = settings or self.settings, False
         self.rehearsal = self._batch.plan(progress)
         return self.rehearsal
 
     def stream(self) -> Iterator[Outcome | Skipped]:
         """A result for each thread, as it ends."""
-        return self._batch.run(self.rehearsal)
+        self._start()
+        yield from self._batch.run(self.rehearsal)
 
     def run(self) -> list[Outcome | Skipped]:
         with self:

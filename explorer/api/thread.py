@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
+from explorer.errors import BadInput
 from explorer.history.step import Status, Step
 from explorer.history.threads import ThreadSummary, describe_threads
 from explorer.history.timeline import find_thread
@@ -90,6 +91,12 @@ class Thread:
     def error(self) -> str | None:
         """The start of its error."""
         return self.summary.error
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Thread) and (self.database, self.thread_id) == (other.database, other.thread_id)
+
+    def __hash__(self) -> int:
+        return hash(self.thread_id)
 
     def __repr__(self) -> str:
         return f"<Thread {self.thread_id!r}>"
@@ -291,7 +298,11 @@ class Thread:
 
 
 def _address(checkpoint: Step | str, ns: str) -> tuple[str, str]:
-    return (checkpoint, ns) if isinstance(checkpoint, str) else (checkpoint.checkpoint_id, checkpoint.ns)
+    if isinstance(checkpoint, Step):
+        return checkpoint.checkpoint_id, checkpoint.ns
+    if not isinstance(checkpoint, str):
+        raise BadInput(f"{checkpoint!r} is not a checkpoint. Give a Step from the thread's history, or its id.")
+    return checkpoint, ns
 
 
 def _names(names: str | Iterable[str]) -> tuple[str, ...]:

@@ -115,6 +115,18 @@ class Step(msgspec.Struct):
 
         return self.state.metadata if self.is_revealed else masked(self.state.metadata, self.secrets)
 
+    def __eq__(self, other: object) -> bool:
+        """Two readings of a checkpoint are equal, unless its tasks have stored more in between."""
+        return isinstance(other, Step) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self.checkpoint_id)
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        place = None if self.history is None else (self.thread_id, self.ns)
+        return self.checkpoint_id, place, self.tasks, self.unmatched_tasks, self.pending_edits
+
     def __repr__(self) -> str:
         return f"<Step {self.step} {self.checkpoint_id} ran={list(self.ran)} next={self.next}>"
 

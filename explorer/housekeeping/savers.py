@@ -12,6 +12,7 @@ import msgspec
 
 from explorer.errors import NotFound
 from explorer.housekeeping.metadata import without_secrets
+from explorer.storage.awaiting import blocks_its_loop, is_current
 from explorer.storage.saver.rows import with_transcripts
 from explorer.storage.sqlite.new_file import draft_of
 from explorer.storage.store import STATUS_CHANNELS
@@ -42,6 +43,8 @@ def copy_to_sqlite(
     explorer, unless `decrypt`.
     For an async saver: `await asyncio.to_thread(copy_to_sqlite, saver, path)`.
     """
+    if is_current(getattr(saver, "loop", None)):
+        raise blocks_its_loop(saver)
     source = _Source(saver)
     stays_encrypted = hasattr(saver.serde, "cipher") and not decrypt
     serde = saver.serde if stays_encrypted else VerbatimSerializer(PLAIN)

@@ -1,7 +1,7 @@
 """One action for each of many threads: all are rehearsed and shown, and then carried out a few at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -122,6 +122,11 @@ class Batch:
             futures = [pool.submit(self._carry_out, thread, found.action) for thread, found in plan.to_run]
             try:
                 yield from (future.result() for future in as_completed(futures))
+            except GeneratorExit:  # the caller has left its loop
+                if not self._cancelled:
+                    self.cancel()
+                wait(futures)
+                raise
             finally:
                 if not all(future.done() for future in futures):
                     self.close()

@@ -263,13 +263,26 @@ class Session:
                 while isinstance(last := worker.receive(self._mask), RunEvent):
                     yield last
                 self._busy = False
+            except GeneratorExit:
+                self._stop_at_next_checkpoint(worker)
+                raise
             finally:
-                if self._busy:  # the caller stopped listening, and the run must not outlive its lock
+                if self._busy:  # the wait was interrupted, and the run must not outlive its lock
                     worker.kill()
         if isinstance(last, protocol.RefusalReport):
             raise refusal_of(last)
         yield from worker.late_output(self._mask)
         yield self._outcome(thread_id, last)
+
+    def _stop_at_next_checkpoint(self, worker: Worker) -> None:
+        """The caller has left its loop. As with LangGraph's own `stream`, the running nodes finish and are stored."""
+        if self._worker is not worker:  # `close` has killed it
+            return
+        if not self._cancelled:
+            self.cancel()
+        while isinstance(worker.receive(self._mask), RunEvent):
+            pass
+        self._busy = False
 
     def _run_request(self, stop_before: Sequence[str]) -> protocol.Run:
         return protocol.Run(

@@ -28,6 +28,7 @@ class Remedy(Enum):
     MORE_STEPS = "max_steps= raises it."
     ANSWER = "Give one with answer=."
     ANSWER_EACH = "Say which question each answer is for, with answers={{ID: …}}."
+    NAME_QUESTION = "Use one of them as the key in answers={{…}}."
     REPLACE_ANSWER = "answer= replaces it."
     BY_POSITION = "If it words its question anew each time, answer with by_position=True."
     GIVE_INPUT = "Give the whole input with input=."
@@ -42,6 +43,7 @@ class Remedy(Enum):
     NO_AS_NODE = "Leave out as_node."
     RERUN_TASK = "rerun=True runs it again."
     RERUN_SUBGRAPH = "rerun=True restarts it."
+    CHOOSE_HEAD = "Pass the checkpoint that should be the head."
     LEAVE_SUBGRAPH = "Take one from `Thread.history()`."
     TRY_EARLIER = "Name a step whose `next` is not empty."
     GIVE_SECRET = 'Give it again with config={{"{subject}": …}}, or None to run without it.'

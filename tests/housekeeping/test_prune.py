@@ -278,5 +278,5 @@ def test_the_plan_says_which_threads_stay(cli, sqlite_database):
 
 @pytest.mark.parametrize("age", [30, timedelta(days=-1)])
 def test_the_library_refuses_what_is_not_an_age(store, age):
-    with pytest.raises(BadInput, match="not an age"):
+    with pytest.raises(BadInput, match="not a duration"):
         plan_prune(store, age)

@@ -118,7 +118,7 @@ def test_a_plan_that_is_dropped_or_left_open_leaves_no_process(sqlite_database, 
         (lambda db: db.thread("t").resume(), errors.ThreadBusy, "pass idle=0"),
         (lambda db: db.thread("t").resume(graph=object()), errors.BadInput, "Name the graph as text"),
         (lambda db: db.thread("t").resume(answer={1}), errors.BadInput, "plain JSON"),
-        (lambda db: db.thread("t").resume(**named(zoo.router)), errors.SetupProblem, 'graph="module:attr"'),
+        (lambda db: db.thread("t").resume(**named(zoo.router)), errors.SetupProblem, "that one as graph="),
         (lambda db: db.thread("t").fork(set={"nope": 1}, **named(graphs.line)), errors.Rejected, "no key 'nope'"),
     ],
 )
