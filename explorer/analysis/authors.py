@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from explorer.history import delta
-from explorer.history.channels import NULL_TASK, START
 from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
 from explorer.history.tasks import EDIT
@@ -12,6 +11,7 @@ from explorer.values.files import FILES, holds_files
 from explorer.values.messages import role_of
 from explorer.values.model import ABSENT, Value, item_id, same
 from explorer.values.paths import Path, child
+from explorer.worker.conventions import NULL_TASK, START
 
 
 class Sighting(NamedTuple):

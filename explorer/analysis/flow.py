@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from explorer.history.channels import SENDS, triggered_node
+from explorer.history.channels import triggered_node
 from explorer.history.step import Step
 from explorer.history.tasks import EDIT
 from explorer.history.timeline import Timeline
+from explorer.worker.conventions import SENDS
 
 
 @dataclass

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from explorer.history.channels import START
 from explorer.history.step import Step
 from explorer.history.timeline import Timeline
+from explorer.worker.conventions import START
 
 CONVERSATION_KEY = re.compile("messages|conversation|chat|history", re.IGNORECASE)
 _COUNTERS = frozenset(f"{span}_{what}_call_count" for span in ("thread", "run") for what in ("model", "tool"))

@@ -20,7 +20,7 @@ from explorer.values.finding import Match, Needle
 from explorer.values.model import Object, Value, item_id
 from explorer.values.paths import Path
 from explorer.values.preview import counted
-from explorer.worker.conventions import UNFOLDED
+from explorer.worker.conventions import ERROR, INTERRUPT, NULL_TASK, RETURN, START, UNFOLDED
 
 _PROGRESS_EVERY = 32
 
@@ -113,7 +113,7 @@ class _ThreadSearch:
         state_channels = checkpoint.state_channels()
         parent = (row.ns, row.parent_id)
         if checkpoint.source == "loop" and parent in self._unapplied:
-            if channels.START in checkpoint.seen:
+            if START in checkpoint.seen:
                 del self._unapplied[parent]
             else:  # the functional API keeps its input, and what its calls return, out of the state
                 self._unapplied[parent] = True
@@ -185,19 +185,19 @@ class _ThreadSearch:
 
     def _in_errors_and_questions(self, checkpoint: Checkpoint) -> Iterator[Hit]:
         for write in checkpoint.row.writes:
-            if write.channel == channels.ERROR:  # a task has only the label of an error that cannot be read
+            if write.channel == ERROR:  # a task has only the label of an error that cannot be read
                 self._needle.note(decode(write.type, write.data))
         step = read_step(checkpoint)
         if not self._mentions(step):
             return
         step.mask(self._secrets.known(checkpoint.row.metadata))
         for task in step.all_tasks:
-            matches = self._in_value(task.error, (channels.ERROR,), task.id)
+            matches = self._in_value(task.error, (ERROR,), task.id)
             if task.error and not any(self._needle.matches(task.error, ())):  # as it is shown, without its escapes
-                matches = self._in_value(readable_error(task.error), (channels.ERROR,), task.id)
+                matches = self._in_value(readable_error(task.error), (ERROR,), task.id)
             for interrupt in task.interrupts:
                 # A question from a subgraph is stored again at each level above it, under the same id.
-                matches += self._in_value(interrupt.value, (channels.INTERRUPT,), interrupt.id or task.id)
+                matches += self._in_value(interrupt.value, (INTERRUPT,), interrupt.id or task.id)
             yield from (self._hit(checkpoint, match, task.id) for match in matches)
 
     def _mentions(self, step: Step) -> bool:
@@ -208,14 +208,12 @@ class _ThreadSearch:
         return any(self._needle.matches(said, ()))
 
     def _in_unapplied(self, checkpoint: Checkpoint, went_on: bool) -> Iterator[Hit]:
-        if blob := checkpoint.blob(channels.START):
-            yield from (self._hit(checkpoint, match) for match in self._in_value(decode(*blob), (channels.START,)))
+        if blob := checkpoint.blob(START):
+            yield from (self._hit(checkpoint, match) for match in self._in_value(decode(*blob), (START,)))
         for write in checkpoint.row.writes:
-            is_left = write.channel == channels.RETURN if went_on else channels.is_state(write.channel)
+            is_left = write.channel == RETURN if went_on else channels.is_state(write.channel)
             # An edit's rows are in the checkpoint that it made, but those of a `Command` still wait.
-            is_output = is_left and (
-                write.task_id == channels.NULL_TASK or not is_bookkeeping_id(checkpoint, write.task_id)
-            )
+            is_output = is_left and (write.task_id == NULL_TASK or not is_bookkeeping_id(checkpoint, write.task_id))
             if is_output and self._needle.may_be_in(write.type, write.data):
                 matches = self._in_value(decode(write.type, write.data), (write.channel,), write.task_id)
                 yield from (self._hit(checkpoint, match, write.task_id) for match in matches)

@@ -23,7 +23,7 @@ from explorer.values.masking import without
 from explorer.values.messages import ToolCall, is_conversation, role_of, text_of, tool_calls_of
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import lookup
-from explorer.worker.conventions import node_names
+from explorer.worker.conventions import SENDS, node_names
 
 SubagentStatus = Status | Literal["handed off", "ended early"]
 """`ended early`: it left work undone and stored no error, yet its caller went on. Nothing waits to be resumed."""
@@ -181,7 +181,7 @@ def _went_on_without(inner: Timeline, outer: Timeline) -> bool:
 
 def _targets(output: list[Write]) -> Iterator[str]:
     for write in output:
-        node = lookup(write.value, ["node"]) if write.channel == channels.SENDS else None
+        node = lookup(write.value, ["node"]) if write.channel == SENDS else None
         if isinstance(target := node or channels.triggered_node(write.channel), str):
             yield target
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from explorer.history.channels import NULL_TASK
 from explorer.history.state import State
 from explorer.history.step import Step
 from explorer.history.tasks import Task
@@ -13,6 +12,7 @@ from explorer.history.threads import ThreadSummary, by_cause
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import format_path
 from explorer.values.plain import to_json
+from explorer.worker.conventions import NULL_TASK
 
 if TYPE_CHECKING:
     from explorer.analysis.blame import Change

@@ -9,13 +9,13 @@ from explorer.display.markdown import markdown_lines
 from explorer.display.outline import TEXT_PAGE, Node, note, paged, wrapped
 from explorer.display.text import safe_text
 from explorer.display.values import contents, guess_notes, value_node
-from explorer.history.channels import START
 from explorer.history.state import State
 from explorer.values import messages
 from explorer.values.message_size import size_of
 from explorer.values.model import Value, is_unreadable
 from explorer.values.paths import Path, format_path, lookup
 from explorer.values.preview import byte_size, counted, preview
+from explorer.worker.conventions import START
 
 _COLOURS = {"human": "cyan", "ai": "green", "system": "magenta", "tool": "yellow"}
 _LISTED, _OPEN = 200, 12

@@ -18,6 +18,7 @@ from explorer.history.step import Step
 from explorer.history.tasks import Task
 from explorer.values.error_text import readable_error
 from explorer.values.model import ABSENT
+from explorer.worker.conventions import CONTROL, ERROR, NULL_TASK, RESUME, RETURN, SENDS
 
 if TYPE_CHECKING:
     from explorer.analysis.subagents import Subagent
@@ -105,7 +106,7 @@ def metadata_nodes(step: Step) -> list[Node]:
 
 
 def task_title(task: Task, state: State) -> Text:
-    name = task.name or ("(call)" if channels.RETURN in task.writes else "(unnamed task)")
+    name = task.name or ("(call)" if RETURN in task.writes else "(unnamed task)")
     title = Text.assemble(status_mark(task.status), " ", safe_text(name, "bold"))
     hint = input_hint(state.input_of(task))
     return title + safe_text(f" {hint}") if hint else title
@@ -120,7 +121,7 @@ def _outcome(task: Task) -> Text:
         return Text("has not reported", "cyan")
     wrote = ", ".join(dict.fromkeys(filter(channels.is_state, task.writes)))
     targets = ", ".join(dict.fromkeys(filter(None, map(channels.triggered_node, task.writes))))
-    sends = task.writes.count(channels.SENDS)
+    sends = task.writes.count(SENDS)
     parts = (wrote and f"wrote {wrote}", targets and f"→ {targets}", f"→ Send ×{sends}" if sends else "")
     return safe_text("  ".join(filter(None, parts)) or "finished", "dim")
 
@@ -147,7 +148,7 @@ def _details(task: Task, state: State, step: Step, width: int) -> list[Node]:
         question = value_node(("question", position), asked.value, name=name, is_open=is_waiting)
         nodes.append(replace(question, is_trouble=is_waiting))
     for write in state.writes.get(str(task.id), ()):
-        if write.channel == channels.RESUME:
+        if write.channel == RESUME:
             nodes.append(value_node("answers", step.masked(write.value)))
     nodes += _write_nodes([write for write in state.output_of(task.id) if channels.is_state(write.channel)])
     if (sent := state.input_of(task)) is not ABSENT:
@@ -158,8 +159,8 @@ def _details(task: Task, state: State, step: Step, width: int) -> list[Node]:
 def _write_nodes(writes: list[Write], step: Step | None = None) -> list[Node]:
     def write_node(position: int) -> Node:
         write = writes[position]
-        value = step.masked(write.value) if step and write.channel in channels.CONTROL else write.value
-        if write.channel == channels.ERROR and isinstance(value, str):
+        value = step.masked(write.value) if step and write.channel in CONTROL else write.value
+        if write.channel == ERROR and isinstance(value, str):
             value = readable_error(value)
         return value_node(("write", position), value, name=write.channel)
 
@@ -167,6 +168,6 @@ def _write_nodes(writes: list[Write], step: Step | None = None) -> list[Node]:
 
 
 def _pending_edits(state: State) -> list[Node]:
-    edits = state.output_of(channels.NULL_TASK)
+    edits = state.output_of(NULL_TASK)
     label = Text.assemble(("✎ pending edit", "bold magenta"), ("  given with a Command", "dim"))
     return [Node("edits", label, lambda _: _write_nodes(edits), is_open=True)] if edits else []

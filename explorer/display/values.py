@@ -8,12 +8,12 @@ from rich.text import Text
 from explorer.display.outline import Node, note, paged, wrapped
 from explorer.display.text import safe_text
 from explorer.history import delta
-from explorer.history.channels import START
 from explorer.history.state import State
 from explorer.values.messages import is_conversation, role_of
 from explorer.values.model import ABSENT, Object, Opaque, Value, class_name
 from explorer.values.paths import Path, format_path
 from explorer.values.preview import counted, preview
+from explorer.worker.conventions import START
 
 _FITS_A_LINE = 48
 _OPEN_UP_TO = 8

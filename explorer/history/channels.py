@@ -1,35 +1,6 @@
 """Tells the channels that hold state from LangGraph's own."""
 
-from explorer.worker.conventions import (
-    CONTROL,
-    END,
-    ERROR,
-    ERROR_HANDLED,
-    INTERRUPT,
-    NO_WRITES,
-    NULL_TASK,
-    RESUME,
-    RETURN,
-    SENDS,
-    START,
-    TRIGGER_PREFIXES,
-)
-
-__all__ = [
-    "CONTROL",
-    "END",
-    "ERROR",
-    "ERROR_HANDLED",
-    "INTERRUPT",
-    "NULL_TASK",
-    "RESUME",
-    "RETURN",
-    "SENDS",
-    "START",
-    "TRIGGER_PREFIXES",
-    "is_state",
-    "triggered_node",
-]
+from explorer.worker.conventions import CONTROL, END, NO_WRITES, SENDS, START, TRIGGER_PREFIXES
 
 _NOT_STATE = frozenset((START, SENDS, NO_WRITES, *CONTROL))
 

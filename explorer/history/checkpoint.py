@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 
-from explorer.history.channels import SENDS, is_state
+from explorer.history.channels import is_state
 from explorer.storage.store import MAX_ROW_BYTES, Blob, CheckpointRow
 from explorer.values.decode import sealed
 from explorer.values.model import Opaque
 from explorer.values.wire import UNREADABLE, Shape
+from explorer.worker.conventions import SENDS
 
 Versions = dict[str, Any]
 _Version = str | int | float | None

@@ -9,7 +9,7 @@ from explorer.history.task_ids import handler_task_id, is_bookkeeping_id, sent_t
 from explorer.history.tasks import EDIT, Task
 from explorer.storage.store import WriteRow
 from explorer.values.decode import decode
-from explorer.worker.conventions import EDGE_TO, JOIN, handler_names
+from explorer.worker.conventions import CONTROL, EDGE_TO, ERROR_HANDLED, INTERRUPT, JOIN, START, handler_names
 
 Rows = dict[str, list[WriteRow]]
 """By task id."""
@@ -19,15 +19,15 @@ _TRIGGERED_PATH = "~__pregel_pull, "
 
 def entry_in_rows(checkpoint: Checkpoint, rows: Rows) -> str | None:
     """The node that reads the input, at a checkpoint before any node has run."""
-    if channels.START not in checkpoint.filled:
+    if START not in checkpoint.filled:
         return None
     for task_id, writes in rows.items():
-        if triggered_task_id(checkpoint, channels.START, [channels.START]) == task_id:
-            return channels.START
+        if triggered_task_id(checkpoint, START, [START]) == task_id:
+            return START
         # The path of a functional-API call holds its caller's, and two more parts for each call.
         callers, found, rest = writes[0].task_path.partition(_TRIGGERED_PATH)
         node = rest.rsplit(", ", 2 * callers.count("~"))[0]
-        if found and (callers or triggered_task_id(checkpoint, node, [channels.START]) == task_id):
+        if found and (callers or triggered_task_id(checkpoint, node, [START]) == task_id):
             return node
     return None
 
@@ -40,7 +40,7 @@ def match_tasks(
     for node, woken_by in schedule.triggered.items():
         ids = _possible_ids(checkpoint, facts, node, woken_by)
         likeliest = next(ids)
-        unconfirmed = likeliest if checkpoint.format > 2 or node == channels.START else None
+        unconfirmed = likeliest if checkpoint.format > 2 or node == START else None
         tasks.append(Task(likeliest if likeliest in rows else next(filter(rows.__contains__, ids), unconfirmed), node))
     due = {task.id for task in tasks}
     strays = [Task(task_id, None) for task_id in rows if task_id not in due]
@@ -62,12 +62,12 @@ def _possible_ids(
 ) -> Iterator[str | None]:
     """The likeliest first. Releases differ in which of a node's triggers they hash."""
     known = {*woken_by, *facts.triggers.get(node, ())}
-    if channels.START not in woken_by:
+    if START not in woken_by:
         known.add(EDGE_TO + node)
     if checkpoint.is_javascript:
         yield triggered_task_id(checkpoint, node, woken_by)
     if checkpoint.format < 3:  # a later release that goes on from here first renames the triggers
-        kept = (name for name in known if name.startswith((JOIN, EDGE_TO)) or name == channels.START)
+        kept = (name for name in known if name.startswith((JOIN, EDGE_TO)) or name == START)
         yield triggered_task_id(checkpoint, node, list(kept))
     for triggers in (known, woken_by, *([name] for name in woken_by)):
         yield triggered_task_id(checkpoint, node, triggers)
@@ -81,7 +81,7 @@ def _other_tasks(
     """By id, the names of tasks that may run without being due: error handlers, and the targets of a `Command`."""
     names = {}
     for task in tasks:
-        if any(row.channel == channels.ERROR_HANDLED for row in rows.get(str(task.id), ())):
+        if any(row.channel == ERROR_HANDLED for row in rows.get(str(task.id), ())):
             for handler in handler_names(str(task.name)):
                 names[handler_task_id(checkpoint, handler, str(task.name), str(task.id))] = handler
     for channel in edits:
@@ -98,9 +98,9 @@ def _name_in_rows(checkpoint: Checkpoint, schedule: Schedule, rows: list[WriteRo
         return path.removeprefix(_TRIGGERED_PATH)
     for row in rows:
         is_node = row.channel in schedule.triggered or checkpoint.is_node_channel(row.channel)
-        if checkpoint.format < 3 and is_node and row.channel not in channels.CONTROL:
+        if checkpoint.format < 3 and is_node and row.channel not in CONTROL:
             return row.channel
-        if row.channel == channels.INTERRUPT and (asker := _asker(row)):
+        if row.channel == INTERRUPT and (asker := _asker(row)):
             return asker
     return None
 

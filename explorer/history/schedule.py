@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
-from explorer.history.channels import START, TRIGGER_PREFIXES, is_state, triggered_node
+from explorer.history.channels import is_state, triggered_node
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.sends import sent_nodes
 from explorer.values.decode import decode
 from explorer.values.model import Opaque, Value
-from explorer.worker.conventions import EDGE_TO, INPUT, INTERRUPT, JOIN
+from explorer.worker.conventions import EDGE_TO, INPUT, INTERRUPT, JOIN, START, TRIGGER_PREFIXES
 
 Fired = Mapping[str, tuple[str, ...]]
 """Nodes that ran, each with the channels that woke it."""

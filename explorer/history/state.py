@@ -3,11 +3,11 @@
 import functools
 from dataclasses import dataclass, field
 
-from explorer.history import channels
 from explorer.history.tasks import Task
 from explorer.storage.store import WriteRow
 from explorer.values.decode import decode
 from explorer.values.model import ABSENT, Opaque, Value
+from explorer.worker.conventions import CONTROL, START
 
 
 class Write:
@@ -37,10 +37,10 @@ class State:
     @property
     def tree(self) -> dict[str, Value]:
         """Everything that a path can reach."""
-        return self.values if self.input is ABSENT else {channels.START: self.input, **self.values}
+        return self.values if self.input is ABSENT else {START: self.input, **self.values}
 
     def output_of(self, task_id: str | None) -> list[Write]:
-        return [write for write in self.writes.get(str(task_id), ()) if write.channel not in channels.CONTROL]
+        return [write for write in self.writes.get(str(task_id), ()) if write.channel not in CONTROL]
 
     def input_of(self, task: Task) -> Value:
         """A Send's own input."""

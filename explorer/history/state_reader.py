@@ -14,6 +14,7 @@ from explorer.history.timeline import Timeline
 from explorer.storage.store import WriteRow
 from explorer.values.decode import ChannelDecoder, decode
 from explorer.values.model import ABSENT, Hidden, Opaque, Value
+from explorer.worker.conventions import START
 
 _REMEMBERED = 3
 
@@ -73,7 +74,7 @@ class StateReader:
             state.writes.setdefault(write.task_id, []).append(Write(write))
         if blob := checkpoint.sends_blob():
             state.sent = sent_inputs(blob)
-        if blob := checkpoint.blob(channels.START):
+        if blob := checkpoint.blob(START):
             state.input = decode(*blob)
         for channel in dict.fromkeys((*checkpoint.state_channels(), *filter(channels.is_state, checkpoint.versions))):
             if (

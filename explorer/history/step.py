@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import msgspec
 from msgspec.structs import replace
 
-from explorer.history import channels
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.matching import Rows, entry_in_rows, match_tasks
 from explorer.history.schedule import Fired, GraphFacts, WaitingJoin, entry_node, read_schedule
 from explorer.history.tasks import Task
 from explorer.values.masking import without
 from explorer.values.model import ABSENT, Opaque, Value
+from explorer.worker.conventions import CONTROL, ERROR_HANDLED, NULL_TASK, START
 
 if TYPE_CHECKING:
     from explorer.history.state import State
@@ -186,7 +186,7 @@ def read_step(
     rows: Rows = {}
     for write in row.writes:
         rows.setdefault(write.task_id, []).append(write)
-    edits = tuple(w.channel for w in rows.pop(channels.NULL_TASK, ()) if w.channel not in channels.CONTROL)
+    edits = tuple(w.channel for w in rows.pop(NULL_TASK, ()) if w.channel not in CONTROL)
     entry = entry_node(checkpoint) or (facts and facts.entry) or entry_in_rows(checkpoint, rows)
     schedule = read_schedule(checkpoint, entry, fired, edits)
     tasks: list[Task] = []
@@ -211,12 +211,12 @@ def read_step(
         schedule.joins,
         checkpoint.problem,
         checkpoint.is_javascript,
-        checkpoint.blob(channels.START) is not None,
+        checkpoint.blob(START) is not None,
     )
 
 
 def _mark_done(tasks: list[Task], rows: Rows) -> None:
     """The run went on from here, so these finished, though a cached task or `durability="exit"` stores no output."""
     for task in tasks:
-        if not task.writes and all(row.channel != channels.ERROR_HANDLED for row in rows.get(str(task.id), ())):
+        if not task.writes and all(row.channel != ERROR_HANDLED for row in rows.get(str(task.id), ())):
             task.status = "done"

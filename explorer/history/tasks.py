@@ -8,12 +8,12 @@ import msgspec
 from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
-from explorer.history import channels
 from explorer.storage.store import WriteRow
 from explorer.values.decode import decode
 from explorer.values.masking import without
 from explorer.values.model import Opaque, Value
 from explorer.values.preview import preview
+from explorer.worker.conventions import CONTROL, ERROR, INTERRUPT, RETURN
 
 TaskStatus = Literal["done", "failed", "interrupted", "pending"]
 
@@ -48,7 +48,7 @@ class Task(msgspec.Struct):
     @property
     def may_be_any_node(self) -> bool:
         """It has no name, and is not a functional-API call."""
-        return self.name is None and channels.RETURN not in self.writes
+        return self.name is None and RETURN not in self.writes
 
     def mask(self, secrets: Sequence[str]) -> None:
         error = without(secrets, self.error)
@@ -61,13 +61,13 @@ class Task(msgspec.Struct):
         """Reads the task's rows, in the order in which they were written."""
         output: list[WriteRow] = []
         for row in rows:
-            if row.channel == channels.ERROR:
+            if row.channel == ERROR:
                 # An error after the output is the router's. Output after an error is a later success.
                 self.error, self.status = _error_text(decode(row.type, row.data)), "failed"
-            elif row.channel == channels.INTERRUPT:
+            elif row.channel == INTERRUPT:
                 self.interrupts += _interrupts(decode(row.type, row.data))
                 self.status = self.status if output else "interrupted"
-            elif row.channel not in channels.CONTROL:
+            elif row.channel not in CONTROL:
                 output.append(row)
                 self.status = "done"
         self.writes = tuple(sys.intern(row.channel) for row in output)

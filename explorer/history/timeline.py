@@ -10,13 +10,14 @@ from itertools import takewhile
 from typing import NamedTuple, Self
 
 from explorer.errors import BadInput, NotFound, Remedy
-from explorer.history.channels import START, is_state
+from explorer.history.channels import is_state
 from explorer.history.checkpoint import Checkpoint, Versions
 from explorer.history.schedule import Fired, GraphFacts, fired_between
 from explorer.history.secrets import ThreadSecrets
 from explorer.history.step import Step, read_step
 from explorer.history.times import parse_time, time_of_id
 from explorer.storage.store import STATUS_CHANNELS, Store, ThreadKey
+from explorer.worker.conventions import START
 
 _FIRST_PAGE, _PAGE = 48, 256
 _SHORT_IDS = (13, 18, 23)  # where the groups of a UUID end

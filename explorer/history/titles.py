@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from explorer.errors import NotFound
-from explorer.history import channels
 from explorer.history.checkpoint import Checkpoint
 from explorer.storage.store import Store
 from explorer.values.decode import decode, split_list
 from explorer.values.model import Value
 from explorer.values.titles import MESSAGES, as_title, first_text, first_user_message
+from explorer.worker.conventions import START
 
 # Stores keep a state's keys in no common order. Where the input is gone, these most likely came from it.
 _INPUT_KEYS = ("question", "query", "input", "prompt", "task", "issue", "request", "topic", "goal", "title")
@@ -23,7 +23,7 @@ def read_titles(store: Store, heads: Mapping[str, str | None]) -> dict[str, str 
     oldest = store.oldest_ids(list(heads))
     for row in store.rows_with_values([(thread_id, "", first) for thread_id, first in oldest.items()]):
         checkpoint = Checkpoint(row)
-        state, given = _state(checkpoint), _value(checkpoint, channels.START)
+        state, given = _state(checkpoint), _value(checkpoint, START)
         # The state has messages here only if older checkpoints are gone, and those came before this input.
         said[row.thread_id] = first_user_message(state) or first_user_message(given)
         if not said[row.thread_id]:

@@ -6,13 +6,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, cast
 
 from explorer.errors import BadInput, Remedy
-from explorer.history.channels import START
 from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
 from explorer.history.timeline import Timeline
 from explorer.values.paths import parse_path
 from explorer.values.plain import to_json
 from explorer.worker import protocol
+from explorer.worker.conventions import START
 
 _RANGE = re.compile(r"(.+)\[ *(-?[0-9]{1,20})? *: *(-?[0-9]{1,20})? *\]")
 

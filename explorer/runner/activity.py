@@ -4,10 +4,11 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from explorer.errors import Remedy, ThreadBusy
-from explorer.history import channels, times
+from explorer.history import times
 from explorer.history.timeline import Timeline, find_thread
 from explorer.runner.stored_config import metadata_of
 from explorer.runner.writers import has_other_writer
+from explorer.worker.conventions import ERROR_HANDLED, NULL_TASK, RESUME
 
 _OUR_MARKS = {"explorer_action", "explorer_run"}
 
@@ -73,7 +74,7 @@ def _has_work_under_way(timeline: Timeline) -> bool:
     head = timeline.head
     if head.status == "failed":
         rows = next(timeline.store.checkpoints(timeline.thread_id, timeline.ns, [head.checkpoint_id])).writes
-        return not head.unmatched_tasks and any(row.channel == channels.ERROR_HANDLED for row in rows)
+        return not head.unmatched_tasks and any(row.channel == ERROR_HANDLED for row in rows)
     return head.status in ("pending", "unknown") or any(task.status == "pending" for task in head.tasks)
 
 
@@ -87,6 +88,6 @@ def _has_answer_under_way(root: Timeline) -> bool:
     if not stuck:
         return False
     rows = next(root.store.checkpoints(root.thread_id, "", [root.head.checkpoint_id])).writes
-    answers = (at for at, row in enumerate(rows) if (row.task_id, row.channel) == (channels.NULL_TASK, channels.RESUME))
+    answers = (at for at, row in enumerate(rows) if (row.task_id, row.channel) == (NULL_TASK, RESUME))
     answered = next(answers, None)
     return answered is not None and not {row.task_id for row in rows[answered:]}.issuperset(stuck)

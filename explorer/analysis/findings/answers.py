@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from explorer.analysis.findings.finding import Finding
 from explorer.analysis.findings.scope import Scope
-from explorer.history import channels
 from explorer.history.state import State
 from explorer.history.tasks import Task
 from explorer.values.error_text import error_line
 from explorer.values.model import ABSENT, Value
+from explorer.worker.conventions import RESUME
 
 _ABOUT_DATA = re.compile(
     r"(Value|Type|Key|Index|Attribute|Assertion|Validation|JSONDecode|ZeroDivision)Error|InvalidOperation"
@@ -36,5 +36,5 @@ def bad_answers(scope: Scope) -> Iterator[Finding]:
 
 
 def last_answer(state: State, task: Task) -> Value:
-    stored = [write.value for write in state.writes.get(str(task.id), ()) if write.channel == channels.RESUME]
+    stored = [write.value for write in state.writes.get(str(task.id), ()) if write.channel == RESUME]
     return stored[-1][-1] if stored and isinstance(stored[-1], list) and stored[-1] else ABSENT

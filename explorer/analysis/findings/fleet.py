@@ -8,7 +8,6 @@ import msgspec
 from explorer.analysis.findings.finding import Finding
 from explorer.analysis.findings.limits import FAILING_REPEATS, LONG_CONTEXT, REJECTED_CONTEXT
 from explorer.errors import NotFound
-from explorer.history import channels
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.schedule import has_ended
 from explorer.history.step import read_step
@@ -16,6 +15,7 @@ from explorer.storage.store import Blob, Store, ThreadKey
 from explorer.values.decode import decode
 from explorer.values.messages import blocks_of, is_conversation
 from explorer.values.wire import UNREADABLE, first_byte, msgpack_container
+from explorer.worker.conventions import RESUME
 
 
 class _Call(msgspec.Struct, gc=False):
@@ -80,7 +80,7 @@ def is_plainly_healthy(head: Checkpoint, checkpoints: int) -> bool:
     ended = has_ended(head)
     if not ended and (
         read_step(head).status not in ("failed", "interrupted")
-        or any(write.channel == channels.RESUME for write in head.row.writes)
+        or any(write.channel == RESUME for write in head.row.writes)
     ):
         return False
     longest = (LONG_CONTEXT if ended else REJECTED_CONTEXT) // 2

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from explorer.analysis.findings.scope import Scope
 from explorer.analysis.findings.transcript import Transcript
-from explorer.history.channels import ERROR, START
 from explorer.values.messages import ToolCall, blocks_of
 from explorer.values.model import Value
 from explorer.values.paths import lookup
+from explorer.worker.conventions import ERROR, START
 
 
 @dataclass

@@ -14,7 +14,7 @@ from explorer.history.schedule import GraphFacts, has_ended
 from explorer.storage.store import CheckpointRow, Store
 from explorer.values.decode import decode
 from explorer.values.paths import lookup
-from explorer.worker.conventions import node_names
+from explorer.worker.conventions import RETURN, START, node_names
 
 _NEVER = "~"  # sorts after every checkpoint id
 _WRITES_AT_ONCE = 32
@@ -59,7 +59,7 @@ class ThreadCount:
             self._agents[ns] = agent if isinstance(agent, str) else ""
         ran = self.runs.add(checkpoint, self._before(row))
         self._latest[ns] = latest = Before.of(checkpoint)
-        is_input = checkpoint.source == "input" or ran == [channels.START]
+        is_input = checkpoint.source == "input" or ran == [START]
         is_review = len(ran) == 1 and ran[0].startswith(_REVIEWER)
         place = Place(row.checkpoint_id, row.parent_id or row.checkpoint_id, ns, is_input, is_review)
         self._places[ns, row.checkpoint_id] = None
@@ -71,8 +71,8 @@ class ThreadCount:
             self._ended.add(row.checkpoint_id)
         if checkpoint.delta_channels:
             self._only_in_writes[ns].update(checkpoint.delta_channels)
-        if channels.START not in checkpoint.seen and checkpoint.source == "loop":  # the functional API
-            self._only_in_writes[ns].add(channels.RETURN)
+        if START not in checkpoint.seen and checkpoint.source == "loop":  # the functional API
+            self._only_in_writes[ns].add(RETURN)
         for channel in checkpoint.state_channels():
             if blob := checkpoint.blob(channel):
                 self._is_partly_unreadable |= blob[0] not in _READABLE

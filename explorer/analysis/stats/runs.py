@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from explorer.analysis.stats.facts import Fact, digest
-from explorer.history import channels
 from explorer.history.checkpoint import Checkpoint, Versions
 from explorer.history.schedule import GraphFacts, fired_between
 from explorer.history.sends import sent_calls, sent_inputs, sent_nodes
 from explorer.history.step import read_step
 from explorer.history.tasks import EDIT, Task
 from explorer.history.times import parse_time
+from explorer.worker.conventions import CONTROL, INTERRUPT, START
 
 _COPIED = ("fork", "update")
-_NOT_NODES = (channels.START, EDIT, None)
+_NOT_NODES = (START, EDIT, None)
 
 
 class Before(NamedTuple):
@@ -33,7 +33,7 @@ class Before(NamedTuple):
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> "Before":
         row, blob = checkpoint.row, checkpoint.sends_blob()
-        has_trouble = bool(row.writes) and any(write.channel in channels.CONTROL for write in row.writes)
+        has_trouble = bool(row.writes) and any(write.channel in CONTROL for write in row.writes)
         sends = (blob and sent_nodes(blob)) or ()
         return cls(
             row.checkpoint_id, checkpoint.step, checkpoint.source, checkpoint.ts, checkpoint.seen, sends, has_trouble
@@ -73,18 +73,18 @@ class Runs:
         is_next = before is not None and (before.step is None or checkpoint.step == before.step + 1)
         fired = fired_between(before.seen if before else {}, checkpoint.seen)
         ran: list[tuple[str, int | None]] = [(node, None) for node in fired]
-        if before and before.sends and (is_next or channels.START not in fired):
+        if before and before.sends and (is_next or START not in fired):
             ran += [(node, index) for index, node in enumerate(before.sends)]
         # An older release replays from the checkpoint itself, so its second child is a second run.
         at = before.checkpoint_id if before and before.checkpoint_id not in self.continued else row.checkpoint_id
         for node, index in ran:
-            if node != channels.START:
+            if node != START:
                 self._runs[at, node, index] = row.ns
         if before:
             self.continued.add(before.checkpoint_id)
         if not (before and is_next):
             self.has_unstored_steps = True
-        elif len(ran) == 1 and ran[0][0] != channels.START and (seconds := _seconds(before, checkpoint)) is not None:
+        elif len(ran) == 1 and ran[0][0] != START and (seconds := _seconds(before, checkpoint)) is not None:
             self._times.append((row.checkpoint_id, row.ns, ran[0][0], seconds))
         return [node for node, _ in ran]
 
@@ -131,7 +131,7 @@ class Runs:
 def _seconds(before: Before, after: Checkpoint) -> float | None:
     # Each resume notes the channels' versions under `__interrupt__`, whether it follows a question, a breakpoint, an
     # error or a kill. A copy has them noted already, so a resume from there would not show.
-    was_resumed = before.seen.get(channels.INTERRUPT) != after.seen.get(channels.INTERRUPT)
+    was_resumed = before.seen.get(INTERRUPT) != after.seen.get(INTERRUPT)
     if was_resumed or before.has_trouble or before.source in _COPIED:
         return None
     began, ended = parse_time(before.ts), parse_time(after.ts)

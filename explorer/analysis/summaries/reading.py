@@ -21,6 +21,7 @@ from explorer.values.messages import ToolCall, is_conversation, role_of, tool_ca
 from explorer.values.model import ABSENT, Opaque, Value, is_unreadable, item_id
 from explorer.values.paths import lookup
 from explorer.values.preview import counted, preview
+from explorer.worker.conventions import END, RESUME, START
 
 _EDITED_CALLS = "hitl_edited_tool_calls"
 _BOOKKEEPING = ("__previous__", _EDITED_CALLS)
@@ -82,10 +83,10 @@ class Summaries:
         yield from self._describe(step, written, handed_off=bool(handed))
 
     def _input(self, step: Step) -> Written:
-        starts = (task for task in step.tasks if task.name == channels.START)
+        starts = (task for task in step.tasks if task.name == START)
         if keys := [key for task in starts for key in task.writes if channels.is_state(key) and key != task.name]:
             return self._from_writes(step, keys)
-        given = self._value(step, channels.START)
+        given = self._value(step, START)
         if isinstance(given, dict) and not role_of(given):
             return {str(key): [value] for key, value in given.items()}
         return {} if given is ABSENT else {"input": [given]}
@@ -121,7 +122,7 @@ class Summaries:
 
     def _answers(self, step: Step, parent: Step) -> Iterator[Phrase]:
         if asked := {task.id for task in parent.all_tasks if task.interrupts}:
-            rows = self._writes.small(parent.checkpoint_id, channels.RESUME)
+            rows = self._writes.small(parent.checkpoint_id, RESUME)
             stored = (decode(row.type, row.data) for row in rows if row.task_id in asked)
             answers = [answer for value in stored if isinstance(value, list) for answer in value]
             if answers := [_answer_text(self._mask(step, answer)) for answer in answers]:
@@ -141,7 +142,7 @@ class Summaries:
                     value = ABSENT
                 [value] = mask({key: value}).values()  # a secret may be known only by its key
                 (empty if value in ("", [], {}, None) else others).append(
-                    key_phrase("returned" if key == channels.END else key, value)
+                    key_phrase("returned" if key == END else key, value)
                 )
         if others or empty:
             yield Phrase("keys", _listed(others + empty))

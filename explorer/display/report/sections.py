@@ -12,7 +12,6 @@ from explorer.display.report.blocks import Block, Code, Heading, Paragraph, Quot
 from explorer.display.report.markdown import as_markdown
 from explorer.display.stats import stats_notes, stats_summary
 from explorer.display.text import counted, duration, name_counts, visible
-from explorer.history.channels import START
 from explorer.history.step import Step
 from explorer.history.threads import ThreadSummary
 from explorer.values.error_text import readable_error
@@ -22,7 +21,7 @@ from explorer.values.model import Value
 from explorer.values.paths import lookup
 from explorer.values.plain import to_text
 from explorer.values.preview import preview
-from explorer.worker.conventions import node_names
+from explorer.worker.conventions import START, node_names
 
 T = TypeVar("T")
 
