@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING
 from explorer.errors import Unsupported
 
 if TYPE_CHECKING:
+    import socket
     import subprocess
 
 ENDING_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -83,21 +84,34 @@ def interpreter_in(environment: Path) -> Path:
     return environment / "Scripts" / "python.exe" if sys.platform == "win32" else environment / "bin" / "python"
 
 
-def start_group(command: Sequence[str | Path], variables: Mapping[str, str]) -> "subprocess.Popen[str]":
-    """Starts a piped process in its own session, which the terminal's Ctrl-C does not reach and `kill_group` ends."""
+def start_group(
+    command: Sequence[str | Path], variables: Mapping[str, str], streams: Sequence[int] | None = None
+) -> "subprocess.Popen[str]":
+    """Starts a process in its own session, which the terminal's Ctrl-C does not reach and `kill_group` ends.
+
+    Its three standard streams are pipes, unless `streams` has their descriptors.
+    """
     require_posix("Running a graph")
     import subprocess  # every command imports this module, and only actions need that one
 
+    stdin, stdout, stderr = streams or [subprocess.PIPE] * 3
     return subprocess.Popen(
         command,
         env=variables,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
         encoding="utf-8",
         errors="replace",
         start_new_session=True,
     )
+
+
+def send_descriptors(channel: "socket.socket", descriptors: Sequence[int]) -> None:
+    """Gives open files to the process at the other end."""
+    import socket
+
+    socket.send_fds(channel, [b"."], descriptors)
 
 
 def kill_group(pid: int) -> None:

@@ -4,7 +4,7 @@ Whatever a method needs is imported when it is called, so that listing threads s
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import partial
 from operator import itemgetter
@@ -54,6 +54,7 @@ class Database:
         self.store = store
         self.readers = Readers(store, may_fork=may_fork)
         self._plans: WeakSet[ClosingPlan] = WeakSet()
+        self._stop_preloading: Callable[[], None] | None = None
 
     @property
     def name(self) -> str:
@@ -260,9 +261,19 @@ class Database:
         among = thread_filter(None, {"ids": ids}).ids
         return housekeeping.plan_prune(self.store, as_duration(older_than), vacuum, progress, among)
 
+    def keep_libraries_loaded(self) -> None:
+        """From now until `close`, every action after the first imports only the application's own modules."""
+        from explorer.runner.preloading import preloading
+
+        if self._stop_preloading is None:
+            self._stop_preloading = preloading.use()
+
     def close(self) -> None:
         for plan in list(self._plans):
             plan.close()
+        if stop := self._stop_preloading:
+            self._stop_preloading = None
+            stop()
         self.store.close()
 
     def __enter__(self) -> Self:

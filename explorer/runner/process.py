@@ -6,15 +6,17 @@ import queue
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, get_args
 
 import psutil
 
 from explorer import system
 from explorer.errors import SetupProblem
+from explorer.runner.preloading import Environment, WarmProcess, preloading
+from explorer.worker import protocol
 from explorer.worker.protocol import MARK, Exited, Message, Printed, Quit, Request, decode, encode
 
-_LAUNCH = Path(__file__).resolve().parents[1] / "worker" / "launch.py"
+_NOTICES = tuple(f'["{kind.__name__}"' for kind in get_args(protocol.Notice))
 _GRACE = 3  # seconds for the exit handlers of a graph that has run, such as the one that sends its traces
 _TIDYING = 0.5  # seconds for a worker that has only rehearsed to close its files, so that no -wal file stays behind
 _LATE_OUTPUT = 0.02  # seconds for what a subprocess printed to catch up with the events
@@ -22,11 +24,14 @@ _LATE_OUTPUT = 0.02  # seconds for what a subprocess printed to catch up with th
 
 class Worker:
     def __init__(self, python: str, variables: Mapping[str, str]) -> None:
+        self._environment = Environment(python, {**variables, **os.environ}, Path.cwd())
         try:
-            self._process = system.start_group([python, "-u", _LAUNCH], {**variables, **os.environ})
+            self._process = preloading.start_worker(self._environment)
         except OSError as error:
             raise SetupProblem(f"{python} cannot be started: {error.strerror}.") from None
-        self.pid = self._process.pid
+        self.pid: int | None = None
+        self._started = threading.Event()
+        self._request: Request | None = None
         self.has_run = False
         self._messages: queue.SimpleQueue[str] = queue.SimpleQueue()
         """Still encoded, so that none can be read without being masked."""
@@ -40,15 +45,31 @@ class Worker:
             assert stream
             with stream:
                 for line in stream:
-                    self._messages.put(parse(line))
+                    if (message := parse(line)).startswith(_NOTICES):
+                        self._take_notice(message)
+                    else:
+                        self._messages.put(message)
 
         thread = threading.Thread(target=read, daemon=True)
         thread.start()
         return thread
 
+    def _take_notice(self, line: str) -> None:
+        with contextlib.suppress(ValueError):  # half a line from a killed worker
+            match notice := decode(line):
+                case protocol.Libraries():
+                    preloading.learn(self._environment, notice)
+                case protocol.FileUsed():
+                    preloading.used(notice)
+                case protocol.StartedAnew() if self._request:
+                    self.send(self._request)
+
     def _watch(self) -> None:
+        self.pid = self._process.started() if isinstance(self._process, WarmProcess) else self._process.pid
+        self._started.set()
         status = self._process.wait()
-        system.kill_group(self.pid)
+        if self.pid:
+            system.kill_group(self.pid)
         with self._sending, contextlib.suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()
@@ -62,6 +83,8 @@ class Worker:
         return not self._ended.is_set()
 
     def send(self, request: Request) -> None:
+        if not isinstance(request, protocol.Cancel):
+            self._request = request
         # If the worker is gone, `receive` says so.
         with self._sending, contextlib.suppress(OSError, ValueError):
             print(encode(request), file=self._process.stdin, flush=True)
@@ -82,9 +105,12 @@ class Worker:
 
     def kill(self, grace: float = 0) -> None:
         """Ends it and all that it started, also what has moved to a session of its own."""
+        if isinstance(self._process, WarmProcess) and not self._started.is_set():
+            self._process.abandon()
+        self._started.wait()
         family = []
         with contextlib.suppress(psutil.NoSuchProcess):
-            if self.is_alive:
+            if self.pid and self.is_alive:
                 family = [worker := psutil.Process(self.pid), *worker.children(recursive=True)]
         if grace:
             self.send(Quit())

@@ -8,7 +8,12 @@ from pathlib import Path
 
 from . import compat
 from .errors import NoSingleGraph, Refused, describe, users_traceback
-from .protocol import CrashReport, GraphReport, Quit, RefusalReport, Run
+from .protocol import CrashReport, GraphReport, Quit, RefusalReport, Run, StartedAnew
+from .reloading import sources
+from .reloading.files import FileUse
+from .reloading.imports import Imports
+from .reloading.preloader import provide_workers
+from .reloading.reporting import Reporter
 from .remedies import Remedy
 from .scripts import files
 from .scripts.user_code import user_code
@@ -16,7 +21,7 @@ from .wire import Wire
 
 
 def main() -> None:
-    wire = Wire()
+    wire, reporter = _start(sys.argv.pop())
     service, start, has_run = None, Path.cwd(), False
     while not isinstance(request := wire.requests.get(), Quit):
         user_code.is_running = isinstance(request, Run)
@@ -28,7 +33,10 @@ def main() -> None:
                 _check_langgraph()
                 compat.check_release()
                 service = importlib.import_module(".service", __package__).Service(wire)
-            wire.send(service.answer(request))
+            reply = service.answer(request)
+            if reporter and not has_run:
+                reporter.graph_loaded()
+            wire.send(reply)
         except NoSingleGraph as choice:
             wire.send(GraphReport(choice.fitting, choice.failures))
         except Refused as refusal:
@@ -38,6 +46,20 @@ def main() -> None:
     files.close_connections()
     if not has_run:
         os._exit(0)  # the application's exit handlers are no part of a rehearsal
+
+
+def _start(how: str) -> tuple[Wire, Reporter | None]:
+    """`how` is a `protocol.Start`."""
+    sources.distrust_bytecode()
+    if how == "plain":
+        return Wire(), None
+    used = FileUse()
+    imports = Imports(used)
+    preloaded = provide_workers(used) if how == "preloader" else None
+    wire = Wire()
+    if how == "anew":
+        wire.send(StartedAnew())
+    return wire, Reporter(wire, used, imports, preloaded)
 
 
 def _check_langgraph() -> None:

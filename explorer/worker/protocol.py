@@ -463,7 +463,47 @@ class Exited(NamedTuple):
 
 
 Reply = RehearsalReport | GraphReport | ChoicesReport | RunReport | TryReport | RefusalReport | CrashReport | Exited
-Message = Request | RunEvent | Reply
+
+
+# Notices, which the runner's `Worker` deals with itself
+
+Start = Literal["plain", "reporting", "preloader", "anew"]
+"""The process's one argument. All but the first send notices."""
+
+
+class LoadStep(NamedTuple):
+    """The import of a module, or a change to an environment variable."""
+
+    name: str
+    is_variable: bool = False
+    value: str | None = None
+
+
+class Libraries(NamedTuple):
+    """What loading the graph imported. It is also all that a preloader is told."""
+
+    root: str
+    steps: list[LoadStep]
+    order: list[LoadStep]
+    """The application's own imports and changes to variables, up to its last change."""
+    named: list[str]
+    """The modules among `steps` that the application imports itself."""
+
+
+class FileUsed(NamedTuple):
+    """The user's code has opened a file that is no library's."""
+
+    path: str
+    stamp: str
+    is_written: bool
+
+
+class StartedAnew(NamedTuple):
+    """The preloaded libraries did not suit the graph. The worker has dropped them, and needs the request again."""
+
+
+Notice = Libraries | FileUsed | StartedAnew
+Message = Request | RunEvent | Reply | Notice
 
 _MESSAGES = {kind.__name__: kind for kind in get_args(Message)}
 

@@ -1,5 +1,6 @@
 """Answers the runner's requests. A `Run` carries out exactly what the last `Rehearse` worked out."""
 
+import functools
 from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING
 
@@ -32,15 +33,24 @@ from .running.answering import intercept_questions, intercept_tool_calls
 from .running.halting import Halt
 from .running.run import carry_out
 from .saving.database import Database, open_database
+from .scripts import files, persistence, stopping
 from .wire import Wire
 
 if TYPE_CHECKING:
     from .trying.staging import StagedTry
 
 
+@functools.cache
+def patch_libraries() -> None:
+    """Call it before other libraries or the user's code are imported, which bind the names that it wraps."""
+    intercept_questions()
+    for guarded in (files, stopping, persistence):
+        guarded.guard()
+
+
 class Service:
     def __init__(self, wire: Wire) -> None:
-        intercept_questions()
+        patch_libraries()
         self._wire = wire
         self._loader = Loader()
         self._database: Database | None = None

@@ -7,10 +7,17 @@ import io
 import os
 import queue
 import signal
+import socket
 import sys
 import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
 
-from .protocol import MARK, Cancel, Message, Printed, Reply, Run, RunEvent, decode, encode
+from .protocol import MARK, Cancel, Libraries, Message, Notice, Printed, Reply, Run, RunEvent, decode, encode
+
+_FIRST_VARIABLES, _FIRST_FOLDER = dict(os.environ), Path.cwd()
 
 
 class Wire:
@@ -26,10 +33,19 @@ class Wire:
         self.cancelled = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, message: RunEvent | Reply) -> None:
+    def send(self, message: RunEvent | Reply | Notice) -> None:
         line = MARK + encode(message)
         with self._sending:
             print(line, file=self._outgoing, flush=True)
+
+    def start_anew(self) -> NoReturn:
+        """Replaces this process with one that has imported nothing. It keeps the pid and the pipes."""
+        with self._sending:
+            os.dup2(self._incoming.fileno(), 0)
+            os.dup2(self._outgoing.fileno(), 1)
+            os.chdir(_FIRST_FOLDER)
+            launch = Path(__file__).with_name("launch.py")
+            os.execve(sys.executable, [sys.executable, "-u", str(launch), "anew"], _FIRST_VARIABLES)
 
     def _listen(self) -> None:
         for line in self._incoming:
@@ -42,6 +58,76 @@ class Wire:
             self.requests.put(request)
         # The explorer is gone, so nobody watches the run any more.
         os.killpg(0, signal.SIGKILL)
+
+
+class PreloaderWire:
+    """Standard input is a socket. It brings the `Libraries`, and then four descriptors for each worker that is wanted.
+
+    Three are the worker's standard streams. On the fourth go its pid and, if it is a fork, its exit status.
+    """
+
+    def __init__(self) -> None:
+        self._socket = socket.socket(fileno=os.dup(0))
+        os.dup2(1, 0)
+        self._descriptors = _open_descriptors()
+
+    def libraries(self) -> Libraries:
+        size = int.from_bytes(self._socket.recv(4, socket.MSG_WAITALL), "big")
+        libraries = decode(self._socket.recv(size, socket.MSG_WAITALL).decode())
+        assert isinstance(libraries, Libraries)
+        return libraries
+
+    def serve(self, is_current: Callable[[], bool]) -> None:
+        """Returns in a worker. The preloader ends when the explorer does, or when what it imported is outdated."""
+        while (descriptors := socket.recv_fds(self._socket, 1, 4)[1]) and is_current():
+            *streams, status = descriptors
+            forks = self._can_fork()
+            if forks:
+                signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no zombies stay
+                if os.fork():
+                    _close(descriptors)
+                    continue
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                os.setsid()
+            self._socket.close()
+            try:
+                os.write(status, b"%d\n" % os.getpid())
+            except OSError:  # the action was cancelled meanwhile
+                os._exit(0)
+            if forks and (worker := os.fork()):
+                _close(streams)
+                _report_exit(worker, status)
+            for number, stream in enumerate(streams):
+                os.dup2(stream, number)
+            _close(descriptors)
+            return
+        os.killpg(0, signal.SIGKILL)
+
+    def _can_fork(self) -> bool:
+        """A fork would lack a library's threads and share its connections. macOS's own libraries forbid forks."""
+        if sys.platform != "linux" or not self._descriptors:
+            return False
+        return len(os.listdir("/proc/self/task")) == 1 and _open_descriptors() == self._descriptors + 4  # noqa: PTH208
+
+
+def _open_descriptors() -> int:
+    """0 if that is unknown."""
+    with suppress(OSError):
+        return len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+    return 0
+
+
+def _close(descriptors: list[int]) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
+
+
+def _report_exit(worker: int, status: int) -> NoReturn:
+    """Only a parent can learn how a process ended, and the preloader may be gone by then."""
+    try:
+        os.write(status, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]))
+    finally:
+        os._exit(0)
 
 
 class _PrintedLines(io.TextIOWrapper):

@@ -21,7 +21,8 @@ from langgraph.pregel import Pregel
 from .. import compat
 from ..errors import Refused, describe, place_of
 from ..protocol import Project
-from ..scripts import files, persistence, stopping
+from ..reloading.sources import mark_application
+from ..scripts import stopping
 from ..scripts.names import ModuleNames
 from ..scripts.user_code import user_code
 from .factories import FactoryInputs, arguments_for
@@ -55,8 +56,6 @@ class Loader:
         self._notes: dict[ModuleType, list[str]] = {}
         self._loop_runs = 0
         compat.wrap(asyncio, "run", self._on_our_loop)
-        for guarded in (files, stopping, persistence):
-            guarded.guard()
 
     def enter(self, project: Project, specs: list[str]) -> None:
         """Moves to where the application runs. `specs` are all that may be loaded."""
@@ -73,6 +72,7 @@ class Loader:
         with self.loading("it cannot be loaded"):
             if excluded and not source.endswith(".py") and (agent := excluded.get(str(folder_of(source)))):
                 raise Refused(f"the installed agent {agent!r} did not write this thread")
+            mark_application(source)
             module = import_source(source)
             user_code.notes = [*self._notes.setdefault(module, user_code.notes)]
             graph, depends_on_thread = self._build(attribute_of(module, attribute, source), inputs)

@@ -1,0 +1,1 @@
+"""Keeps an application's libraries imported between actions, and makes sure that no outdated code runs."""
