@@ -29,7 +29,6 @@ from explorer.tui.widgets.outline import Outline
 View = Literal["result", "prompt", "log"]
 
 _FRAME_SECONDS = 0.05
-_LISTED = 8
 
 
 class Keep(NamedTuple):
@@ -89,6 +88,7 @@ class TryDialog(Dialog[Keep | Again | Location]):
         super().__init__(title)
         self._progress, self._check_keepable = progress, check_keepable
         self._results: list[TaskResult] = []
+        self._shown: TaskResult | None = None
         self._view: View = "log"
         self._has_ended = False
         self._list, self._remarks = Outline(), Static(id="remarks")
@@ -121,6 +121,9 @@ class TryDialog(Dialog[Keep | Again | Location]):
             self._list_results(list(progress.results))
         if not (is_running or self._has_ended):
             self._has_ended = True
+            if progress.total and self._results:  # they came in the order in which they ended
+                self._results = []
+                self._list_results(sorted(progress.results, key=lambda each: each.checkpoint_id, reverse=True))
             self._remarks.update(Text("\n").join(progress.remarks))
             self._remarks.display = bool(progress.remarks)
             self._show_hints()
@@ -140,16 +143,16 @@ class TryDialog(Dialog[Keep | Again | Location]):
     def _list_results(self, results: list[TaskResult]) -> None:
         is_first, self._results = not self._results, results
         rows = words.step_rows(results) if self._check_keepable else words.table_rows(results)
-        self._list.display, self._list.styles.height = True, min(len(rows), _LISTED, max(self.size.height // 6, 1))
-        self._list.can_focus = len(rows) > 1
+        self._list.display, self._list.styles.height = True, min(len(rows), max(self.size.height // 4, 1))
         self._list.show_nodes([Node(n, row) for n, row in enumerate(rows)])
         if is_first:
-            self._list.cursor = next((n for n, each in enumerate(results) if each.verdict != "same"), 0)
+            self._list.move_to(next((n for n, each in enumerate(results) if each.verdict != "same"), 0))
             self._show_selected()
             is_request = any(call.source == "none" for call in results[self._list.cursor].model_calls)
             self._switch("prompt" if is_request else "result")
 
     def _show_selected(self) -> None:
+        self._shown = self._selected
         if result := self._selected:
             self._details.border_title = words.details_title(result)
             self._details.show(lambda width: words.result_nodes(result, width, with_calls=True))
@@ -159,7 +162,7 @@ class TryDialog(Dialog[Keep | Again | Location]):
             self._comparison.set_class(result.error is not None, "-failed")
 
     def on_outline_moved(self) -> None:
-        if self.focused is self._list:
+        if self._selected is not self._shown:
             self._show_selected()
 
     def on_line_list_chosen(self) -> None:
@@ -194,7 +197,6 @@ class TryDialog(Dialog[Keep | Again | Location]):
 
     def action_select(self, by: int) -> None:
         self._list.action_move(by)
-        self._show_selected()
 
     def action_stop(self) -> None:
         if self._progress.is_running:
