@@ -72,6 +72,8 @@ class Service:
 
     def _open(self, target: Target) -> tuple[Database, Snapshot, RunSettings]:
         """Loads the graph that fits the target's checkpoint, and gives it the run's config and context."""
+        if self._tried:
+            self._tried.patches.close()
         self._tried = None
         if self._database:
             self._database.close()

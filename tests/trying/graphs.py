@@ -4,6 +4,7 @@ import asyncio
 import operator
 import os
 import sqlite3
+import threading
 import time
 import uuid
 from contextlib import closing
@@ -88,6 +89,22 @@ def asking():
 
 def nested():
     return StateGraph(Numbers).add_node("inner", numbers()).add_edge(START, "inner").compile()
+
+
+def with_memory():
+    def note(state):
+        return {"notes": [state["n"]]}
+
+    inner = StateGraph(Numbers).add_node(note).add_edge(START, "note").compile(checkpointer=True)
+    graph = StateGraph(Numbers).add_node("outer", lambda state: {"notes": [inner.invoke({"n": state["n"]})["notes"]]})
+    return graph.add_edge(START, "outer").compile()
+
+
+def routed():
+    graph = StateGraph(Numbers).add_node("first", lambda _: {"n": 1}).add_node("last", lambda _: None)
+    return (
+        graph.add_edge(START, "first").add_conditional_edges("first", lambda _: 1 // today("by") and "last").compile()
+    )
 
 
 def functional():
@@ -207,6 +224,15 @@ def _openai():
     return ChatOpenAI(model="gpt-mock", base_url=today("url"), api_key="unused", cache=False, max_retries=0)
 
 
+def _ask_late(model, log):
+    while not Path(log).read_text():
+        time.sleep(0.01)
+    try:
+        model.invoke("late")
+    except BaseException as error:
+        Path(log).write_text(type(error).__name__)
+
+
 def _ask_openai(messages):
     model = _openai()
     match today("way", "invoke"):
@@ -230,6 +256,8 @@ def _ask_openai(messages):
                 except BaseException:
                     continue
             return AIMessage("gave up")
+        case "late":
+            threading.Thread(target=_ask_late, args=(model, today("log"))).start()
         case "completion":
             from langchain_openai import OpenAI
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -82,6 +83,16 @@ def test_a_real_client_reaches_its_provider_only_when_live(app, provider, way):
     assert (result.verdict, call.source, call.tokens, len(provider.requests)) == ("changed", "live", (7, 2), 2)
 
 
+def test_a_thread_that_outlives_its_node_is_stopped_too(app, provider):
+    with record_openai(app, provider, "invoke").plan("model", model="recorded", today={"way": "late"}) as plan:
+        plan.run()
+        app.log.write_text("go")
+        deadline = time.monotonic() + 10
+        while app.log.read_text() != "Stopped" and time.monotonic() < deadline:
+            time.sleep(0.01)
+    assert (app.effects(), len(provider.requests)) == (["Stopped"], 1)
+
+
 def test_a_completion_model_is_stopped_too(app, provider):
     [result] = record_openai(app, provider, "invoke").tried("model", model="recorded", today={"way": "completion"})
     assert (result.verdict, len(provider.requests)) == ("stopped", 1)
@@ -142,13 +153,3 @@ def test_a_deep_agents_turn_is_kept_whole(any_app):
     state = graphs.deep().copy({"checkpointer": app.database.saver}).get_state({"configurable": {"thread_id": "t"}})
     assert [message.type for message in state.values["messages"]] == ["human", "ai", "tool", "tool", "ai", "tool", "ai"]
     assert state.values["messages"][-1].text.startswith("Finished") and "/done.md" in state.values["files"]
-
-
-def test_inside_an_agent_that_a_tool_calls(app):
-    [ns] = app.record("deep").step("tools").tasks[1].subgraphs
-    [result] = app.tried("model", 1, ns=ns, tools="recorded", today={"says": "Sent"})
-    assert (result.output["messages"][0]["content"], app.effects()) == ("Sent: sent to bob", ["model"])
-    assert result.model_calls[0].system.startswith("You mail.")
-    results = app.tried("model", ns=ns, steps=20, model="recorded", tools="recorded")
-    assert ({result.verdict for result in results}, app.effects()) == ({"same"}, [])
-    assert results[-1].ns == ns and "tools" in [result.label for result in results]

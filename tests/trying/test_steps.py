@@ -103,6 +103,17 @@ def test_a_hand_off_is_compared_where_it_is_stored(app):
     assert (result.name, result.verdict, result.next, app.effects()) == ("inner", "same", ("after",), ["leave"])
 
 
+def test_a_subgraph_with_a_memory_of_its_own_is_rewound_and_takes_its_input(app):
+    app.record("with_memory", {"n": 1}, then=[{"n": 2}, {"n": 3}])
+    [result] = app.tried("outer", 1)
+    assert (result.verdict, result.output["notes"]) == ("same", [[1, 2]])
+
+
+def test_a_router_that_had_failed(app):
+    [result] = app.record("routed", {"n": 0}, by=0).tried("first", today={"by": 1})
+    assert (result.verdict, result.next) == ("fixed", ("last",))
+
+
 def test_the_functional_api(app):
     app.record("functional", {"n": 8})
     assert verdicts(app.tried("flow")) == [("flow", "same")]

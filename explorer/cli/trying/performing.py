@@ -33,7 +33,12 @@ def settled(rehearse: Callable[[Settings], T], settings: Settings, prompter: Pro
 
 def perform_try(plan: TryPlan, prompter: Prompter, *, with_prompts: bool) -> None:
     with plan:
-        rehearsal = settled(plan.rehearse, plan.settings, prompter)
+        try:
+            rehearsal = settled(plan.rehearse, plan.settings, prompter)
+        except ChoicesNeeded as needed:
+            if not (prompter.dry_run and needed.rehearsal):
+                raise
+            rehearsal = needed.rehearsal
         prompter.show(
             words.section_lines(words.try_title(rehearsal), words.try_sections(plan.request, rehearsal, OPTIONS))
         )
@@ -68,7 +73,14 @@ def print_outcome(outcome: TryOutcome, *, as_json: bool, with_prompts: bool) -> 
             _print([Text(f"\n{len(numbers)} of {len(attempts)} attempts", "bold underline")])
         for result in attempts[numbers[0] - 1]:
             _print([Text(), words.result_line(result), *_details(result, with_prompts)])
-    return _print([Text(), *words.outcome_lines(outcome), words.tally(outcome.results)])
+    return _print(
+        [
+            Text(),
+            *_about_prompts(outcome.results, with_prompts),
+            *words.outcome_lines(outcome),
+            words.tally(outcome.results),
+        ]
+    )
 
 
 def _details(result: TaskResult, with_prompts: bool) -> Iterator[Text]:
@@ -83,9 +95,11 @@ def _details(result: TaskResult, with_prompts: bool) -> Iterator[Text]:
         if with_prompts or call.source == "none":
             for node in words.call_nodes(call):
                 yield from (Text("  ") + line for line in indented([node], 12 if with_prompts else 0))
-    if result.model_calls:
-        is_whole = with_prompts or all(call.source == "none" and not call.tools for call in result.model_calls)
-        yield Text(f"  {words.TODAYS_PROMPT}{'' if is_whole else ' --prompt prints all of it.'}", "dim italic")
+
+
+def _about_prompts(results: Sequence[TaskResult], with_prompts: bool) -> Iterator[Text]:
+    if any(result.model_calls for result in results):
+        yield Text(words.TODAYS_PROMPT + ("" if with_prompts else " --prompt prints all of it."), "dim italic")
 
 
 def _print(lines: Iterable[Text], *, stderr: bool = False) -> None:
@@ -140,4 +154,4 @@ def _print_table(results: list[TaskResult], with_prompts: bool) -> None:
     out.print()
     for row in words.table_rows(results):
         out.print(row, no_wrap=True, overflow="ellipsis")
-    _print([Text(), words.tally(results)])
+    _print([Text(), *_about_prompts(results, with_prompts), words.tally(results)])

@@ -1,5 +1,6 @@
 """What a try found, with its secrets masked."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -81,7 +82,15 @@ class TaskResult:
     tool_calls: tuple[ToolCall, ...] = ()
 
 
-def read_result(report: TriedReport, secrets: list[str], place: tuple[str, str, str], attempt: int) -> TaskResult:
+def read_result(
+    report: TriedReport,
+    secrets: list[str],
+    place: tuple[str, str, str],
+    attempt: int,
+    failed: Container[str | None] = (),
+) -> TaskResult:
+    """`failed` are the ids of the recorded tasks that failed, which those whose router raised did with an output."""
+
     def shown(blob: Blob | None) -> Value:
         return without(secrets, value_of(blob))
 
@@ -94,12 +103,10 @@ def read_result(report: TriedReport, secrets: list[str], place: tuple[str, str, 
     verdict: Verdict
     if report.status != "finished":
         verdict = report.status
-    elif report.recorded is None:
-        verdict = "fixed" if report.recorded_error else "changed"
+    elif report.task_id in failed or (report.recorded is None and report.recorded_error):
+        verdict = "fixed"
     else:
-        verdict = "changed" if differences else "same"
-    if verdict == "changed" and report.recorded_error and all(each.path[0] == GOTO for each in differences):
-        verdict = "fixed"  # its router had failed
+        verdict = "changed" if differences or report.recorded is None else "same"
     return TaskResult(
         *place,
         task_id=report.task_id,

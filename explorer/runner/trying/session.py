@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from explorer.errors import BadInput, Cancelled, Rejected
+from explorer.history.timeline import Timeline
 from explorer.runner.events import Outcome, RunEvent
 from explorer.runner.process import Worker, Workers
 from explorer.runner.project import Project
@@ -27,6 +28,7 @@ class TrySession(Session):
         self.request = request
         self.outcome: TryOutcome | None = None
         self._place = ("", "", "")
+        self._failed: set[str | None] = set()
         self._is_staged = False
 
     def rehearse(self) -> Rehearsal:
@@ -46,6 +48,8 @@ class TrySession(Session):
         self._place = target.thread_id, target.ns, target.checkpoint_id
         with closing(open_store(self.location)) as store:
             record = read_record(store, *self._place, self.request.steps)
+            start = Timeline(store, target.thread_id, target.ns).find(target.checkpoint_id)
+            self._failed = {task.id for task in start.tasks if task.status == "failed"}
         branch = request(target)
         assert isinstance(branch, protocol.Rehearse)
         options = self.request.options()
@@ -68,7 +72,7 @@ class TrySession(Session):
             if not isinstance(last, protocol.TryReport):
                 outcome = self._cut_short(outcome, last)
                 break
-            results = [read_result(each, self._secrets, self._place, number) for each in last.tasks]
+            results = [read_result(each, self._secrets, self._place, number, self._failed) for each in last.tasks]
             yield from results
             writes = max(outcome.store_writes, last.store_writes)
             outcome = TryOutcome((*outcome.results, *results), False, last.error, last.traceback, writes)

@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
+from langchain_core.messages import message_chunk_to_message
+
 from ..conventions import CONTROL, ERROR, GOTO, SENDS
 from ..errors import Refused, describe, users_traceback
 from ..graphs.context_reads import guarding_context
@@ -46,6 +48,7 @@ def attempt(
     config |= {"metadata": dict(thread.metadata), "callbacks": [_Reporter(wire)]}
     config["configurable"] = {**thread.configurable, "thread_id": thread.thread_id}
     config |= {"recursion_limit": thread.recursion_limit} if thread.recursion_limit else {}
+    staged.patches.close()
     user_code.is_trying = True
     try:
         with guarding_context(_lacks_context) if thread.is_context_unknown else nullcontext():
@@ -57,6 +60,7 @@ def attempt(
                 context=thread.context,
                 loop=thread.loop,
                 around=around,
+                patches=staged.patches,
             )
     finally:
         user_code.is_trying = False
@@ -100,7 +104,7 @@ def _described(run: TaskRun, after: LoadedThread) -> TriedReport:
                 call.node,
                 call.model,
                 call.source,
-                blob([call.messages, call.tools, call.options, call.reply]),
+                blob([call.messages, call.tools, call.options, call.reply and message_chunk_to_message(call.reply)]),
                 call.error,
             )
             for call in run.model_calls

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, BaseLLM
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from pydantic import BaseModel
 
@@ -120,8 +120,7 @@ class Models:
                     with _listed(model):  # only while it works: between chunks, the user's code runs
                         if (chunk := next(chunks, None)) is None:
                             break
-                    yield _added(call, chunk)
-                _complete(call, options)
+                    yield _added(call, chunk, options)
 
         return wrapper
 
@@ -137,8 +136,7 @@ class Models:
                     with _listed(model):
                         if (chunk := await anext(chunks, None)) is None:
                             break
-                    yield _added(call, chunk)
-                _complete(call, options)
+                    yield _added(call, chunk, options)
 
         return wrapper
 
@@ -161,16 +159,13 @@ def _noted(call: ModelCall, result: ChatResult) -> ChatResult:
     return result
 
 
-def _added(call: ModelCall, chunk: Any) -> Any:
+def _added(call: ModelCall, chunk: Any, options: dict[str, Any]) -> Any:
+    """The reply is kept up to date, since the caller may not read the stream to its end."""
     if isinstance(chunk, BaseMessage):
         call.reply = chunk if call.reply is None else call.reply + chunk  # type: ignore[assignment]
+    else:  # a stream of events gathers its reply in an argument
+        call.reply = getattr(options.get("stream"), "output_message", None)
     return chunk
-
-
-def _complete(call: ModelCall, options: dict[str, Any]) -> None:
-    """A stream of events, unlike one of chunks, gathers its reply in an argument."""
-    reply = call.reply or getattr(options.get("stream"), "output_message", None)
-    call.reply = reply and message_chunk_to_message(reply)
 
 
 def _is_sent(option: str) -> bool:

@@ -15,7 +15,7 @@ from ..saving.content import same
 Rows = list[tuple[str, Any]]
 
 _EDITED_CALLS = "hitl_edited_tool_calls"
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_MADE_UP_ID = re.compile(r"(lc_)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DEPTH = 6
 
 
@@ -125,8 +125,10 @@ def _content_key(message: BaseMessage) -> object:
 
 
 def _is_a_models(message: AIMessage) -> bool:
-    """A message that a node made itself has no metadata, and only the id that a reducer gave it."""
-    return bool(message.response_metadata or message.usage_metadata or (message.id and not _UUID.fullmatch(message.id)))
+    """A message that a node made itself has no metadata, and only the id that LangChain or a reducer gave it."""
+    return bool(
+        message.response_metadata or message.usage_metadata or (message.id and not _MADE_UP_ID.fullmatch(message.id))
+    )
 
 
 def parts_in(value: Any, depth: int = _DEPTH) -> Iterator[BaseMessage | dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Stages a try as a replay or a fork is staged, and loads the record that it is compared with."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,8 @@ class StagedTry:
     losses: str
     """What the checkpoint lost as it was loaded, because a class has changed."""
     attempts: list[StagedSaver] = field(default_factory=list)
+    patches: ExitStack = field(default_factory=ExitStack)
+    """The last attempt's. Close it before the worker does anything else with the graph."""
 
 
 def stage_try(start: Snapshot, request: RehearseTry, database: Database) -> StagedTry:

@@ -7,7 +7,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -68,20 +68,21 @@ def run_step(
     context: Any = None,
     loop: asyncio.AbstractEventLoop | None = None,
     around: Callable[[TaskRun], AbstractContextManager[object]] = lambda run: nullcontext(),
+    patches: ExitStack | None = None,
 ) -> StepResult:
-    """`config` names the thread. With a `loop`, the graph runs asynchronously. Every task runs inside `around`."""
+    """`config` names the thread. With a `loop`, the graph runs asynchronously. Every task runs inside `around`.
+
+    With `patches`, models, tools and Stores stay guarded until that is closed, against threads that outlive a node.
+    """
     trial, overlay = _Trial(saver, setup, around), Overlay()
     # Merged here, since release 1.0 would let the call's callbacks replace the graph's own.
     merged: Any = {**(graph.config or {}), **config, "callbacks": merge_configs(graph.config, config).get("callbacks")}
     merged["configurable"] = {**config["configurable"], compat.CACHE: None}
     twin, error = compat.graph_with(graph, checkpointer=trial.saver, config=None), None
-    with (
-        compat.sync_durability(),
-        compat.around_tasks(trial.running, lambda _: None),
-        overlay.covering(),
-        trial.models.intercepting(),
-        Tools(setup.tools, setup.recorded, trial.current).intercepting(),
-    ):
+    tools = Tools(setup.tools, setup.recorded, trial.current)
+    with ExitStack() as own, compat.sync_durability(), compat.around_tasks(trial.running, lambda _: None):
+        for guard in (overlay.covering(), trial.models.intercepting(), tools.intercepting()):
+            (patches or own).enter_context(guard)
         try:
             if loop:
                 loop.run_until_complete(twin.ainvoke(None, merged, context=context, durability="sync"))
@@ -192,6 +193,8 @@ class _Trial:
         with self._lock:
             self.runs.append(run)
         self._answer(run)
+        if not run.encloses:  # told that this is a resume, a subgraph with a memory of its own would ignore its input
+            task.config["configurable"][compat.RESUMING] = False
         return run
 
     def _answer(self, run: TaskRun) -> None:
