@@ -45,20 +45,24 @@ def _text(words):
     return " ".join(rng.choices(WORDS, k=words))
 
 
-def desk(checkpointer=None):
+def desk(checkpointer=None, *, asking="escalate"):
     def stage(name):
         def node(state):
             if name == "notify" and state["fate"] == "fail":
                 raise TimeoutError("notify got no answer")
-            if name == "escalate" and state["fate"] == "wait":
+            if name == asking and state["fate"] == "wait":
                 interrupt("Refund this customer?")
             return {"messages": [AIMessage(_text(130), name=name)]}
 
         return node
 
-    names = ("classify", "retrieve", "draft", "escalate", "notify")
+    names = ("classify", "retrieve", "draft", asking, "notify")
     builder = StateGraph(Ticket).add_sequence([(name, stage(name)) for name in names])
     return builder.add_edge(START, names[0]).compile(checkpointer)
+
+
+def desk_after_deploy():
+    return desk(asking="approve")
 
 
 def talker(checkpointer=None):

@@ -35,6 +35,7 @@ def rehearsal_document(rehearsal: Rehearsal, wording: Wording) -> dict[str, Any]
         "conflicts": _documents(rehearsal.conflicts),
         "missing_secrets": rehearsal.missing_secrets,
         "context_fields": _documents(rehearsal.context_fields),
+        "renames": _documents(rehearsal.carried),
         "changes": list(map(difference_document, rehearsal.differences)),
     }
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from explorer.api.durations import Duration, as_duration
@@ -10,7 +10,7 @@ from explorer.api.history import History
 from explorer.errors import BadInput, NotFound, Rejected, Remedy, Unsupported
 from explorer.history.step import Step
 from explorer.history.tasks import Interrupt, Task
-from explorer.runner.actions import Action, Edit, Fork, Replay, Reply, Restore, Resume, SendInput
+from explorer.runner.actions import Action, Edit, Fork, Rename, Replay, Reply, Restore, Resume, SendInput
 from explorer.runner.registered import demo_module
 from explorer.runner.settings import IDLE, MAX_STEPS, Settings
 
@@ -20,6 +20,7 @@ __all__ = [
     "Action",
     "Edit",
     "Fork",
+    "Rename",
     "Replay",
     "Reply",
     "Restore",
@@ -42,6 +43,38 @@ class RunOptions(TypedDict, total=False):
     max_steps: int
     idle: Duration
     by_position: bool
+
+
+Renames = Mapping[str, str] | str | Iterable[str]
+"""New names by the old ones, or texts such as `review=approve`."""
+
+
+def edits_from(
+    set: Mapping[str, Any] | None,
+    append: Mapping[str, Any] | None,
+    insert: Mapping[str, Any] | None,
+    remove: str | Iterable[str],
+) -> tuple[Edit, ...]:
+    given: dict[Any, Mapping[str, Any] | None] = {"set": set, "append": append, "insert": insert}
+    return (
+        *(
+            Edit(how, path, as_json(value, path))
+            for how, values in given.items()
+            for path, value in (values or {}).items()
+        ),
+        *(Edit("remove", path) for path in ([remove] if isinstance(remove, str) else remove)),
+    )
+
+
+def renames_from(nodes: Renames, keys: Renames, classes: Renames) -> tuple[Rename, ...]:
+    given: dict[Any, Renames] = {"node": nodes, "key": keys, "class": classes}
+    found: list[Rename] = []
+    for kind, names in given.items():
+        if isinstance(names, Mapping):
+            found += (Rename(kind, old, new) for old, new in names.items())
+        else:
+            found += (Rename.typed(kind, text) for text in ([names] if isinstance(names, str) else names))
+    return tuple(found)
 
 
 def settings_from(options: Mapping[str, Any]) -> Settings:

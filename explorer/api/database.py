@@ -4,7 +4,7 @@ Whatever a method needs is imported when it is called, so that listing threads s
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from functools import partial
 from operator import itemgetter
@@ -21,7 +21,7 @@ from explorer.storage.locations import without_passwords
 from explorer.storage.store import Span, Store, ThreadKey
 
 if TYPE_CHECKING:
-    from explorer.api.actions import Action, RunOptions, Settings
+    from explorer.api.actions import Action, Fork, Renames, RunOptions, Settings
     from explorer.api.findings import Finding, Progress
     from explorer.api.history import History
     from explorer.api.housekeeping import ProgressCallback, PrunePlan, SizeReport
@@ -191,6 +191,48 @@ class Database:
 
         wanted, rest = split_choice(chosen, options)
         return rehearsed(self.prepare_mend_all(settings_from(rest), self.findings(wanted), run=run))
+
+    def prepare_fork_all(
+        self, settings: "Settings", fork: "Fork", chosen: Chosen = None, *, batch: str = "", jobs: int | None = None
+    ) -> "BatchPlan":
+        """`fork` is made at the head of each thread, whichever one it names."""
+        from explorer.api.plan import JOBS, BatchPlan, location_to_run
+        from explorer.runner.fork_all import ForkAll
+
+        location = location_to_run(self.store, "Fork")
+        plan = BatchPlan(ForkAll(location, settings, fork, thread_filter(chosen), name=batch, jobs=jobs or JOBS))
+        self._plans.add(plan)
+        return plan
+
+    def fork_all(
+        self,
+        chosen: Chosen = None,
+        *,
+        set: Mapping[str, Any] | None = None,
+        append: Mapping[str, Any] | None = None,
+        insert: Mapping[str, Any] | None = None,
+        remove: str | Iterable[str] = (),
+        rename_node: "Renames" = (),
+        rename_key: "Renames" = (),
+        rename_class: "Renames" = (),
+        as_node: str | None = None,
+        keep_schedule: bool = False,
+        rerun: bool = False,
+        run: bool = False,
+        batch: str = "",
+        jobs: int | None = None,
+        **options: "Unpack[BatchOptions]",
+    ) -> "BatchPlan":
+        """Rehearses `Thread.fork` at every chosen thread's head. No thread gets the same edit twice in one `batch`."""
+        from explorer.api.actions import Fork, edits_from, renames_from, settings_from
+        from explorer.api.plan import rehearsed
+
+        wanted, rest = split_choice(chosen, options)
+        edits, renames = edits_from(set, append, insert, remove), renames_from(rename_node, rename_key, rename_class)
+        fork = Fork(
+            "", edits=edits, renames=renames, as_node=as_node, keep_schedule=keep_schedule, rerun=rerun, run=run
+        )
+        return rehearsed(self.prepare_fork_all(settings_from(rest), fork, wanted, batch=batch, jobs=jobs))
 
     def resume_all(
         self, chosen: Chosen = None, *, failed: bool = False, jobs: int | None = None, **options: "Unpack[BatchOptions]"

@@ -11,6 +11,7 @@ from explorer.runner.activity import StillActive
 from explorer.runner.batch import JOBS, Batch, BatchRehearsal, Skipped
 from explorer.runner.candidates import GraphNeeded
 from explorer.runner.choices import ChoicesNeeded, ContextRejected, typed_value
+from explorer.runner.drift import GraphChanged, Mend, mends_in
 from explorer.runner.events import Event, Outcome
 from explorer.runner.rehearsal import Rehearsal
 from explorer.runner.session import Session
@@ -24,12 +25,15 @@ __all__ = [
     "ChoicesNeeded",
     "ContextRejected",
     "Event",
+    "GraphChanged",
     "GraphNeeded",
+    "Mend",
     "Outcome",
     "Plan",
     "Rehearsal",
     "Skipped",
     "StillActive",
+    "mends_in",
     "typed_value",
 ]
 

@@ -10,7 +10,7 @@ from explorer.history.threads import ThreadSummary, describe_threads
 from explorer.history.timeline import find_thread
 
 if TYPE_CHECKING:
-    from explorer.api.actions import Action, Reply, RunOptions
+    from explorer.api.actions import Action, Renames, Reply, RunOptions
     from explorer.api.database import Database
     from explorer.api.findings import Finding
     from explorer.api.history import History
@@ -198,6 +198,9 @@ class Thread:
         append: Mapping[str, Any] | None = None,
         insert: Mapping[str, Any] | None = None,
         remove: str | Iterable[str] = (),
+        rename_node: "Renames" = (),
+        rename_key: "Renames" = (),
+        rename_class: "Renames" = (),
         as_node: str | None = None,
         keep_schedule: bool = False,
         rerun: bool = False,
@@ -207,21 +210,16 @@ class Thread:
         until: str | Iterable[str] = (),
         **options: "Unpack[RunOptions]",
     ) -> "Plan":
-        """Edits the state by path, on a new branch: first `set`, then `append`, `insert` and `remove`."""
-        from explorer.api.actions import Edit, Fork, as_json
+        """Edits the state by path, on a new branch: first the renames, then `set`, `append`, `insert`, `remove`."""
+        from explorer.api.actions import Fork, edits_from, renames_from
 
         checkpoint_id, ns = (None, ns) if checkpoint is None else _address(checkpoint, ns)
-        edits = (
-            *(Edit("set", path, as_json(value, path)) for path, value in (set or {}).items()),
-            *(Edit("append", path, as_json(value, path)) for path, value in (append or {}).items()),
-            *(Edit("insert", path, as_json(value, path)) for path, value in (insert or {}).items()),
-            *(Edit("remove", path) for path in _names(remove)),
-        )
         action = Fork(
             self.thread_id,
             checkpoint_id,
             ns=ns,
-            edits=edits,
+            edits=edits_from(set, append, insert, remove),
+            renames=renames_from(rename_node, rename_key, rename_class),
             as_node=as_node,
             keep_schedule=keep_schedule,
             rerun=rerun,

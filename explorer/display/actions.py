@@ -67,9 +67,9 @@ def rehearsal_sections(rehearsal: Rehearsal, wording: Wording) -> list[Section]:
         "Graph": [safe_text(rehearsal.graph)],
         "Python": [safe_text(_interpreter(rehearsal)) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")],
         **(_run_settings(rehearsal) if not isinstance(rehearsal.action, Restore) else {}),
-        "Changes": _first(map(_difference, rehearsal.differences)),
+        "Changes": _first(change_lines(rehearsal)),
         "Answers": [line for given in rehearsal.answers for line in answer_lines(given)],
-        "Next": _schedule(rehearsal),
+        "Next": schedule_lines(rehearsal),
         "Will run" if rehearsal.runs else "On resume": _first(map(_task, rehearsal.tasks)),
         "Reuses": _first(map(_task, rehearsal.reused)),
         "Stops": _stops(rehearsal),
@@ -116,6 +116,16 @@ def _first(lines: Iterable[Text]) -> list[Text]:
     return found if len(found) <= _LISTED else [*found[: _LISTED - 1], Text(f"and {len(found) - _LISTED + 1} more")]
 
 
+def change_lines(rehearsal: Rehearsal) -> Iterator[Text]:
+    for kind, old, new in rehearsal.carried:
+        name = safe_text(f"{kind} {old}", "bold")
+        if new in (None, END):
+            yield Text.assemble(("- ", "red"), name)
+        else:
+            yield Text.assemble(("~ ", "yellow"), name, (" → ", "dim"), safe_text(str(new), "green"))
+    yield from map(_difference, rehearsal.differences)
+
+
 def _difference(difference: Difference) -> Text:
     path = safe_text(f"{format_path(difference.path)}  ", "bold")
     if words := changes_in_long_text(difference.before, difference.after):
@@ -134,7 +144,7 @@ def _task(task: PlannedTask) -> Text:
     return line + Text(f"  {_MARKS[task.mark]}", "yellow") if task.mark else line
 
 
-def _schedule(rehearsal: Rehearsal) -> Iterator[Text]:
+def schedule_lines(rehearsal: Rehearsal) -> Iterator[Text]:
     if isinstance(rehearsal.action, Fork | Restore):
         before, after = (name_counts(names) or "the end" for names in (rehearsal.next_before, rehearsal.next_after))
         why = f"the edit counts as made by {rehearsal.as_node}" if rehearsal.as_node else "the schedule is kept"

@@ -27,6 +27,20 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class Rename:
+    """What a deploy has renamed. A class is named with its module, and a node that becomes `__end__` is dropped."""
+
+    kind: Literal["node", "key", "class"]
+    old: str
+    new: str
+
+    @classmethod
+    def typed(cls, kind: Literal["node", "key", "class"], text: str) -> "Rename":
+        old, _, new = text.partition("=")
+        return cls(kind, old.strip(), new.strip())
+
+
+@dataclass(frozen=True)
 class Reply:
     """An answer to a question, or the result of a task."""
 
@@ -77,6 +91,10 @@ class Fork:
     ns: str = ""
     head_id: str | None = None
     edits: tuple[Edit, ...] = ()
+    renames: tuple[Rename, ...] = ()
+    """They are made before the edits."""
+    batch: str | None = None
+    """The mark that it shares with the same fork of other threads."""
     as_node: str | None = None
     keep_schedule: bool = False
     keep_questions: bool = False
@@ -147,6 +165,8 @@ def for_worker(action: Action) -> protocol.Action:
         until=list(running.until),
         text=sent.text if sent else None,
         input=sent.input if sent else None,
+        renames=_renames_for_worker(fork),
+        batch=fork.batch,
     )
 
 
@@ -158,6 +178,20 @@ def _checked(action: SendInput) -> SendInput:
     if not action.thread_id.strip():
         raise BadInput("The new thread needs an id.")
     return action
+
+
+def _renames_for_worker(fork: Fork) -> tuple[protocol.Rename, ...]:
+    renames = tuple(dict.fromkeys(protocol.Rename(each.kind, each.old, each.new) for each in fork.renames))
+    for kind, old, new in renames:
+        if not (old and new):
+            raise BadInput(f"A {kind} is renamed as OLD=NEW, and {old or new!r} is only one of the two.")
+        if sum(each[:2] == (kind, old) for each in renames) > 1:
+            raise BadInput(f"The {kind} {old!r} cannot get two new names.")
+        if kind != "class" and old.startswith("__"):
+            raise BadInput(f"{old} is LangGraph's own, and cannot be renamed.")
+    if renames and fork.ns:
+        raise BadInput("A rename covers the thread with all its subgraphs, so it cannot start inside one.")
+    return renames
 
 
 def _edit_for_worker(edit: Edit) -> protocol.Edit:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from explorer.errors import Advice, Cancelled, Refusal, Remedy, ThreadMoved, Wording
+from explorer.errors import Advice, BadInput, Cancelled, Refusal, Remedy, ThreadMoved, Wording
 from explorer.history import times
 from explorer.history.threads import ThreadSummary, describe_threads
 from explorer.runner.actions import Action
@@ -78,7 +78,7 @@ class Batch:
     def plan(self, progress: Progress = lambda done, total: None) -> BatchRehearsal:
         """Rehearses each thread that might run, and writes nothing.
 
-        Raises `GraphNeeded` or `ChoicesNeeded` if that holds for all of them.
+        Raises `GraphNeeded`, `ChoicesNeeded` or `BadInput` if that holds for all of them.
         """
         plan = BatchRehearsal()
         misfits: list[Refusal] = []
@@ -98,7 +98,7 @@ class Batch:
                     tried -= 1
                 except Refusal as refusal:
                     plan.skipped.append(_skipped(thread, refusal))
-                    misfits += [refusal] if isinstance(refusal, GraphNeeded | ChoicesNeeded) else []
+                    misfits += [refusal] if isinstance(refusal, GraphNeeded | ChoicesNeeded | BadInput) else []
                 if self._cancelled:
                     raise Cancelled(CANCELLED)
                 progress(done, len(threads))
@@ -106,10 +106,14 @@ class Batch:
             raise next((misfit for misfit in misfits if isinstance(misfit, ChoicesNeeded)), misfits[0])
         return plan
 
-    def _session(self, action: Action) -> Session:
-        session = Session(self.location, action, self.settings, self._workers)
-        self._sessions.add(session)
-        return session
+    @contextmanager
+    def _session(self, action: Action) -> Iterator[Session]:
+        with Session(self.location, action, self.settings, self._workers) as session:
+            self._sessions.add(session)
+            try:
+                yield session
+            finally:
+                self._sessions.discard(session)
 
     def _rehearse(self, session: Session) -> Rehearsal:
         rehearsal = session.rehearse()

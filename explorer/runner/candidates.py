@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from explorer.errors import Remedy, SetupProblem
+from explorer.errors import Advice, Remedy, SetupProblem
 from explorer.runner.project import MANIFEST, Project, find_python
 from explorer.runner.registered import registered_graphs
 from explorer.runner.settings import Settings
@@ -26,7 +26,15 @@ class Candidates(NamedTuple):
 class GraphNeeded(SetupProblem):
     """No graph fits the thread, or several do. Ask the user, and try again with `Settings.graph`."""
 
-    def __init__(self, fitting: Sequence[str], failures: Mapping[str, str], *, was_named: bool = False) -> None:
+    def __init__(
+        self,
+        fitting: Sequence[str],
+        failures: Mapping[str, str],
+        *,
+        was_named: bool = False,
+        hints: Sequence[Advice] = (),
+    ) -> None:
+        """`hints` are the renames with which a graph would fit."""
         self.fitting, self.failures = tuple(fitting), dict(failures)
         if fitting:
             super().__init__(f"Several graphs fit this thread: {', '.join(fitting)}.", Remedy.CHOOSE_GRAPH)
@@ -34,6 +42,7 @@ class GraphNeeded(SetupProblem):
             reasons = [f"{name} does not fit: {reason.removesuffix('.')}." for name, reason in failures.items()]
             reasons = reasons or [f"An action needs your graph, and no {MANIFEST} here or above lists one."]
             super().__init__(" ".join(reasons), Remedy.OTHER_GRAPH if was_named else Remedy.NAME_GRAPH)
+            self.advice += tuple(hint._replace(text=f"If it is the right one: {hint.text}") for hint in hints)
 
 
 def candidates_for(project: Project, settings: Settings, *, agent: object) -> list[Candidates]:

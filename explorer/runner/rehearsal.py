@@ -15,7 +15,7 @@ from explorer.runner.secrets import without
 from explorer.values.decode import decode
 from explorer.values.model import ABSENT, Opaque, Value
 from explorer.values.secrets import looks_secret
-from explorer.worker.protocol import Blob, Mark, RehearsalReport, RunSettings, RunValue, TaskReport
+from explorer.worker.protocol import Blob, Carried, Drift, Mark, RehearsalReport, RunSettings, RunValue, TaskReport
 
 _LOOK_BACK = 40  # how far a branch point is looked for, so that a long thread is not read whole
 
@@ -51,6 +51,10 @@ class Rehearsal:
     reused: tuple[PlannedTask, ...]
     answers: tuple[GivenAnswer, ...]
     differences: tuple[Difference, ...]
+    carried: tuple[Carried, ...]
+    """The renames and the removals of old keys that apply to this thread."""
+    drifts: tuple[Drift, ...]
+    """How the thread still differs from today's graph."""
     next_before: tuple[str, ...]
     next_after: tuple[str, ...]
     as_node: str | None
@@ -131,6 +135,8 @@ def read_rehearsal(report: RehearsalReport, later: Sequence[str], secrets: list[
         reused=tuple(map(planned, report.reused)),
         answers=tuple(GivenAnswer(each.name, shown(each.question), shown(each.answer)) for each in report.answers),
         differences=tuple(diff(value_of(report.before), value_of(report.after))),
+        carried=tuple(report.carried),
+        drifts=tuple(report.drifts),
         next_before=tuple(report.next_before),
         next_after=tuple(report.next_after),
         as_node=report.as_node,

@@ -15,6 +15,7 @@ from explorer.runner.answer_shapes import check_answer
 from explorer.runner.blockers import blocker, warning
 from explorer.runner.candidates import Candidates, GraphNeeded, candidates_for
 from explorer.runner.choices import ChoicesNeeded, ContextRejected
+from explorer.runner.drift import GraphChanged
 from explorer.runner.events import Event, Outcome, Question, RunEvent
 from explorer.runner.locking import claim
 from explorer.runner.process import Worker, Workers
@@ -34,6 +35,8 @@ CANCELLED = "Cancelled. Nothing was written."
 
 
 def refusal_of(report: protocol.RefusalReport) -> Refusal:
+    if report.drifts:
+        return GraphChanged(report.drifts)
     kind = ContextRejected if report.type == "ContextRejected" else getattr(errors, report.type)
     return kind(*report.advice)
 
@@ -208,6 +211,7 @@ class Session:
     ) -> protocol.Message:
         """Sends the request with each group of candidates in turn, and returns the reply from the one that fits."""
         failures: dict[str, str] = {}
+        hints: list[Advice] = []
         for group in candidates_for(project, self.settings, agent=target.config.stored.get("agent")):
             reply = self._ask(
                 group, project, request(target._replace(candidates=group.graphs, excluded=group.excluded))
@@ -215,9 +219,10 @@ class Session:
             if not isinstance(reply, protocol.GraphReport):
                 return reply
             failures |= reply.failures
+            hints += reply.hints
             if reply.fitting:
                 raise GraphNeeded(reply.fitting, failures)
-        raise GraphNeeded((), failures, was_named=bool(self.settings.graph))
+        raise GraphNeeded((), failures, was_named=bool(self.settings.graph), hints=hints)
 
     def _ask(self, group: Candidates, project: Project, request: protocol.Request) -> protocol.Message:
         """For a request that writes nothing. A reply that declines it is raised as a `Refusal`."""
@@ -271,7 +276,8 @@ class Session:
                     worker.kill()
         if isinstance(last, protocol.RefusalReport):
             raise refusal_of(last)
-        yield from worker.late_output(self._mask)
+        if not (isinstance(last, protocol.RunReport) and last.status == "stored"):  # then no node has run
+            yield from worker.late_output(self._mask)
         yield self._outcome(thread_id, last)
 
     def _stop_at_next_checkpoint(self, worker: Worker) -> None:

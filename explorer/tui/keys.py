@@ -29,7 +29,7 @@ MOVING = {
 EDITING = {
     "ctrl+s": "Rehearse what has been typed; Enter does so for a single line",
     "ctrl+j": "Start a new line",
-    "ctrl+t": "Switch between a form and JSON; in a fork, between text, JSON, append and remove",
+    "ctrl+t": "Switch between a form and JSON; in a fork, between text, JSON, append, insert and remove",
     "ctrl+o": "Edit in $EDITOR",
 }
 
@@ -90,6 +90,13 @@ GROUPS = {
             writes=True,
         ),
         Key("M", "mend", "Repair this thread's findings, in one fork", "doctor.mend", writes=True),
+        Key(
+            "U",
+            "carry over",
+            "Carry threads over a deploy that renamed or removed something",
+            "deploy.carry_over",
+            writes=True,
+        ),
         Key("R", "resume all", "Resume all pending threads", "resume_all.resume_all", writes=True),
         Key("x", "stop", "Stop the run at its next checkpoint; again to kill it", "stopping.stop_run", writes=True),
     ),

@@ -32,6 +32,9 @@ PULL, PUSH, HANDLER = "__pregel_pull", "__pregel_push", "node_error_handler"
 
 GOTO = "$goto"
 """The key under which a task's output, as users see and give it, names its routes."""
+BATCH = "explorer_batch"
+"""In a fork's metadata: which edit of many threads made it."""
+
 MASK = "‹masked›"
 TYPE = "$type"
 """The key under which JSON names an object's class."""
@@ -50,6 +53,12 @@ DISK_FULL = "its disk is full, or the one for temporary files. Make room, and tr
 def handler_names(node: str) -> tuple[str, str]:
     """The nodes that may handle this node's error: its own handler, and the graph's default one."""
     return f"__error_handler__{node}", "__default_error_handler__"
+
+
+def join_ends(channel: str) -> list[str]:
+    """`join:a+b:c` gives a, b and c."""
+    sources, _, target = channel.removeprefix(JOIN).rpartition(":")
+    return [*sources.split("+"), target]
 
 
 def namespace_levels(ns: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .protocol import RefusalType
+from .protocol import Drift, RefusalType
 from .remedies import Advice, Remedy
 
 
@@ -18,12 +18,13 @@ class Refused(Exception):
     ) -> None:
         super().__init__(cause)
         self.advice, self.kind = Advice(cause, remedy, subject), kind
+        self.drifts: tuple[Drift, ...] = ()
 
 
 class NoSingleGraph(Refused):
-    def __init__(self, fitting: list[str], failures: dict[str, str]) -> None:
+    def __init__(self, fitting: list[str], failures: dict[str, str], hints: tuple[Advice, ...] = ()) -> None:
         super().__init__("No single graph fits the thread.", kind="SetupProblem")
-        self.fitting, self.failures = fitting, failures
+        self.fitting, self.failures, self.hints = fitting, failures, hints
 
 
 def describe(error: BaseException) -> str:

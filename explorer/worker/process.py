@@ -38,9 +38,9 @@ def main() -> None:
                 reporter.graph_loaded()
             wire.send(reply)
         except NoSingleGraph as choice:
-            wire.send(GraphReport(choice.fitting, choice.failures))
+            wire.send(GraphReport(choice.fitting, choice.failures, choice.hints))
         except Refused as refusal:
-            wire.send(RefusalReport(refusal.kind, refusal.advice))
+            wire.send(RefusalReport(refusal.kind, refusal.advice, refusal.drifts))
         except Exception as error:
             wire.send(CrashReport(describe(error), users_traceback(error)))
     files.close_connections()

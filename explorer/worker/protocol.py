@@ -92,6 +92,12 @@ class Edit(NamedTuple):
     """The start and the stop of a range of items, which the path's last part then stands for."""
 
 
+class Rename(NamedTuple):
+    kind: Literal["node", "key", "class"]
+    old: str
+    new: str
+
+
 class GivenValue(NamedTuple):
     """An answer to a question, or the result of a task."""
 
@@ -121,6 +127,9 @@ class Action(NamedTuple):
     text: str | None = None
     """A user's message to send. Without one, `input` is sent as it is."""
     input: Any = None
+    renames: tuple[Rename, ...] = ()
+    batch: str | None = None
+    """Marks a fork as one of many. It is refused if it would change nothing."""
 
 
 class Rehearse(NamedTuple):
@@ -345,6 +354,33 @@ class QuestionReport(NamedTuple):
     value: Blob
 
 
+class Drift(NamedTuple):
+    """One way in which a thread and today's graph differ."""
+
+    kind: Literal["node", "edge", "results", "key", "required", "state", "channel", "class", "field"]
+    """A node, join, key, class or field is gone; the edges into a node or a channel's kind differ; a key is newly
+    required; or the schema rejects the state in another way."""
+    name: str
+    effect: Literal["breaks", "drops", "none"]
+    """Whether a run would go wrong, would only drop a stored value, or would not notice."""
+    advice: FreeAdvice
+    """What has changed, and the edit that mends it. It names no thread."""
+    likely: str | None = None
+    """A guess at the new name."""
+    within: str = ""
+    """The subgraph, such as `review/legal`."""
+    stalls: bool = False
+    """Whether the application would never get past a breakpoint. The explorer's own runs do."""
+
+
+class Carried(NamedTuple):
+    """A rename that a fork makes, or with None a key that it removes."""
+
+    kind: str
+    old: str
+    new: str | None
+
+
 class RehearsalReport(NamedTuple):
     graph: str
     python: str
@@ -366,6 +402,8 @@ class RehearsalReport(NamedTuple):
     notes: list[FreeAdvice]
     store: FreeText | None
     settings: RunSettings
+    carried: list[Carried]
+    drifts: list[Drift]
 
 
 class GraphReport(NamedTuple):
@@ -373,6 +411,8 @@ class GraphReport(NamedTuple):
 
     fitting: list[str]
     failures: dict[str, FreeText]
+    hints: tuple[FreeAdvice, ...] = ()
+    """The renames with which the only candidate would fit."""
 
 
 class ChoicesReport(NamedTuple):
@@ -447,6 +487,7 @@ class RefusalReport(NamedTuple):
 
     type: RefusalType
     advice: FreeAdvice
+    drifts: tuple[Drift, ...] = ()
 
 
 class CrashReport(NamedTuple):

@@ -5,6 +5,7 @@ Each value is the wording for the library. The commands and the screen have thei
 
 from collections.abc import Mapping
 from enum import Enum, unique
+from shlex import quote
 from typing import NamedTuple
 
 
@@ -38,6 +39,14 @@ class Remedy(Enum):
     REPLAY_INSIDE = "Replay its own checkpoint, inside the subgraph {subject}."
     MEND = "`Thread.mend` repairs it."
     EDIT_STATE = "Correct it with a fork."
+    RENAME_NODE = "A fork with rename_node={subject!r} carries the thread over."
+    DROP_NODE = "A fork with rename_node={subject!r} drops the node. If it has a new name, give that instead."
+    GO_ON_AFTER = "A fork with as_node={subject!r} goes on by today's edges. If it has a new name, use rename_node=."
+    RENAME_KEY = "A fork with rename_key={subject!r} carries the value over."
+    REMOVE_KEY = "A fork with remove={subject!r} removes it for good."
+    SET_KEY = "Give it a value, in a fork with set={{{subject!r}: …}}."
+    RENAME_CLASS = "A fork with rename_class={subject!r} carries the thread over."
+    NAME_BATCH = "With another batch=, it is made again."
     RERUN = "A fork with rerun=True starts it over."
     KEEP_SCHEDULE = "keep_schedule=True asks no router."
     NO_AS_NODE = "Leave out as_node."
@@ -51,7 +60,7 @@ class Remedy(Enum):
 
 
 Wording = Mapping[Remedy, str]
-"""How one face words each remedy. `{subject}` stands for `Advice.subject`."""
+"""How one face words each remedy. `{subject}` stands for `Advice.subject`, and `{quoted}` for it in a shell."""
 
 FOR_LIBRARY: Wording = {remedy: remedy.value for remedy in Remedy}
 
@@ -65,5 +74,5 @@ class Advice(NamedTuple):
     """The name that the remedy needs, such as that of a task or a key."""
 
     def worded(self, wording: Wording) -> str:
-        remedy = wording[self.remedy].format(subject=self.subject) if self.remedy else ""
+        remedy = wording[self.remedy].format(subject=self.subject, quoted=quote(self.subject)) if self.remedy else ""
         return f"{self.text} {remedy}".strip()

@@ -12,6 +12,7 @@ from .graphs.loading import Loader
 from .graphs.run_config import settle_config
 from .graphs.snapshot import Snapshot
 from .protocol import (
+    Action,
     ChoicesReport,
     KeepTry,
     RehearsalReport,
@@ -70,7 +71,7 @@ class Service:
                 return self._try(request)
         raise NotImplementedError(f"The worker has no answer to {type(request).__name__}")
 
-    def _open(self, target: Target) -> tuple[Database, Snapshot, RunSettings]:
+    def _open(self, target: Target, action: Action | None = None) -> tuple[Database, Snapshot, RunSettings]:
         """Loads the graph that fits the target's checkpoint, and gives it the run's config and context."""
         if self._tried:
             self._tried.patches.close()
@@ -78,7 +79,7 @@ class Service:
         if self._database:
             self._database.close()
         self._database = open_database(target.backend, target.location)
-        start = choose_graph(self._loader, self._database, target)
+        start = choose_graph(self._loader, self._database, target, action)
         intercept_tool_calls()
         settings = RunSettings(
             *settle_config(start.thread, target.config),
@@ -88,7 +89,7 @@ class Service:
         return self._database, start, settings
 
     def _rehearse(self, request: Rehearse | RehearseTry) -> RehearsalReport | ChoicesReport:
-        database, start, settings = self._open(request.target)
+        database, start, settings = self._open(request.target, request.action)
         if not reads_settings(start, request.action):
             settings = settings._replace(conflicts=[], context_fields=[], missing_secrets=())
         try:

@@ -21,9 +21,9 @@ from tests.support.databases import config
     ("writer", "reader", "cause"),
     [
         (graphs.line, zoo.router, "it has no node 'a', 'b'"),
-        (graphs.planned, zoo.fan_out, "its state has no key 'files'"),
+        (graphs.planned, zoo.chat, "it has no node 'edit', 'merge', 'plan'"),
         (graphs.line, graphs.rewired, "the edges into 'b' differ"),
-        (zoo.barrier, zoo.deferred, "it lacks the edge"),
+        (zoo.barrier, zoo.deferred, "lacks the edge"),
         (graphs.line, zoo.functional, "it has no node"),
     ],
 )
@@ -50,7 +50,7 @@ def store_object(app, module, name, fields, code=5):
     ("name", "fields", "cause"),
     [
         ("Plan", {"title": "x", "files": [], "owner": "ada"}, "Plan has lost its field 'owner'"),
-        ("Gone", {"title": "x"}, "Gone can no longer be rebuilt"),
+        ("Gone", {"title": "x"}, "Gone, which is not a data class"),
     ],
 )
 def test_a_fork_that_would_lose_part_of_an_object(local_app, name, fields, cause):

@@ -16,7 +16,7 @@ from tests.support.screen import See, drive, explorer_on
 def test_every_remedy_is_worded(wording):
     assert set(wording) == set(Remedy)
     for remedy in Remedy:
-        assert ("‹it›" in Advice("", remedy, "‹it›").worded(wording)) == ("{subject}" in remedy.value), remedy
+        assert ("‹it›" in Advice("", remedy, "‹it›").worded(wording)) == ("{subject" in remedy.value), remedy
 
 
 def test_the_screen_names_only_options_that_it_can_be_reopened_with():

@@ -1,13 +1,13 @@
 """Arguments in, an action out."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from explorer.api.actions import Fork, Replay, Restore, Resume, Settings
+from explorer.api.actions import Fork, Replay, Restore, Resume, Settings, renames_from
 from explorer.api.choosing import ThreadFilter
 from explorer.api.plan import JOBS
 from explorer.cli.actions.arguments import EditsInOrder, read_answers, read_edit, read_results
@@ -15,7 +15,9 @@ from explorer.cli.actions.performing import perform, perform_all
 from explorer.cli.actions.prompts import Prompter
 from explorer.cli.choosing import CHOOSING, choosing_options
 from explorer.cli.output import json_option, ns_option, opened
+from explorer.cli.remedies import OPTIONS
 from explorer.cli.run_options import settings_options
+from explorer.display.fork_groups import fork_all_lines
 from explorer.errors import BadInput
 
 answer_option = click.option(
@@ -41,6 +43,16 @@ def writing_options(command: Callable[..., None]) -> Callable[..., None]:
         command(prompter=Prompter(yes, dry_run, as_json), **rest)
 
     return with_prompter
+
+
+def _check_one_or_all(thread: str | None, everything: bool, *, for_one: Sequence[str], for_all: Sequence[str]) -> None:
+    if everything == (thread is not None):
+        raise BadInput("Give either a thread or --all.")
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_misplaced = option.name in (for_one if everything else (*for_all, *CHOOSING))
+        if is_misplaced and context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE:
+            raise BadInput(f"{option.opts[0]} goes only with {'one thread' if everything else '--all'}.")
 
 
 @click.command()
@@ -76,13 +88,7 @@ def resume(
     **limits: Any,
 ) -> None:
     """Go on from the head. Only unfinished tasks run."""
-    if everything == (thread is not None):
-        raise BadInput("Give either a thread or --all.")
-    context = click.get_current_context()
-    for option in context.command.params:
-        is_misplaced = option.name in (("answers", "results", *limits) if everything else ("failed", "jobs", *CHOOSING))
-        if is_misplaced and context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE:
-            raise BadInput(f"{option.opts[0]} goes only with {'one thread' if everything else '--all'}.")
+    _check_one_or_all(thread, everything, for_one=("answers", "results", *limits), for_all=("failed", "jobs"))
     if thread is None:
         perform_all(opened(db).prepare_resume_all(settings, chosen, failed=failed, jobs=jobs), prompter)
     else:
@@ -114,13 +120,18 @@ def replay(
 
 @click.command(cls=EditsInOrder)
 @click.argument("db")
-@click.argument("thread")
+@click.argument("thread", required=False)
 @click.argument("checkpoint", required=False)
 @ns_option
 @click.option("--set", multiple=True, metavar="PATH=JSON", help="Make a field equal to this, whatever its reducer.")
 @click.option("--append", multiple=True, metavar="PATH=JSON", help="Add to a field, through its reducer.")
 @click.option("--insert", multiple=True, metavar="PATH=JSON", help="Insert before an item of a list.")
-@click.option("--remove", multiple=True, metavar="PATH", help="Delete an item, or a range such as 'messages[0:40]'.")
+@click.option(
+    "--remove", multiple=True, metavar="PATH", help="Delete an old key, an item, or a range: 'messages[0:40]'."
+)
+@click.option("--rename-node", multiple=True, metavar="OLD=NEW", help="Follow a renamed node. __end__ drops it.")
+@click.option("--rename-key", multiple=True, metavar="OLD=NEW", help="Follow a renamed key of the state.")
+@click.option("--rename-class", multiple=True, metavar="OLD=NEW", help="Follow a moved class, or a whole module.")
 @click.option("--as-node", metavar="NODE", help="This node's edges decide what runs next. __end__ abandons the turn.")
 @click.option("--keep-schedule", is_flag=True, help="Keep the tasks that are due.")
 @click.option("--rerun", is_flag=True, help="At the head: drop the results of finished tasks.")
@@ -128,20 +139,37 @@ def replay(
 @click.option("--run", is_flag=True, help="Run the new branch.")
 @step_option
 @until_option
+@click.option("--all", "everything", is_flag=True, help="Fork every chosen thread, each only once.")
+@click.option("--batch", default="", metavar="NAME", help="With --all: under a new name, the same edit is made again.")
+@click.option("--jobs", type=click.IntRange(1), default=JOBS, show_default=True, help="With --all: runs at a time.")
+@choosing_options
 @writing_options
 def fork(
     db: str,
-    thread: str,
+    thread: str | None,
     checkpoint: str | None,
     edits: list[tuple[str, str]],
+    rename_node: list[str],
+    rename_key: list[str],
+    rename_class: list[str],
+    everything: bool,
+    batch: str,
+    jobs: int,
+    chosen: ThreadFilter,
     settings: Settings,
     prompter: Prompter,
     **options: Any,
 ) -> None:
     """Edit the state at a checkpoint, or at the head, on a new branch."""
-    perform(
-        db, Fork(thread, checkpoint, edits=tuple(read_edit(*edit) for edit in edits), **options), settings, prompter
-    )
+    _check_one_or_all(thread, everything, for_one=("ns", "new_thread"), for_all=("batch", "jobs"))
+    changes = tuple(read_edit(*edit) for edit in edits)
+    renames = renames_from(rename_node, rename_key, rename_class)
+    action = Fork(thread or "", checkpoint, edits=changes, renames=renames, **options)
+    if thread is None:
+        plan = opened(db).prepare_fork_all(settings, action, chosen, batch=batch, jobs=jobs)
+        perform_all(plan, prompter, lambda rehearsal: fork_all_lines(rehearsal, OPTIONS), "No thread is chosen.")
+    else:
+        perform(db, action, settings, prompter)
 
 
 @click.command()

@@ -9,7 +9,8 @@ from rich.text import Text
 from explorer.api.action_documents import action_document, batch_document
 from explorer.api.actions import Action, Settings
 from explorer.api.events import Event, Outcome, Token
-from explorer.api.plan import BatchPlan, BatchRehearsal, ChoicesNeeded, Plan, Rehearsal, Skipped
+from explorer.api.plan import BatchPlan, BatchRehearsal, ChoicesNeeded, GraphChanged, Plan, Rehearsal, Skipped
+from explorer.cli.actions.carrying import add_command
 from explorer.cli.actions.prompts import Prompter, cancelling, lasting_console, print_outcome_json
 from explorer.cli.output import opened
 from explorer.cli.remedies import OPTIONS
@@ -18,7 +19,11 @@ from explorer.display.actions import batch_lines, event_text, outcome_text, rehe
 
 def perform(location: str, action: Action, settings: Settings, prompter: Prompter) -> None:
     with opened(location).prepare(action, settings) as plan:
-        rehearsal = _rehearse(plan, prompter)
+        try:
+            rehearsal = _rehearse(plan, prompter)
+        except GraphChanged as changed:
+            add_command(changed, location, action, settings)
+            raise
         prompter.show(rehearsal_lines(rehearsal, OPTIONS))
         outcome = None
         if not prompter.dry_run:

@@ -35,7 +35,7 @@ def target(browser: Browser) -> tuple[Selection, str | None]:
 
 
 async def perform(browser: Browser, action: Action) -> None:
-    if problem := await _attempt(browser, action):
+    if problem := await attempt(browser, action):
         browser.app.push_screen(ErrorDialog(problem, "Refused: nothing was written"))
 
 
@@ -46,7 +46,7 @@ async def perform_typed(browser: Browser, ask: Callable[[str], Awaitable[Action 
         browser.require_no_run()
         if problem and (shown := browser.timeline.list.history) and shown.thread_id == action.thread_id:
             action = replace(action, head_id=target(browser)[1])  # if the head had moved, the user has now been told
-        problem = await _attempt(browser, action)
+        problem = await attempt(browser, action)
 
 
 async def perform_with_forms(
@@ -56,7 +56,7 @@ async def perform_with_forms(
     await perform_typed(browser, lambda problem: browser.ask(FormDialog(title, forms, action, typed, problem)))
 
 
-async def _attempt(browser: Browser, action: Action) -> str | None:
+async def attempt(browser: Browser, action: Action) -> str | None:
     """None if the action was carried out; else why it was refused, or nothing if the user backed out."""
     while True:
         try:

@@ -5,8 +5,9 @@ from pathlib import Path
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 
 from ..compat import graph_with
-from ..errors import NoSingleGraph, Refused, refusing
-from ..protocol import Target
+from ..deploys.carrying import fit_for, refuse_what_breaks
+from ..errors import NoSingleGraph, Refused
+from ..protocol import Action, Drift, Target
 from ..saving.database import Database
 from ..saving.heads import StoredHeads, moved
 from ..saving.serializers import CheckedSerializer, VerbatimSerializer
@@ -17,18 +18,18 @@ from ..scripts.user_code import user_code
 from .asynchrony import needs_async
 from .context import factory_context, is_served
 from .factories import FactoryInputs
-from .fit import check_names, check_tasks
+from .fit import Fit
 from .importing import folder_of
 from .loading import Loader, serializer_of
-from .snapshot import Snapshot, read_snapshot
+from .snapshot import Snapshot
 from .stores import Stores
 from .thread import LoadedThread
 
 
-def choose_graph(loader: Loader, database: Database, target: Target) -> Snapshot:
-    """The checkpoint that the action starts from, as that graph sees it."""
-    fitting: dict[str, Snapshot] = {}
-    failures: dict[str, str] = {}
+def choose_graph(loader: Loader, database: Database, target: Target, action: Action | None = None) -> Snapshot:
+    """The checkpoint that the action starts from, as that graph sees it. Refuses a change that would break it."""
+    fits: dict[str, Fit] = {}
+    failures: dict[str, Refused] = {}
     looped: set[str] = set()
     project = target.project
     files.acted_on.add(Path(target.location).resolve())
@@ -37,17 +38,16 @@ def choose_graph(loader: Loader, database: Database, target: Target) -> Snapshot
     for name, spec in _present(target).items():
         try:
             thread, has_loop = _load_thread(loader, database, stores, target, name, spec)
-            fitting[name] = _fit(thread, target)
+            fits[name] = _fit(thread, target, action)
             looped |= {name} if has_loop else set()
         except Refused as refusal:
-            failures[name] = str(refusal)
-    # Two names for one graph are no choice.
-    if len({id(start.thread.graph.nodes) for start in fitting.values()}) != 1:
-        raise NoSingleGraph(list(fitting), failures)
-    start = next(iter(fitting.values()))
+            failures[name] = refusal
+    start, drifts = _nearest(fits, failures)
     thread = start.thread
+    thread.drifts = drifts
     if target.head_id not in (None, thread.heads.head_id() or ""):
         raise moved(thread.thread_id)
+    refuse_what_breaks(start, action)
     thread.serde.names.restore()
     thread.store_name, warnings = stores.described(thread.graph)
     thread.notes += warnings
@@ -91,13 +91,28 @@ def _load_thread(
     return thread, loaded.has_loop or (is_listed and served)
 
 
-def _fit(thread: LoadedThread, target: Target) -> Snapshot:
+def _fit(thread: LoadedThread, target: Target, action: Action | None) -> Fit:
     if not target.checkpoint_id:  # a new thread, which every graph fits
-        return Snapshot(thread, thread.graph, "", CheckpointTuple(thread.at(), empty_checkpoint(), {}), {}, None)
-    with refusing("the checkpoint cannot be loaded"):
-        head = thread.heads.head()
-    if head:
-        check_names(thread.graph, head)
-    start = read_snapshot(thread, target.ns, target.checkpoint_id)
-    check_tasks(start)
-    return start
+        blank = CheckpointTuple(thread.at(), empty_checkpoint(), {})
+        return Fit(Snapshot(thread, thread.graph, "", blank, {}, None), [])
+    return fit_for(thread, target, action)
+
+
+def _nearest(fits: dict[str, Fit], failures: dict[str, Refused]) -> tuple[Snapshot, list[Drift]]:
+    own = {name: fit for name, fit in fits.items() if not fit.foreign}
+    least = min((fit.distance for fit in own.values()), default=0)
+    nearest = {name: fit.snapshot for name, fit in own.items() if fit.distance == least and fit.snapshot}
+    if least and any(refusal.kind != "BadInput" for refusal in failures.values()):
+        nearest = {}  # the one that cannot be loaded may be the thread's
+    # Two names for one graph are no choice.
+    if len({id(start.thread.graph.nodes) for start in nearest.values()}) == 1:
+        name, start = next(iter(nearest.items()))
+        return start, fits[name].drifts
+    if not own and (mistake := next((each for each in failures.values() if each.kind == "BadInput"), None)):
+        raise mistake
+    reasons = {name: str(refusal) for name, refusal in failures.items()}
+    for name, fit in fits.items():
+        if name not in nearest:
+            reasons[name] = fit.foreign or next((drift.advice.text for drift in fit.drifts), "its nodes or keys differ")
+    hints = [fit.hints for fit in fits.values() if fit.hints]
+    raise NoSingleGraph(list(nearest), reasons, tuple(hints[0]) if len(hints) == 1 and not own else ())

@@ -157,6 +157,10 @@ class Snapshot:
     @cached_property
     def producers(self) -> list[str]:
         """The nodes whose step made this checkpoint, looking back through edits."""
+        with self.thread.serde.glancing():
+            return self._producers()
+
+    def _producers(self) -> list[str]:
         thread, saved = self.thread, self.saved
         while (parent_id := checkpoint_in(saved.parent_config)) and saved.metadata.get("source") != "input":
             if node := saved.metadata.get("explorer_as_node"):

@@ -2,12 +2,13 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
 from ..compat import CHECKPOINTER, RUNTIME, graph_with
+from ..protocol import Drift
 from ..saving.address import address
 from ..saving.heads import StoredHeads
 from ..saving.serializers import CheckedSerializer
@@ -15,6 +16,9 @@ from ..saving.staging import StagedSaver
 from .asynchrony import NeedsLoop, WithoutFalseErrors, wants_async
 from .loading import Graph
 from .subgraphs import owner_of
+
+if TYPE_CHECKING:
+    from ..deploys.renamed_thread import RenamedView
 
 
 @dataclass
@@ -38,6 +42,10 @@ class LoadedThread:
     """The user was not asked for a context, since the graph was not seen to read one."""
     recursion_limit: int | None = field(default=None, kw_only=True)
     """Given if it takes the place of LangGraph's default."""
+    drifts: list[Drift] = field(default_factory=list, kw_only=True)
+    """How it differs from the graph, where the action starts."""
+    view: "RenamedView | None" = field(default=None, kw_only=True)
+    """Given if its savers show it with a fork's renames made."""
 
     def scratch(self) -> "LoadedThread":
         """A copy that sees what this one has staged, and whose own writes are thrown away."""

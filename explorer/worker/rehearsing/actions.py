@@ -4,7 +4,10 @@ from importlib.metadata import version
 
 from langgraph.checkpoint.base import empty_checkpoint
 
+from ..deploys.carrying import changed
+from ..deploys.restoring import restore_as_stored
 from ..errors import Refused
+from ..graphs.fit import class_drifts, drifts_at
 from ..graphs.release import reuses_results_in_subgraphs
 from ..graphs.snapshot import Snapshot
 from ..protocol import Action
@@ -40,6 +43,31 @@ def _check_clock(latest_id: str) -> None:
         )
 
 
+def _check_drifts(plan: StagedAction) -> None:
+    """What is left of the graph's changes once the action is staged."""
+    thread = plan.start.thread
+    if gone := [drift for drift in class_drifts(thread) if drift.kind == "class"]:
+        raise changed(gone)
+    rejected = []
+    if any(task.snapshot.state_error for task in plan.head.all_tasks()):
+        rejected = [drift for drift in drifts_at(plan.head) if drift.kind in ("state", "required", "key")]
+    if rejected and plan.runs:
+        raise changed(rejected)
+    plan.notes += [drift.advice for drift in rejected]
+    for drift in (drift for drift in thread.drifts if drift.effect != "none" and drift not in rejected):
+        if drift.kind == "key":
+            plan.notes.append(drift.advice if drift.likely else Advice(drift.advice.text))
+        elif drift.kind == "node":
+            plan.notes.append(Advice(f"The node {drift.name!r} is gone, and so is what it had asked or returned here."))
+    for rename in plan.action.renames if thread.view and not plan.action.batch else ():
+        if not thread.view or not any(
+            old == rename.old or old.startswith(f"{rename.old}.") for _, old in thread.view.renames.applied
+        ):
+            plan.notes.append(Advice(f"Nothing here depends on a {rename.kind} {rename.old!r}."))
+    if plan.runs:
+        thread.serde.gone = None
+
+
 def rehearse(start: Snapshot, action: Action, database: Database) -> StagedAction:
     thread = start.thread
     _check_clock(action.latest_id)
@@ -48,11 +76,11 @@ def rehearse(start: Snapshot, action: Action, database: Database) -> StagedActio
         raise Refused(
             f"The graph has no node {unknown[0]!r} to stop before. It has {', '.join(nodes)}.", kind="NotFound"
         )
+    if action.kind == "restore" and any(drift.kind not in ("state", "required") for drift in thread.drifts):
+        return restore_as_stored(start, action, database)
     goes_on = {"resume": resume, "send": send}.get(action.kind)
     plan = goes_on(start, action) if goes_on else branch_off(start, action, database)
-    state_errors = (task.snapshot.state_error for task in plan.head.all_tasks())
-    if plan.runs and (state_error := next(filter(None, state_errors), None)):
-        raise Refused(f"The graph rejects the stored state: {state_error}.", Remedy.EDIT_STATE)
+    _check_drifts(plan)
     check_parallel_answers(plan, database)
     kept = [task.label for task in plan.head.all_tasks() if task.output and task.snapshot.ns]
     if kept and plan.runs and not reuses_results_in_subgraphs():

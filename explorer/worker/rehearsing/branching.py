@@ -1,6 +1,6 @@
 """Stages a new branch. A task's id depends on its checkpoint, so all that is to be kept must move to the new ids."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.pregel import Pregel
 
-from ..conventions import ERROR, ERROR_HANDLED, INTERRUPT, NULL_TASK, RESUME
+from ..conventions import ERROR, ERROR_HANDLED, INTERRUPT, NO_WRITES, NULL_TASK, RESUME
+from ..deploys.transplanting import Transplanting
 from ..errors import Refused
 from ..graphs.snapshot import Snapshot, Task, interrupt_id, read_snapshot
 from ..graphs.thread import LoadedThread
@@ -24,7 +25,12 @@ class Branching:
     action: str
     origins: dict[str, Task] = field(default_factory=dict)
     """For each new task, by its id, the one that it takes the place of."""
-    _interrupt_ids: dict[str, str] = field(default_factory=dict)
+    edit_inside: Callable[[Snapshot], Derived | None] = lambda call: None
+    """The edit, if any, of a subgraph whose progress is handed on."""
+
+    def __post_init__(self) -> None:
+        self._transplanting = Transplanting(self.thread, self.action)
+        self._interrupt_ids = self._transplanting.moves.questions
 
     def place(self, old: Snapshot, owner: Task | None = None, edit: Derived | None = None, **marks: Any) -> Snapshot:
         """Stages the successor of `old`, with the edit if any. In a subgraph, `owner` is the new task around it."""
@@ -72,14 +78,26 @@ class Branching:
             if old is None or old in skip:
                 continue
             if old.output:
-                task.write([*completed_output(old, task), *_for_handler(old)])
+                task.write([*_for_graph(completed_output(old, task), new), *_for_handler(old)])
                 continue
             for call in old.calls:
-                self.carry(self.place(call, task), exactly=exactly, skip=skip)
+                self.carry(self.place(call, task, self.edit_inside(call)), exactly=exactly, skip=skip)
+            if exactly or not old.stored(ERROR):
+                self._carry_unreachable(old, task)
             if exactly and (rows := self._status_rows(old, task)):
                 task.write(rows)
             else:
                 self.carry_answers(task)
+
+    def _carry_unreachable(self, old: Task, new: Task) -> None:
+        """An agent that a tool calls has no graph that could be asked, so it is copied as it is stored."""
+        namespaces, snapshot = old.namespaces[len(old.calls) :], new.snapshot
+        if not all(map(self._transplanting.is_whole, namespaces)):
+            return
+        parents = {**snapshot.saved.metadata.get("parents", {}), snapshot.ns: snapshot.id}
+        for ns in namespaces:
+            if saved := self.thread.heads.head(ns):
+                self._transplanting.place(saved, new.ns + ns.removeprefix(old.ns), parents)
 
     def carry_answers(self, task: Task) -> None:
         """A task that goes on inside a subgraph must get past the questions that it asked before it."""
@@ -99,6 +117,10 @@ class Branching:
                 continue
             inner = (self.carry_questions(call, ask_again, every_answer=every_answer) for call in task.calls)
             questions = [asked for found in inner for asked in found]
+            moved = self._interrupt_ids  # by now, only those of the agents that tools call
+            known = {asked.id for asked in questions}
+            passed_on = (asked for asked in old.stored(INTERRUPT) if moved.get(asked.id) not in (None, *known))
+            questions += [replace(asked, id=moved[asked.id]) for asked in passed_on]
             answers = old.stored(RESUME)[: -1 if old.id in ask_again else None]
             if old.id in ask_again or _is_asking(old):
                 own = {interrupt_id(old.ns, n): interrupt_id(task.ns, n) for n in range(len(answers) + 1)}
@@ -146,6 +168,11 @@ class Branching:
 def _is_asking(task: Task) -> bool:
     """Its last question has no answer yet."""
     return any(question.task is task and question.is_waiting for question in questions_at(task.snapshot))
+
+
+def _for_graph(rows: list[tuple[str, Any]], snapshot: Snapshot) -> list[tuple[str, Any]]:
+    """Without the writes to keys that are gone, which LangGraph would ignore."""
+    return [row for row in rows if row[0] in snapshot.graph.channels or row[0].startswith("__")] or [(NO_WRITES, None)]
 
 
 def _for_handler(task: Task) -> list[tuple[str, Any]]:

@@ -10,6 +10,7 @@ from langgraph.types import StateUpdate
 
 from ..compat import graph_with
 from ..conventions import END, INPUT, JOIN, NO_WRITES, SENDS, START
+from ..deploys.stale import forget_stale
 from ..editing.edits import current_values
 from ..errors import Refused, refusing
 from ..graphs.channels import has_reducer, is_delta
@@ -58,7 +59,9 @@ def derive(snapshot: Snapshot, changes: dict[str, Any], as_node: str | None) -> 
     if changes and trial.state_error:
         raise Refused(f"The graph rejects the edit: {trial.state_error}")
     _check(trial, wanted, changes)
-    return Derived(scratch.serde.loads_typed(row.blob), dict(row.metadata), trial)
+    checkpoint = scratch.serde.loads_typed(row.blob)
+    forget_stale(snapshot.graph, checkpoint)
+    return Derived(checkpoint, dict(row.metadata), trial)
 
 
 def _overwrite(name: str, value: Any) -> Any:

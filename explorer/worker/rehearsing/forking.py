@@ -4,12 +4,15 @@ from typing import Any
 
 from langgraph.types import Command
 
-from ..conventions import END, START
-from ..editing.edits import edited_values
+from ..conventions import BATCH, END, START
+from ..deploys.carrying import removes_old_key
+from ..deploys.inner_edits import InnerEdits
+from ..editing.edits import current_values, edited_values
 from ..errors import Refused
 from ..graphs.snapshot import Snapshot, Task, read_snapshot
-from ..protocol import Action
+from ..protocol import Action, Edit
 from ..remedies import Advice, Remedy
+from ..saving.content import same
 from ..saving.database import Database
 from .abandoning import abandoned
 from .branching import Branching, owners_of
@@ -31,7 +34,10 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
         )
     if action.new_thread is not None and thread.heads.head(thread_id=action.new_thread):
         raise Refused(f"There is a thread {action.new_thread} already. Choose another id.", kind="BadInput")
-    plan = StagedAction(action, start, start, root.id)
+    action = _without_removals(start, action)
+    inner_edits = InnerEdits(start, action.edits)
+    action = action._replace(edits=[edit for edit in action.edits if edit not in inner_edits.edits])
+    plan = StagedAction(action, start, start, root.id, inner_before=inner_edits.before, inner_after=inner_edits.after)
     levels = list(zip(owners, [*(task.snapshot for task in owners[1:]), start], strict=False))
     if action.answers:  # before anything is staged, which would hide a subgraph's memory
         place = tuple(part for task, inner in levels for part in (task.name, task.path, task.call_number(inner.ns)))
@@ -45,8 +51,8 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
     if edit and plan.as_node == END:
         edit = abandoned(start, edit, keep_results=keeps_here)
 
-    branching = Branching(thread, kind)
-    branching.rewind_memories(root, always=action.new_thread is not None)
+    branching = Branching(thread, kind, edit_inside=inner_edits.derived)
+    branching.rewind_memories(root, always=action.new_thread is not None or thread.view is not None)
     owner: Task | None = None
     for old, inner in levels:
         level = branching.place(old.snapshot, owner)
@@ -57,6 +63,7 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
         if inner.is_head:
             branching.carry_answers(owner)
     marks = {"explorer_as_node": plan.as_node} if plan.as_node and not stand_ins else {}
+    marks |= {BATCH: action.batch} if action.batch else {}
     plan.edited = branching.place(start, owner, edit, **marks)
     plan.origins = branching.origins
     # The stored output of the start is the old input, which would overwrite the edit.
@@ -69,11 +76,39 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
             )
         if kind == "fork" and (action.as_node is None or stand_ins):
             _keep_questions(branching, root, action)
+    if action.batch and not _changes_anything(plan):
+        raise Refused("It needs no change.")
+    if not action.batch and (unused := inner_edits.unused()):
+        where = str(unused[0].path[0]).rpartition("/")[0]
+        raise Refused(f"Cannot {unused[0].operation} {unused[0].path_text}: no subgraph {where} goes on here.")
     _answer_again(plan, plan.edited)
     plan.head = read_snapshot(thread) if thread.saver.writes or owners else plan.edited
     if kind == "replay" and not plan.head.tasks:
         raise Refused("Nothing runs after this checkpoint. Replay an earlier one.")
     return plan
+
+
+def _without_removals(start: Snapshot, action: Action) -> Action:
+    """The thread is shown without the old keys that are to go. Removing one that it never had is a mistake."""
+    if (view := start.thread.view) is None:
+        return action
+
+    def is_made(edit: Edit) -> bool:
+        is_applied = ("key", edit.path[0]) in view.renames.applied or ("key", edit.path[0]) in view.renames.lingering
+        return removes_old_key(edit, start.graph.channels) and bool(is_applied or action.batch)
+
+    edits = [edit for edit in action.edits if not is_made(edit)]
+    # The parent of a renamed checkpoint no longer tells which node's edges had decided.
+    return action._replace(edits=edits, keep_schedule=action.keep_schedule or bool(view.renames.applied))
+
+
+def _changes_anything(plan: StagedAction) -> bool:
+    view, before = plan.start.thread.view, {**current_values(plan.start), **plan.inner_before}
+    after = {**plan.changes, **plan.inner_after}
+    is_edited = any(key not in before or not same(before[key], value) for key, value in after.items())
+    is_stuck = bool(plan.start.tasks) or any(drift.effect == "breaks" for drift in plan.start.thread.drifts)
+    reschedules = plan.action.as_node is not None and (plan.as_node != END or is_stuck)
+    return is_edited or reschedules or bool(view and view.renames.applied)
 
 
 def _keep_questions(branching: Branching, old: Snapshot, action: Action) -> None:

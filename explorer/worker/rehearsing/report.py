@@ -13,7 +13,7 @@ from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
 from ..graphs.run_config import counts_steps
 from ..graphs.snapshot import Snapshot, Task
-from ..protocol import AnswerReport, Blob, Mark, RehearsalReport, RunSettings, TaskReport
+from ..protocol import AnswerReport, Blob, Carried, Mark, RehearsalReport, RunSettings, TaskReport
 from ..remedies import Advice, Remedy
 from ..saving.content import PLAIN, same
 from .deriving import following
@@ -31,6 +31,7 @@ def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
     before, after = current_values(plan.start), current_values(plan.edited or plan.start)
     waiting = {question.task: question for question in waiting_at(plan.head)}
     asking = {task for task, question in waiting.items() if question.key not in plan.due}
+    view = plan.start.thread.view
     is_send = plan.action.kind == "send"
     return RehearsalReport(
         graph=plan.start.thread.spec,
@@ -39,10 +40,10 @@ def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
         root_id=plan.root_id,
         tasks=_first_after_input(plan) if is_send else _first_to_run(plan, plan.head, asking),
         reused=[_task(plan, task, False) for task in tasks if task.output],
-        before=blob({key: before[key] for key in plan.changes if key in before}),
-        after=blob({key: after[key] for key in plan.changes if key in after}),
-        next_before=[task.name for task in plan.start.tasks],
-        next_after=[task.name for task in (plan.edited or plan.start).tasks],
+        before=blob({key: before[key] for key in plan.changes if key in before} | plan.inner_before),
+        after=blob({key: after[key] for key in plan.changes if key in after} | plan.inner_after),
+        next_before=[*(task.name for task in plan.start.tasks), *plan.due_but_gone],
+        next_after=[*(task.name for task in (plan.edited or plan.start).tasks), *plan.due_but_gone],
         as_node=plan.as_node,
         answers=[
             AnswerReport(q.task.label, blob(q.value), blob(answer), q.schema) for q, answer in plan.answers.items()
@@ -53,6 +54,8 @@ def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
         store=plan.start.thread.store_name,
         runs=plan.runs,
         settings=settings,
+        carried=[Carried(*old, new) for old, new in view.renames.applied.items()] if view else [],
+        drifts=plan.start.thread.drifts,
     )
 
 
@@ -163,7 +166,7 @@ def _unseen_edits(plan: StagedAction) -> Iterator[Advice]:
         written = {name for name, _ in task.output if name in plan.changes}
         if replaced := [name for name in written if not has_reducer(task.snapshot.graph.channels[name])]:
             yield Advice(f"The kept result of {task.label} overwrites {', '.join(replaced)}.", Remedy.RERUN_TASK)
-        elif task.inner:
+        elif (task.inner or (task.subgraph_head_id and not task.output and not task.calls)) and not plan.inner_after:
             yield Advice(f"{task.label} goes on with its own state and does not see the edit.", Remedy.RERUN_SUBGRAPH)
         elif task.send and not task.output and old and same(old.send, task.send):
             yield Advice(f"{task.label} does not see the edit: its Send holds its own input.")

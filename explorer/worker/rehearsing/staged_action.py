@@ -27,6 +27,11 @@ class StagedAction:
     """The answered questions that the first tasks will ask, by the ids that they will have."""
     later: dict[tuple[Any, ...], Question] = field(default_factory=dict)
     """Those whose ids are known only once they have been asked again, by their places."""
+    inner_before: dict[str, Any] = field(default_factory=dict)
+    inner_after: dict[str, Any] = field(default_factory=dict)
+    """Like `inner_before`, the edited keys of running subgraphs, such as `review/tenant`."""
+    due_but_gone: list[str] = field(default_factory=list)
+    """The nodes of a restored checkpoint that today's graph lacks."""
     supplied: list[str] = field(default_factory=list)
     """The ids of the tasks whose results the user gave."""
     input: Any = None

@@ -12,6 +12,7 @@ from langgraph.types import PregelExecutableTask
 
 from .. import compat
 from ..compat import graph_with
+from ..deploys.stale import WithoutStale
 from ..errors import Refused, describe, users_traceback
 from ..graphs.context_reads import guarding_context
 from ..graphs.run_config import RUN_OPTIONS
@@ -83,7 +84,9 @@ class _Run:
         self.halts = Halts()
         explaining = ExplainingSaver(writer, self.reporter.settle)
         self.answers = Answers(explaining, database, writer.thread_id, self.halts, by_position=action.by_position)
-        self.saver = PausingSaver(self.answers, wire, max_steps=request.max_steps, single_step=action.step)
+        self.saver = PausingSaver(
+            WithoutStale(self.answers, plan.start), wire, max_steps=request.max_steps, single_step=action.step
+        )
         self._options = {key: value for key, value in request.given_config.items() if key in RUN_OPTIONS}
         if rehearsal.recursion_limit:
             self._options["recursion_limit"] = rehearsal.recursion_limit

@@ -30,6 +30,8 @@ def store(plan: StagedAction, database: Database, thread_id: str, request: Run, 
             staged.store(ScrubbingSaver(verbatim, *unstored), thread_id)
             head_id = rehearsed_head if plan.action.new_thread is None else plan.head.id
             writer = SoleWriter(ScrubbingSaver(database.writer(thread.serde), *unstored), database, thread_id, head_id)
+    if thread.view:
+        thread.view.close()
     for row in staged.checkpoints:
         wire.send(CheckpointStored(row.ns, row.id, row.metadata.get("step")))
     return writer

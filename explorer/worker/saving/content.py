@@ -1,11 +1,12 @@
 """What a serialized value holds, apart from how it happens to be laid out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import ormsgpack
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
+from .. import compat
 from ..compat import ARRAY, METHOD_CALL
 from ..conventions import in_set_order
 
@@ -45,6 +46,51 @@ def read(data: bytes, callables: set[tuple[str, str, str | None]] | None = None)
 def content(value: Any) -> Any:
     kind, data = PLAIN.dumps_typed(value)
     return read(data) if kind == "msgpack" else data
+
+
+def keep(code: int, payload: bytes) -> Any:
+    """A hook for `unpack` that leaves each object packed."""
+    # The Postgres saver marks a DeltaChannel's snapshot, which it tells by its class.
+    if code == compat.DELTA_SNAPSHOT and compat.knows_delta_snapshots():
+        return compat.delta_snapshot(unpack(payload, keep))
+    return ormsgpack.Ext(code, payload)
+
+
+def pack(value: Any) -> bytes:
+    return ormsgpack.packb(value, option=ormsgpack.OPT_NON_STR_KEYS)
+
+
+def with_objects(value: Any, change: Callable[[str, str, Any], tuple[str, str, Any]]) -> Any:
+    """Passes the module, name and arguments of each packed object through `change`, and imports nothing."""
+    changes = 0
+
+    def extension(code: int, payload: bytes) -> Any:
+        nonlocal changes
+        before, parts = changes, unpack(payload, extension)
+        if code == compat.DELTA_SNAPSHOT:
+            return compat.delta_snapshot(parts)
+        if code < ARRAY and (new := list(change(*parts[:3]))) != parts[:3]:
+            parts[:3], changes = new, changes + 1
+        return ormsgpack.Ext(code, payload if changes == before else pack(parts))
+
+    kind, data = PLAIN.dumps_typed(value)
+    changed = unpack(data, extension) if kind == "msgpack" else value
+    return changed if changes else value
+
+
+def classes_in(value: Any) -> set[tuple[str, str]]:
+    kind, data = PLAIN.dumps_typed(value)
+    callables: set[tuple[str, str, str | None]] = set()
+    if kind == "msgpack":
+        read(data, callables)
+    return {(module, name) for module, name, _ in callables}
+
+
+def sends_in(values: Iterable[Any]) -> list[str]:
+    """The node of each Send, rebuilt or packed, also in a list."""
+    sends = (send for value in values for send in (value if isinstance(value, list | tuple) else [value]))
+    found = (send.node if hasattr(send, "node") else content(send) for send in sends)
+    return [each.arguments[0] if isinstance(each, Call) else each for each in found if isinstance(each, Call | str)]
 
 
 def same(a: Any, b: Any) -> bool:

@@ -42,7 +42,7 @@ def copy_thread(
             parent = address(new_thread_id, ns, checkpoint_in(saved.parent_config))
             stored = target.put(parent, checkpoint, edit_metadata(saved.metadata), versions)
             paths = task_paths(ns, checkpoint["id"]) if task_paths else {}
-            for task_id, path, writes in _writes_by_task(saved, paths):
+            for task_id, path, writes in writes_by_task(saved, paths):
                 target.put_writes(stored, writes, task_id, path)
             yield checkpoint["id"]
 
@@ -56,7 +56,7 @@ def _newest_first(source: Saver, thread_id: str, ns: str, up_to: str | None) -> 
         before = page[-1].config
 
 
-def _writes_by_task(
+def writes_by_task(
     saved: CheckpointTuple, paths: Mapping[str, str]
 ) -> Iterator[tuple[str, str, list[tuple[str, Any]]]]:
     tasks: dict[str, list[tuple[str, Any]]] = {}

@@ -11,6 +11,8 @@ import pathlib
 import sys
 import uuid
 import zoneinfo
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import ormsgpack
@@ -22,7 +24,7 @@ from langgraph.types import Send
 from .. import compat
 from ..errors import Refused
 from ..scripts.names import ModuleNames
-from .content import content, losses, read, unpack
+from .content import content, keep, losses, pack, read, unpack
 
 _STANDARD = {
     "builtins": {"set", "frozenset"},
@@ -63,6 +65,10 @@ def data_class(module: str, name: str) -> Any:
     return found if holds_data else None
 
 
+def is_gone(module: str, name: str) -> bool:
+    return name not in _STANDARD.get(module, ()) and not hasattr(sys.modules.get(module), name)
+
+
 class CheckedSerializer(SerializerProtocol):
     """Loads only classes of data that are imported already, and notices what loading loses."""
 
@@ -71,7 +77,22 @@ class CheckedSerializer(SerializerProtocol):
         self.names = names
         self.losses: list[str] | None = []
         """Set this to None to stop looking for them."""
+        self.gone: dict[tuple[str, str], list[str]] | None = {}
+        """The classes that could not be found, with their fields. They load as plain data, unless this is None."""
         self._checked: set[int] = set()
+
+    def forget(self) -> None:
+        self.losses, self.gone, self._checked = [], {}, set()
+
+    @contextmanager
+    def glancing(self) -> Iterator[None]:
+        """For a checkpoint whose values go nowhere, so that what they lose does not count."""
+        kept = self.losses, self.gone, self._checked
+        self.losses, self.gone, self._checked = None, {}, set(self._checked)
+        try:
+            yield
+        finally:
+            self.losses, self.gone, self._checked = kept
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
         return self.inner.dumps_typed(obj)
@@ -80,7 +101,10 @@ class CheckedSerializer(SerializerProtocol):
         kind, blob = data[0], bytes(data[1] or b"")
         if hash(blob) in self._checked:
             return self.inner.loads_typed(data)
-        stored = self._inspect(*self._decrypted(kind, blob))
+        plain_kind, plain = self.decrypted(kind, blob)
+        stored, lacks_class = self._inspect(plain_kind, plain)
+        if lacks_class:
+            return self.inner.loads_typed((plain_kind, self._without_gone(plain)))
         value = self.inner.loads_typed(data)
         if self.losses is not None:
             if stored is not None:
@@ -90,7 +114,17 @@ class CheckedSerializer(SerializerProtocol):
         self._checked.add(hash(blob))
         return value
 
-    def _decrypted(self, kind: str, blob: bytes) -> tuple[str, bytes]:
+    def _without_gone(self, blob: bytes) -> bytes:
+        def extension(code: int, payload: bytes) -> Any:
+            parts = unpack(payload, extension)
+            if code < compat.ARRAY and self.gone is not None and is_gone(*parts[:2]):
+                self.gone[parts[0], parts[1]] = list(parts[2]) if isinstance(parts[2], dict) else []
+                return parts[2]
+            return ormsgpack.Ext(code, pack(parts))
+
+        return pack(unpack(blob, extension))
+
+    def decrypted(self, kind: str, blob: bytes) -> tuple[str, bytes]:
         plain_kind, _, cipher_name = kind.partition("+")
         if not cipher_name:
             return kind, blob
@@ -100,24 +134,29 @@ class CheckedSerializer(SerializerProtocol):
             )
         return plain_kind, cipher.decrypt(cipher_name, blob)
 
-    def _inspect(self, kind: str, blob: bytes) -> Any:
+    def _inspect(self, kind: str, blob: bytes) -> tuple[Any, bool]:
+        """What the blob holds, and whether a class of it is gone."""
         if kind != "msgpack":
-            return None
+            return None, False
+        lacks_class = False
         callables: set[tuple[str, str, str | None]] = set()
         stored = read(blob, callables)
         for module, name, method in sorted(callables, key=str):
             if method == "fromisoformat" and compat.blocks_methods():
                 continue  # any class but datetime itself loads as its text, with nothing imported
             self.names.notice(module)
-            # A class that is gone loads as plain data, which counts as a loss.
-            is_gone = module in sys.modules and not hasattr(sys.modules[module], name)
-            allowed = is_gone or name in _STANDARD.get(module, ()) or _is_data(module, name)
+            if self.gone is not None and is_gone(module, name):
+                lacks_class = True
+                continue
+            # LangGraph itself loads a class that its module lacks as plain data.
+            is_plain = module in sys.modules and is_gone(module, name)
+            allowed = is_plain or name in _STANDARD.get(module, ()) or _is_data(module, name)
             if not allowed or method not in (None, "fromisoformat"):
                 raise Refused(
                     f"the thread holds a {module}.{name}, which is not a data class that the graph's code imports. "
                     "A module that only the database names is never imported, so import it in the graph's module"
                 )
-        return stored
+        return stored, lacks_class
 
 
 def _is_data(module: str, name: str) -> bool:
@@ -146,8 +185,9 @@ class VerbatimSerializer(SerializerProtocol):
         return ("json", json.dumps(obj).encode()) if _holds_json_object(obj) else self._inner.dumps_typed(obj)
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
-        if data[0] == "msgpack":
-            return unpack(data[1], _keep)
+        kind, blob = self._inner.decrypted(*data) if isinstance(self._inner, CheckedSerializer) else data
+        if kind == "msgpack":
+            return unpack(blob, keep)
         if data[0] == "json":
             return json.loads(data[1], object_hook=lambda fields: _JsonObject(fields) if "lc" in fields else fields)
         return self._inner.loads_typed(data)
@@ -168,10 +208,3 @@ def _holds_json_object(value: Any) -> bool:
         return False
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return isinstance(value, _JsonObject) or any(map(_holds_json_object, items))
-
-
-def _keep(code: int, payload: bytes) -> Any:
-    # The Postgres saver marks a DeltaChannel's snapshot, which it tells by its class.
-    if code == compat.DELTA_SNAPSHOT and compat.knows_delta_snapshots():
-        return compat.delta_snapshot(unpack(payload, _keep))
-    return ormsgpack.Ext(code, payload)

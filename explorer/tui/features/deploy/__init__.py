@@ -1,0 +1,1 @@
+"""Carrying threads over a deploy."""

@@ -1,0 +1,1 @@
+"""Carries a thread over a change of its graph. `graphs/fit.py` says what has changed."""

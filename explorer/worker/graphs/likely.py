@@ -1,0 +1,108 @@
+"""Guesses the new name of a node, key or class. A guess is only ever suggested, and never applied."""
+
+import sys
+from collections.abc import Collection, Iterable
+from difflib import SequenceMatcher
+from types import FunctionType
+from typing import Any, get_origin
+
+from ..conventions import JOIN, START, join_ends
+from ..saving.serializers import data_class
+from .loading import Graph
+from .parts import parts_of
+
+_ALIKE = 0.7
+
+
+def is_alike(old: str, new: str) -> bool:
+    words = [set(name.lower().split("_")) for name in (old, new)]
+    return _likeness(old, new) >= _ALIKE or words[0] <= words[1] or words[1] <= words[0]
+
+
+def _likeness(old: str, new: str) -> float:
+    return SequenceMatcher(None, old.lower(), new.lower()).ratio()
+
+
+def _nearest(old: str, names: Iterable[str]) -> str | None:
+    return max(sorted(names), key=lambda name: _likeness(old, name), default=None)
+
+
+def last_to_run(checkpoint: Any) -> list[str]:
+    seen = {
+        node: max(versions.values())
+        for node, versions in checkpoint["versions_seen"].items()
+        if versions and (node == START or not node.startswith("__"))
+    }
+    return [node for node, version in seen.items() if version == max(seen.values())]
+
+
+def node_for(
+    old: str, graph: Graph, fresh: list[str], before: list[str], joins: list[str], *, asks: bool
+) -> str | None:
+    """`fresh` are the nodes that the thread has never met, and `before` those that led to the old one."""
+    in_place = [name for name in fresh if name in _following(graph, before) or _joins_instead(graph, old, name, joins)]
+    for names in (in_place, fresh):
+        if alike := _nearest(old, (name for name in names if is_alike(old, name))):
+            return alike
+    # After a node is removed, its successor stands in its place. An answer must not go to that one.
+    others = in_place or (fresh if len(fresh) == 1 else [])
+    return _nearest(old, (name for name in others if not asks or _may_ask(graph.nodes[name])))
+
+
+def _following(graph: Graph, nodes: list[str]) -> set[str]:
+    if (builder := getattr(graph, "builder", None)) is None:
+        return set()
+    found = {end for start, end in builder.edges if start in nodes}
+    found |= {end for starts, end in builder.waiting_edges if set(starts) & set(nodes)}
+    for node in nodes:
+        found.update(builder.nodes[node].ends or () if node in builder.nodes else ())
+        for router in builder.branches.get(node, {}).values():
+            found.update(router.ends.values() if router.ends else builder.nodes)
+    return found
+
+
+def _joins_instead(graph: Graph, old: str, new: str, joins: list[str]) -> bool:
+    today = [set(join_ends(name)) for name in graph.channels if name.startswith(JOIN)]
+    return any(old in join_ends(name) and {*join_ends(name), new} - {old} in today for name in joins)
+
+
+def _may_ask(node: Any) -> bool:
+    functions = (part for part in parts_of(node, loosely=True) if type(part) is FunctionType)
+    return any("interrupt" in function.__code__.co_names for function in functions)
+
+
+def key_for(old: str, value: Any, graph: Graph, fresh: list[str], required: Collection[str]) -> str | None:
+    """`fresh` are the keys that the thread has never written."""
+    if alike := _nearest(old, (name for name in fresh if is_alike(old, name))):
+        return alike
+    typed = [name for name in fresh if _holds(graph.channels[name], value)]
+    return _nearest(old, [name for name in typed if name in required] or (typed if len(typed) == 1 else []))
+
+
+def _holds(channel: Any, value: Any) -> bool:
+    hint = getattr(channel, "ValueType", None)
+    return (get_origin(hint) or hint) is type(value)
+
+
+def class_for(module: str, name: str, fields: Collection[str]) -> str | None:
+    """A class of the same name in another module, or one with the same fields in the same module."""
+    moved = [
+        other
+        for other, loaded in list(sys.modules.items())
+        if name in getattr(loaded, "__dict__", ()) and getattr(data_class(other, name), "__module__", None) == other
+    ]
+    if home := _nearest(module, [each for each in moved if _has(data_class(each, name), fields)] or moved):
+        return f"{home}.{name}"
+    neighbours = [each for each in getattr(sys.modules.get(module), "__dict__", ()) if data_class(module, each)]
+    renamed = _nearest(name, (each for each in neighbours if fields and _has(data_class(module, each), fields)))
+    return renamed and f"{module}.{renamed}"
+
+
+def field_names(kind: Any) -> Collection[str]:
+    """Empty for a class that has none, such as an enum."""
+    declared = ("model_fields", "__dataclass_fields__", "_fields", "__fields__")
+    return next((found for name in declared if (found := getattr(kind, name, None))), ())
+
+
+def _has(kind: Any, fields: Collection[str]) -> bool:
+    return set(fields) <= set(field_names(kind))
