@@ -11,8 +11,9 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self, Unpack
 from weakref import WeakSet
 
-from explorer.api.choosing import Choice, Chosen, ThreadFilter, split_choice, thread_filter
+from explorer.api.choosing import Choice, Chosen, ThreadFilter, split_choice, thread_filter, thread_id_of
 from explorer.api.parallel import PROCESSES, Readers
+from explorer.errors import BadInput
 from explorer.history.choosing import choose_among, choose_threads
 from explorer.history.step import STATUSES, Status
 from explorer.history.threads import Cause, ThreadSummary, by_cause, recent_first
@@ -95,7 +96,7 @@ class Database:
         from explorer.api.thread import Thread
         from explorer.history.timeline import find_thread
 
-        return Thread(self, find_thread(self.store, str(thread_id)).thread_id)
+        return Thread(self, find_thread(self.store, thread_id_of(thread_id)).thread_id)
 
     def start_thread(
         self,
@@ -170,6 +171,8 @@ class Database:
         from explorer.runner.resume_all import ResumeAll
 
         location = location_to_run(self.store, "Resume")
+        if jobs is not None and jobs < 1:
+            raise BadInput("jobs must be a whole number, 1 or more.")
         plan = BatchPlan(ResumeAll(location, settings, thread_filter(chosen), failed=failed, jobs=jobs or JOBS))
         self._plans.add(plan)
         return plan
@@ -298,10 +301,9 @@ class Database:
     ) -> "PrunePlan":
         """Plans to reduce old, finished threads to their final checkpoint. Nothing is deleted before its `run`."""
         from explorer.api import housekeeping
-        from explorer.api.durations import as_duration
 
         among = thread_filter(None, {"ids": ids}).ids
-        return housekeeping.plan_prune(self.store, as_duration(older_than), vacuum, progress, among)
+        return housekeeping.plan_prune(self.store, older_than, vacuum, progress, among)
 
     def keep_libraries_loaded(self) -> None:
         """From now until `close`, every action after the first imports only the application's own modules."""

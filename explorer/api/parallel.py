@@ -39,7 +39,7 @@ class Readers:
         location = self.store.location
         processes = min(PROCESSES, len(shares)) if location else 1
         with ExitStack() as stack:
-            # With one share each, this process takes one. With more, handing on the results keeps it busy.
+            # If each process gets one share, this one reads too. With more, it is busy decoding the others' results.
             pipes: list[IO[bytes] | None] = [None] if processes in (1, len(shares)) else []
             if location and processes > 1:
                 start = _fork if self._may_fork and self._is_ready_to_fork() else _spawn
@@ -58,7 +58,7 @@ class Readers:
 
 
 def _next_result(pipe: IO[bytes] | None) -> bytes | None:
-    """None for this process's own turn, and where a child has failed: reading its share here shows why."""
+    """None if this process must read the share itself. It does so when a child fails, which raises the error here."""
     try:
         return pickle.load(pipe) if pipe else None
     except (EOFError, pickle.UnpicklingError):

@@ -50,6 +50,7 @@ def test_a_history_is_a_sequence(db):
 
 def test_threads_compare_and_serve_as_ids(db):
     assert set(db.threads()) - {db.thread("a"), db.thread("c")} == {db.thread("b")}
+    assert db.thread(db.thread("a")).thread_id == "a"
     assert db.threads(ids=db.threads(limit=2)) == [db.thread("c"), db.thread("b")]
     assert db.prune("0s", ids=[db.thread("a")]).kept == {"pending": 1}
 
@@ -90,6 +91,7 @@ def test_a_second_run_does_not_claim_that_nothing_was_written(db, make):
         (lambda db: db.thread("a").resume(config="user=42"), "config must be a dict"),
         (lambda db: db.thread("a").resume(context="user=42"), "context must be a dict"),
         (lambda db: db.thread("a").replay(2), "2 is not a checkpoint"),
+        (lambda db: db.resume_all(jobs=0), "jobs must be"),
     ],
 )
 def test_a_slip_is_refused_by_name(db, call, words):
