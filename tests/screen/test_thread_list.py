@@ -94,3 +94,18 @@ def test_a_prune_keeps_to_the_filtered_threads(cli, desk):
 def test_resume_all_keeps_to_the_filtered_threads():
     script = ["/", Type("two categories"), "enter R", See("include failed"), See("only the 1 filtered thread")]
     drive(explorer_on("demo.db"), *script, Miss("forge-issue-47"), Miss("forge-issue-45"), "f", See("resume 1"))
+
+
+def test_a_filter_shows_what_was_read_for_an_earlier_key(desk):
+    def type_on_while_reading(app):
+        panel = app.browser.threads
+        panel.query_one("#filter").value = "user_id=42"
+        read_details = panel._read_details
+
+        def after_the_earlier_work():
+            panel.details.read_metadata(panel.threads)  # its report is dropped, since a newer request has come
+            read_details()
+
+        panel._read_details = after_the_earlier_work
+
+    drive(explorer_on(desk.location), "/", type_on_while_reading, See("2 of 3"), Miss("Looking…"))

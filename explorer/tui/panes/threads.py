@@ -153,7 +153,8 @@ class ThreadPanel(Vertical):
                         due = time.monotonic() + _REPORT_SECONDS
                         yield
                     yield from self._titles_in_sight()
-                if unread:
+                # Even with nothing left to read: the work that this one replaced may have read it, and not reported.
+                if unread or self._query:
                     yield
 
     def _titles_in_sight(self) -> Iterator[None]:
