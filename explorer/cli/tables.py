@@ -1,12 +1,12 @@
 """What the reading commands print for a person."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.color import ColorSystem
-from rich.console import Console
+from rich.console import COLOR_SYSTEMS, Console
 from rich.segment import Segment, Segments
 from rich.text import Text
 
@@ -41,25 +41,34 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, empt
         console(stderr=True).print(empty)
         return
     while page:
-        plain = [[cell.plain if isinstance(cell, Text) else visible(cell) for cell in row] for row in page]
-        for number, column in enumerate(zip(*plain, strict=True)):
-            widths[number] = min(max(widths[number], *map(cell_len, column)), _WIDEST)
-        segments = [part for row, texts in zip(page, plain, strict=True) for part in _line(out, row, texts, widths)]
-        out.print(Segments(segments), crop=False)
+        columns, last = [], len(headings) - 1
+        for number, column in enumerate(zip(*page, strict=True)):
+            # Most columns repeat a few cells, so each distinct one is drawn once. Text is not hashable.
+            keys = [cell if isinstance(cell, str) else id(cell) for cell in column]
+            drawn = {key: _drawn(out, cell) for key, cell in dict(zip(keys, column, strict=True)).items()}
+            width = widths[number] = min(max(widths[number], *(size for _, size in drawn.values())), _WIDEST)
+            padded = {
+                key: text + " " * (number < last) * max(width + 2 - size, 2) for key, (text, size) in drawn.items()
+            }
+            columns.append([padded[key] for key in keys])
+        lines = "".join("".join(row).rstrip(" ") + "\n" for row in zip(*columns, strict=True))
+        out.print(Segments([Segment(lines)]), crop=False)
         page = list(islice(rows, _PAGE))
 
 
-def _line(out: Console, row: Sequence[Cell], texts: list[str], widths: list[int]) -> Iterator[Segment]:
-    last = max((column for column, text in enumerate(texts) if text), default=0)
-    for column in range(last + 1):
-        cell, text = row[column], texts[column]
-        if isinstance(cell, Text):
-            yield from (
-                Text.assemble(cell).render(out) if cell.spans else [Segment(text, out.get_style(cell.style or ""))]
-            )
-        else:
-            yield Segment(text)
-        yield Segment("\n" if column == last else " " * max(widths[column] + 2 - cell_len(text), 2))
+def _drawn(out: Console, cell: Cell) -> tuple[str, int]:
+    """The cell as the terminal gets it, and its width."""
+    if isinstance(cell, str):
+        text = visible(cell)
+        return text, len(text) if text.isascii() else cell_len(text)
+    if out.color_system is None:
+        return cell.plain, cell.cell_len
+    colours = COLOR_SYSTEMS[out.color_system]
+    segments = Text.assemble(cell).render(out)
+    parts = Segment.remove_color(segments) if out.no_color else segments
+    return "".join(
+        style.render(text, color_system=colours) if style else text for text, style, _ in parts
+    ), cell.cell_len
 
 
 def print_threads(

@@ -25,7 +25,7 @@ def read_titles(store: Store, heads: Mapping[str, str | None]) -> dict[str, str 
         checkpoint = Checkpoint(row)
         state, given = _state(checkpoint), _value(checkpoint, START)
         # The state has messages here only if older checkpoints are gone, and those came before this input.
-        said[row.thread_id] = first_user_message(state) or first_user_message(given)
+        said[row.thread_id] = (first_user_message(state) if state else None) or first_user_message(given)
         if not said[row.thread_id]:
             texts[row.thread_id] = first_text(given) or first_text(state)
     later = [(thread_id, "", head) for thread_id, head in heads.items() if head and not said.get(thread_id)]

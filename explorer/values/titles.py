@@ -18,7 +18,10 @@ _ITEMS = 200
 
 def as_title(text: str) -> str:
     """One line of bounded length. A heading is set off from the paragraph after it."""
-    line = " ".join(_HEADING_END.sub(" · ", text.strip()[: TITLE_LENGTH * 5].replace("\r\n", "\n")).split())
+    start = text.strip()[: TITLE_LENGTH * 5]
+    if "\n" in start:
+        start = _HEADING_END.sub(" · ", start.replace("\r\n", "\n"))
+    line = " ".join(start.split())
     return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
 
 
@@ -26,8 +29,13 @@ def first_user_message(value: Value, key: object = None, depth: int = _DEPTH) ->
     """Its text. Under `messages`, a plain string is the user's, as it is for LangChain."""
     if message := _as_message(value, key):
         return _text(message) or None if role_of(message) == "human" else None
-    parts = sorted(_parts(value, key), key=lambda part: part[0] != MESSAGES) if depth else ()
-    return next(filter(None, (first_user_message(item, name, depth - 1) for name, item in parts)), None)
+    parts = _parts(value, key) if depth else []
+    if len(parts) > 1:
+        parts.sort(key=lambda part: part[0] != MESSAGES)
+    for name, item in parts:
+        if text := first_user_message(item, name, depth - 1):
+            return text
+    return None
 
 
 def first_text(value: Value) -> str | None:
