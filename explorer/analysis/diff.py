@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from explorer.analysis.alignment import runs
-from explorer.analysis.run_noise import NoiseFilter
+from explorer.analysis.run_noise import NoiseFilter, without_shared_results
 from explorer.history import delta
 from explorer.values.messages import role_of, tool_calls_of
 from explorer.values.model import ABSENT, Value, is_unreadable, item_id, same
@@ -32,6 +32,7 @@ def diff(before: Value, after: Value, path: Path = ()) -> Iterator[Difference]:
 def diff_runs(before: Value, after: Value) -> Iterator[Difference]:
     """What differs between the values of two runs. Messages pair by what they say; ids, timings and usage are equal."""
     noise = NoiseFilter()
+    before, after = without_shared_results(before, after)
     for found in _diff(noise.quiet(before), noise.quiet(after), (), by_role=True):
         yield found._replace(before=noise.original(found.before), after=noise.original(found.after))
 

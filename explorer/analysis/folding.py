@@ -10,6 +10,9 @@ from explorer.worker.conventions import START
 
 CONVERSATION_KEY = re.compile("messages|conversation|chat|history", re.IGNORECASE)
 _COUNTERS = frozenset(f"{span}_{what}_call_count" for span in ("thread", "run") for what in ("model", "tool"))
+EDITED_CALLS = "hitl_edited_tool_calls"
+"""Where `HumanInTheLoopMiddleware` keeps a reviewer's edits. It clears the key after the next model call."""
+_BOOKKEEPING = _COUNTERS | {EDITED_CALLS}
 
 
 class Folding:
@@ -55,9 +58,9 @@ class Folding:
 
 
 def is_quiet(step: Step) -> bool:
-    """A run made it, and changed no value but the counters of LangChain's call limits."""
+    """A run made it, and changed no value but the bookkeeping of LangChain's call limits and approvals."""
     is_known = step.source == "loop" and step.changed is not None
-    return is_known and _COUNTERS.issuperset(step.changed or ()) and not starts_turn(step)
+    return is_known and _BOOKKEEPING.issuperset(step.changed or ()) and not starts_turn(step)
 
 
 def starts_turn(step: Step) -> bool:

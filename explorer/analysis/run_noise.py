@@ -1,6 +1,8 @@
 """What differs on every run and means nothing: the ids, timings and usage of messages, and the times of files."""
 
-from explorer.values.files import TIMES, is_file
+from collections.abc import Container
+
+from explorer.values.files import FILES, LARGE_RESULTS, TIMES, is_plain_file
 from explorer.values.messages import role_of
 from explorer.values.model import Object, Value
 
@@ -34,17 +36,39 @@ class NoiseFilter:
             return list(map(self.quiet, value))
         if role_of(value) not in (None, "remove"):  # a removal is nothing but its id
             fields = _message_fields(value)
+            content, call_id = value.get("content"), value.get("tool_call_id")
+            if isinstance(content, str) and call_id and f"{LARGE_RESULTS}{call_id}" in content:
+                fields["content"] = content.replace(str(call_id), "…")
+                self._originals[id(fields["content"])] = content
         elif value.get("type") == "tool_call":  # as in the Send to a tool
             fields = _without(value, _IDS)
         else:
             fields = {
-                key: self.quiet(item) for key, item in _without(value, TIMES if _is_stamped(value) else ()).items()
+                key: self.quiet(item) for key, item in _without(value, TIMES if is_plain_file(value) else ()).items()
             }
         return Object(value.type, fields) if isinstance(value, Object) else fields
 
 
-def _is_stamped(value: Value) -> bool:
-    return is_file(value) and value.keys() <= {"content", "encoding", *TIMES}
+def without_shared_results(before: Value, after: Value) -> tuple[Value, Value]:
+    """Two states, without the moved tool results that both hold. Each run names those files by its own call ids."""
+    old, new = _moved_results(before), _moved_results(after)
+    shared: tuple[list[str], list[str]] = ([], [])
+    for name, content in old.items():
+        if twin := next((other for other, held in new.items() if held == content), None):
+            del new[twin]
+            shared[0].append(name)
+            shared[1].append(twin)
+    if not shared[0]:
+        return before, after
+    return before | {FILES: _without(before[FILES], shared[0])}, after | {FILES: _without(after[FILES], shared[1])}
+
+
+def _moved_results(state: Value) -> dict[str, Value]:
+    files = state.get(FILES) if type(state) is dict else None
+    named = files.items() if type(files) is dict else ()
+    return {
+        name: file["content"] for name, file in named if str(name).startswith(LARGE_RESULTS) and is_plain_file(file)
+    }
 
 
 def _message_fields(message: Value) -> dict[str, Value]:
@@ -73,5 +97,5 @@ def _blocks(value: Value) -> Value:
     return block | {"extras": _blocks(block["extras"])} if "extras" in block else block
 
 
-def _without(fields: Value, keys: tuple[str, ...]) -> dict[str, Value]:
+def _without(fields: Value, keys: Container[str]) -> dict[str, Value]:
     return {key: item for key, item in fields.items() if key not in keys}

@@ -3,6 +3,8 @@
 from explorer.values.model import Value
 
 FILES = "files"
+LARGE_RESULTS = "/large_tool_results/"
+"""Where Deep Agents moves a long tool result, under the id of its call."""
 TIMES = ("created_at", "modified_at")
 
 
@@ -15,6 +17,11 @@ def file_text(content: Value) -> str | None:
 
 def is_file(value: Value) -> bool:
     return type(value) is dict and isinstance(value.get("content"), str | list)
+
+
+def is_plain_file(value: Value) -> bool:
+    """Whether it has no key that a file lacks, as a message has."""
+    return is_file(value) and value.keys() <= {"content", "encoding", *TIMES}
 
 
 def holds_files(value: Value) -> bool:

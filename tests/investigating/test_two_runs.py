@@ -1,4 +1,5 @@
 import pytest
+from deepagents import create_deep_agent
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -114,3 +115,21 @@ def test_a_new_line_is_marked_whole():
 def test_a_rehearsal_shows_the_change_at_the_end_of_a_long_file():
     start = "A line.\n" * 100
     assert changes_in_long_text(f"{start}It was $9M.", f"{start}It was $90M.").plain == "It was [-$9M-]{+$90M+}."
+
+
+def test_long_results_that_deep_agents_moved_to_files_are_compared_by_content(sqlite_database, cli):
+    def search(query: str):
+        """Searches."""
+        return "A long line of results.\n" * 9000 + ending
+
+    graph = create_deep_agent(deep_files.Turns(turns=[[("search", {"query": "q"})]]), [search])
+    graph.checkpointer = sqlite_database.saver
+    for thread_id in ("a", "same", "b"):
+        ending = "$90M" if thread_id == "b" else "$9M"
+        graph.invoke({"messages": [{"role": "user", "content": "Search"}]}, config(thread_id))
+    command = ("diff", sqlite_database.location, "a", "--with")
+    assert cli.json(*command, "same") == []
+    found = cli.json(*command, "b")
+    assert sorted(each["kind"] for each in found if "large_tool_results" in each["path"]) == ["added", "removed"]
+    [said] = (each for each in found if each["path"] == "messages[2].content")
+    assert said["after"] == cli.json("show", sqlite_database.location, "b")["values"]["messages"][2]["content"]

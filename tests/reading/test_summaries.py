@@ -6,6 +6,7 @@ from typing import Annotated, TypedDict
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.messages import AIMessage, RemoveMessage
 from langgraph.errors import GraphRecursionError
 from langgraph.func import entrypoint
@@ -13,6 +14,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
 import explorer
+from explorer.analysis.folding import is_quiet
+from tests.actions import deep_files
 from tests.support.agent_threads import CONFIG, Scripted, deep_agent, lookup_order, say, support_chat, swarm
 
 ZOO = Path(__file__).parents[1] / "data" / "zoo"
@@ -55,8 +58,29 @@ def test_each_step_of_a_chat_says_what_it_did(cli, database):
         'calls refund("A1", amount=42)',
     ]
     assert answered.startswith("answered edit")
-    assert result.startswith('refund("A1", amount=7) → ')  # the call that ran
+    assert result == 'refund("A1", amount=7) → sent $7'  # the call that ran, without LangChain's note to the model
     assert reply == "Done."
+
+
+def test_forgetting_a_reviewers_edit_is_no_change(sqlite_database):
+    graph = support_chat(sqlite_database.saver)
+    edited = {"type": "edit", "edited_action": {"name": "refund", "args": {"order": "A1", "amount": 7}}}
+    graph.invoke(Command(resume={"decisions": [edited]}), CONFIG)
+    model = Scripted(script=[[("lookup_order", {"order": "A1"})], "Delivered."])
+    middleware = [HumanInTheLoopMiddleware({"refund": True})]
+    say(create_agent(model, [lookup_order], middleware=middleware, checkpointer=sqlite_database.saver), "And now?")
+    with explorer.open(sqlite_database.location) as db:
+        hooks = [step for step in db.history("t") if step.changed == ("hitl_edited_tool_calls",)]
+        assert hooks
+        assert all(map(is_quiet, hooks))
+
+
+def test_an_edit_names_only_the_delta_channels_that_it_changed(sqlite_database):
+    say(deep_files.reporter(sqlite_database.saver), "Report")
+    with explorer.open(sqlite_database.location) as db:
+        edits = {'files["/r.md"].content': "new"}
+        db.thread("t").fork(set=edits, graph="tests.actions.deep_files:reporter").run()
+        assert db.history("t").head.summary == "edited files"
 
 
 def test_the_table_and_show_have_the_summary(cli, sqlite_database):

@@ -160,7 +160,14 @@ def from_tests(monkeypatch):
 def test_the_context_is_asked_for_once_and_a_rejected_one_comes_back(sqlite_database, from_tests):
     graph = test_run_settings.shop(sqlite_database.saver)
     graph.invoke(TOPIC, config(), interrupt_before=["gate"])
-    script = ["s", See('mode: Mode ("live" or "sandbox") = "live"'), Type("sand"), "ctrl+s", See("'live' or 'sandbox'"), Type("sandbox")]
+    script = [
+        "s",
+        See('mode: Mode ("live" or "sandbox") = "live"'),
+        Type("sand"),
+        "ctrl+s",
+        See("'live' or 'sandbox'"),
+        Type("sandbox"),
+    ]
     script += ["ctrl+s", See('mode="sandbox"  as you give it'), *CONFIRM, See("Paused after"), Miss("x stop")]
     drive(from_tests(sqlite_database, test_run_settings.shop), *script, "r", *CONFIRM, See("Done after"))
     assert graph.get_state(config()).values["log"] == [repr(test_run_settings.Shop(test_run_settings.Mode.SANDBOX))]

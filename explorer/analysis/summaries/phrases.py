@@ -17,6 +17,7 @@ _SHARED_WIDTH = 40
 VALUE_WIDTH = 40
 _LISTED = 4
 _LOOK_AHEAD = 60
+_AFTER_NOTICE = "\n\nTool response:\n"
 _MASKED = 1500  # of a text's characters: far more than is shown
 
 
@@ -107,13 +108,22 @@ def _results(answered: list[tuple[ToolCall, Value]], mask: Mask) -> Iterator[Phr
     listed = sorted(answered, key=lambda pair: pair[1].get("status") != "error")[:_LISTED]
     for call, result in listed:
         yield Phrase("call", _name(call) if is_delegated else _call_text(call, mask))
-        text = words(result, mask, _WIDTH if len(answered) == 1 else _SHARED_WIDTH)
+        text = words(_without_edit_notice(result), mask, _WIDTH if len(answered) == 1 else _SHARED_WIDTH)
         if result.get("status") == "error":
             yield Phrase("error", text if text.lower().startswith("error") else f"error: {text}")
         else:
             yield Phrase("result", text)
     if len(answered) > _LISTED:
         yield Phrase("note", f"and {len(answered) - _LISTED} more")
+
+
+def _without_edit_notice(result: Value) -> Value:
+    """LangChain opens the result of an edited call with a long note to the model. The summary shows the edit itself."""
+    if isinstance(content := result.get("content"), str):
+        notice, found, response = content.partition(_AFTER_NOTICE)
+        if found and " Executed instead: " in notice:
+            return {"content": response}
+    return result
 
 
 def _call_of(result: Value, find_call: FindCall) -> ToolCall:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from explorer.analysis.folding import CONVERSATION_KEY, is_stand_in
+from explorer.analysis.folding import CONVERSATION_KEY, EDITED_CALLS, is_stand_in
 from explorer.analysis.subagents import hand_offs
 from explorer.analysis.summaries.phrases import NOTHING, VALUE_WIDTH, Phrase, Summary, key_phrase, message_phrases
 from explorer.history import channels, delta
@@ -18,13 +18,12 @@ from explorer.storage.store import WriteRow
 from explorer.values.decode import decode, split_list
 from explorer.values.masking import without
 from explorer.values.messages import ToolCall, is_conversation, role_of, tool_calls_of
-from explorer.values.model import ABSENT, Opaque, Value, is_unreadable, item_id
+from explorer.values.model import ABSENT, Opaque, Value, is_unreadable, item_id, same
 from explorer.values.paths import lookup
 from explorer.values.preview import counted, preview
 from explorer.worker.conventions import END, RESUME, START
 
-_EDITED_CALLS = "hitl_edited_tool_calls"
-_BOOKKEEPING = ("__previous__", _EDITED_CALLS)
+_BOOKKEEPING = ("__previous__", EDITED_CALLS)
 _KEYS_LISTED = 6
 _LAST_MESSAGES = 200
 _STEPS_TO_A_CALL = 24  # middleware hooks lie between a call and its result
@@ -66,7 +65,8 @@ class Summaries:
 
     def _changes(self, step: Step, parent: Step, keys: Sequence[str]) -> Iterator[Phrase]:
         if step.source == "update":
-            yield Phrase("note", f"edited {_listed(list(keys))}" if keys else "an edit that changed no value")
+            edited = [key for key in keys if not self._is_only_stored_anew(step, parent, key)]
+            yield Phrase("note", f"edited {_listed(edited)}" if edited else "an edit that changed no value")
             return
         is_one_step = step.step is None or parent.step is None or step.step == parent.step + 1
         # Branches that ran the same tasks again share one set of writes, which is true of only one of them.
@@ -81,6 +81,13 @@ class Summaries:
         unknown = [key for key in keys if key not in written or (calls_subgraph and _messages(key, written[key]))]
         written |= self._from_states(step, parent, unknown)
         yield from self._describe(step, written, handed_off=bool(handed))
+
+    def _is_only_stored_anew(self, step: Step, parent: Step, key: str) -> bool:
+        """An edit stores a snapshot of each DeltaChannel, also of those that it leaves alone."""
+        if key not in self._timeline.delta_channels:
+            return False
+        before, after = self._value(parent, key), self._value(step, key)
+        return not after if before is ABSENT else same(delta.spelled_like(before, after), after)
 
     def _input(self, step: Step) -> Written:
         starts = (task for task in step.tasks if task.name == START)
@@ -155,11 +162,11 @@ class Summaries:
                 continue
             if parent.checkpoint_id in self._timeline.branch_points or earlier.source != "loop":
                 break
-            written = self._from_writes(parent, [name for name in (key, _EDITED_CALLS) if name in changed])
-            if found := _call_among(_messages(key, written.get(key, [])), call_id, written.get(_EDITED_CALLS, [])):
+            written = self._from_writes(parent, [name for name in (key, EDITED_CALLS) if name in changed])
+            if found := _call_among(_messages(key, written.get(key, [])), call_id, written.get(EDITED_CALLS, [])):
                 return found
         conversation = self._value(step, key)
-        edits = [self._value(step, _EDITED_CALLS)] if _EDITED_CALLS in step.filled else []
+        edits = [self._value(step, EDITED_CALLS)] if EDITED_CALLS in step.filled else []
         return _call_among(conversation, call_id, edits) if isinstance(conversation, list) else None
 
     def _mask(self, step: Step, value: Value) -> Value:
