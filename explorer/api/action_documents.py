@@ -21,7 +21,7 @@ def _documents(rows: Iterable[Any]) -> list[Any]:
 
 def rehearsal_document(rehearsal: Rehearsal, wording: Wording) -> dict[str, Any]:
     def task(planned: PlannedTask) -> dict[str, Any]:
-        return {**planned._asdict(), "input": to_json(planned.input)}
+        return {**planned._asdict(), "input": to_json(planned.input), "within": to_json(planned.within)}
 
     return {
         **{key: getattr(rehearsal, key) for key in _AS_THEY_ARE.split()},

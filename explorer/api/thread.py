@@ -174,18 +174,28 @@ class Thread:
         ns: str = "",
         answer: Any = _NO_ANSWER,
         answers: Mapping[str, Any] | None = None,
+        task: str | None = None,
+        rerun: bool = False,
         new_thread: str | None = None,
         step: bool = False,
         until: str | Iterable[str] = (),
         **options: "Unpack[RunOptions]",
     ) -> "Plan":
-        """Runs again from a checkpoint, on a new branch."""
+        """Runs again from a checkpoint, on a new branch. With `task`, its siblings' results are reused."""
         from explorer.api.actions import Replay
 
         checkpoint_id, ns = _address(checkpoint, ns)
         replies, stops = _replies(answers, answer), _names(until)
         action = Replay(
-            self.thread_id, checkpoint_id, ns=ns, answers=replies, new_thread=new_thread, step=step, until=stops
+            self.thread_id,
+            checkpoint_id,
+            ns=ns,
+            answers=replies,
+            task=task,
+            rerun=rerun,
+            new_thread=new_thread,
+            step=step,
+            until=stops,
         )
         return self._plan(action, options)
 

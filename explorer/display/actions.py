@@ -141,6 +141,8 @@ def _difference(difference: Difference) -> Text:
 def _task(task: PlannedTask) -> Text:
     hint = input_hint(task.input) or preview(task.input, 44)
     line = Text.assemble(safe_text(task.name, "bold"), safe_text(f" {hint}".rstrip()))
+    if caller := input_hint(task.within):
+        line += safe_text(f"  in {caller}", "dim")
     return line + Text(f"  {_MARKS[task.mark]}", "yellow") if task.mark else line
 
 

@@ -78,6 +78,10 @@ class Replay:
     ns: str = ""
     head_id: str | None = None
     answers: tuple[Reply, ...] = ()
+    task: str | None = None
+    """Only this task runs again, and its siblings' results are reused."""
+    rerun: bool = False
+    """In a subgraph: the siblings of the tasks around it run again too."""
     new_thread: str | None = None
     step: bool = False
     until: tuple[str, ...] = ()
@@ -158,7 +162,8 @@ def for_worker(action: Action) -> protocol.Action:
         keep_schedule=fork.keep_schedule,
         keep_questions=fork.keep_questions,
         ask_again=list(fork.ask_again),
-        rerun=fork.rerun,
+        rerun=isinstance(action, Fork | Replay) and action.rerun,
+        task=action.task if isinstance(action, Replay) else None,
         new_thread=new_thread,
         run=isinstance(action, Resume | Replay | SendInput) or fork.run or running.step or bool(running.until),
         step=running.step,

@@ -27,6 +27,8 @@ class PlannedTask(NamedTuple):
     """A Send's own input, or ABSENT."""
     mark: Mark | None
     """What became of it before, or None for a task that has never been due."""
+    within: Value = ABSENT
+    """In a subgraph: the input of the Send that started it, such as a tool call."""
 
 
 class GivenAnswer(NamedTuple):
@@ -122,7 +124,9 @@ def read_rehearsal(report: RehearsalReport, later: Sequence[str], secrets: list[
 
     def planned(task: TaskReport) -> PlannedTask:
         elsewhere = task.mark in (None, "unknown") and task.name in later and task.id not in reused
-        return PlannedTask(task.id, task.name, shown(task.input), "elsewhere" if elsewhere else task.mark)
+        return PlannedTask(
+            task.id, task.name, shown(task.input), "elsewhere" if elsewhere else task.mark, shown(task.within)
+        )
 
     due = {task.name.partition("/")[0] for task in report.tasks}
     conflicts, context_fields = read_choices(settings, secrets)

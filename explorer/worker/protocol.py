@@ -130,6 +130,8 @@ class Action(NamedTuple):
     renames: tuple[Rename, ...] = ()
     batch: str | None = None
     """Marks a fork as one of many. It is refused if it would change nothing."""
+    task: str | None = None
+    """The one task that a replay runs again."""
 
 
 class Rehearse(NamedTuple):
@@ -339,6 +341,8 @@ class TaskReport(NamedTuple):
     input: Blob | None
     """A Send's own input."""
     mark: Mark | None
+    within: Blob | None = None
+    """In a subgraph: the input of the Send that started it, such as a tool call."""
 
 
 class AnswerReport(NamedTuple):

@@ -52,9 +52,8 @@ def test_an_agent_runs_in_the_one_way_that_it_can(local_app, agent):
     assert local_app.ran() == ["mail:ada", "model:mail"]
 
 
-def test_an_agent_inside_a_tool_is_answered_but_not_edited(local_app):
+def test_an_agent_inside_a_tool_is_answered(local_app):
     app = local_app.start(agents.supervisor, ASK)
-    assert "cannot reach" in app.refused("fork", *app.inside(f"branch:to:{GATE}"), "--set", "messages=[]")
     assert "does not see the edit" in app.words("fork", "--set", "messages[0].content=x")
     app.do("resume", "--answer", APPROVE)
     assert app.ran() == ["mail:ada", "model:mail", "model:delegate"]

@@ -3,4 +3,4 @@ from tests.actions import agents
 
 def test_a_rehearsal_names_a_tool_task_by_its_call(local_app):
     app = local_app.start(agents.supervisor, {"messages": [("user", "ada")]})
-    assert 'tools delegate("ada")' in app.words("fork")
+    assert 'after_model  in delegate("ada")' in app.words("fork")

@@ -105,6 +105,8 @@ def resume(
 @click.argument("thread")
 @click.argument("checkpoint")
 @ns_option
+@click.option("--task", metavar="NAME_OR_ID", help="Run only this task again, and reuse its siblings' results.")
+@click.option("--rerun", is_flag=True, help="With --ns: also run the enclosing tasks' siblings again.")
 @answer_option
 @by_position_option
 @new_thread_option
@@ -134,7 +136,7 @@ def replay(
 @click.option("--rename-class", multiple=True, metavar="OLD=NEW", help="Follow a moved class, or a whole module.")
 @click.option("--as-node", metavar="NODE", help="This node's edges decide what runs next. __end__ abandons the turn.")
 @click.option("--keep-schedule", is_flag=True, help="Keep the tasks that are due.")
-@click.option("--rerun", is_flag=True, help="At the head: drop the results of finished tasks.")
+@click.option("--rerun", is_flag=True, help="At the head, or with --ns: drop the results of finished tasks.")
 @new_thread_option
 @click.option("--run", is_flag=True, help="Run the new branch.")
 @step_option

@@ -6,6 +6,7 @@ from typing import Any
 from ..conventions import node_names
 from ..editing.edits import edited_values
 from ..graphs.snapshot import Snapshot
+from ..graphs.stand_in import require_real_graph
 from ..protocol import Edit
 from ..rehearsing.deriving import Derived, derive
 
@@ -20,6 +21,7 @@ class InnerEdits:
         within = "/".join(node_names(call.ns))
         if not (edits := list(self._for(within))):
             return None
+        require_real_graph(call.graph, call.ns, "edit")
         changes = edited_values(call, edits, {})
         self.before |= {f"{within}/{key}": call.values[key] for key in changes if key in call.values}
         self.after |= {f"{within}/{key}": value for key, value in changes.items()}

@@ -9,6 +9,7 @@ from langgraph.checkpoint.base import CheckpointTuple
 
 from .. import compat
 from ..conventions import EDGE_TO, END, INTERRUPT, JOIN, PUSH, join_ends, namespace_levels, node_names
+from ..graphs.loading import Graph
 from ..graphs.subgraphs import owner_of
 from ..graphs.thread import LoadedThread
 from ..saving.address import address, checkpoint_in, namespace_in
@@ -69,7 +70,10 @@ class RenamedView:
             saved = self._thread.heads.saver.get_tuple(self._thread.at(self.stored_ns(inner)))
             return list(saved.checkpoint["channel_versions"]) if saved else []
 
-        return self.renames.at(ns, owner_of(self._thread.graph, ns, channels))
+        def agent_at(caller: Graph, inner: str) -> Graph | None:
+            return self._thread.agent_at(caller, self.stored_ns(inner))
+
+        return self.renames.at(ns, owner_of(self._thread.graph, ns, channels, agent_at))
 
     def shown(self, saved: CheckpointTuple, ns: str, saver: Saver) -> CheckpointTuple:
         self._shown_ns[namespace_in(saved.config)] = ns

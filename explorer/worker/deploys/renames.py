@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from langgraph.pregel import Pregel
-
 from ..conventions import END, node_names
 from ..errors import Refused
 from ..graphs.likely import field_names
 from ..graphs.loading import Graph
+from ..graphs.tool_agents import all_subgraphs
 from ..protocol import Rename
 from ..saving.content import with_objects
 from ..saving.serializers import data_class
@@ -27,8 +26,7 @@ class Level:
 class Renames:
     def __init__(self, graph: Graph, given: Sequence[Rename], removed: list[str]) -> None:
         """`removed` are keys. Like a node, a key may follow the names of its subgraphs, as in `review/note`."""
-        inner = (each for _, each in graph.get_subgraphs(recurse=True) if isinstance(each, Pregel))
-        self._graphs = [graph, *inner]
+        self._graphs = [graph, *(inner for _, inner in all_subgraphs(graph))]
         self._nodes = {each.old: each.new for each in given if each.kind == "node"}
         self._keys: dict[str, str | None] = {each.old: each.new for each in given if each.kind == "key"}
         self._keys |= dict.fromkeys(removed)

@@ -8,7 +8,8 @@ from typing import Any
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 
 from .. import compat
-from ..conventions import NULL_TASK, node_names
+from ..conventions import NULL_TASK, RESUME, node_names
+from ..graphs.channels import unstored_deltas
 from ..graphs.thread import LoadedThread
 from ..saving.address import checkpoint_in, namespace_in
 from ..saving.copying import writes_by_task
@@ -36,15 +37,7 @@ class Transplanting:
 
     def place(self, old: CheckpointTuple, ns: str, parents: dict[str, str]) -> CheckpointTuple:
         """The copy becomes the head of `ns`. `parents` are the checkpoints around it, by their namespaces."""
-        fresh, is_same_ns = empty_checkpoint(), ns == namespace_in(old.config)
-        # A DeltaChannel's value lies in the ancestors' writes, to which the old checkpoint's own must not be added.
-        is_sibling = bool(_folded(old)) or not is_same_ns
-        parent_id = checkpoint_in(old.parent_config) if is_sibling else old.checkpoint["id"]
-        if not is_same_ns:
-            parent_id = self._copy_ancestors(old, ns, parents)
-        step = old.metadata.get("step", -1) + (not is_sibling)
-        marks = {"source": "fork", "step": step, "parents": parents, "explorer_action": self._action}
-        new = self._put(old, ns, parent_id, {"id": fresh["id"], "ts": fresh["ts"]}, marks)
+        new = self._place_checkpoint(old, ns, parents)
         tasks = stored_tasks(old)
         for task in tasks:
             self.moves.add(task, old, task, new)
@@ -52,6 +45,24 @@ class Transplanting:
                 self._place_calls(task, old, new)
         self._put_rows(old, new, {task.id_at(new): compat.task_path_text(task.path) for task in tasks})
         return new
+
+    def place_unstarted(self, old: CheckpointTuple, ns: str, parents: dict[str, str]) -> None:
+        """Like `place`, but as it was before any of its tasks ran."""
+        new = self._place_checkpoint(old, ns, parents)
+        edits = [row[1:] for row in old.pending_writes or [] if row[0] == NULL_TASK and row[1] != RESUME]
+        if edits:
+            self.thread.saver.put_writes(new.config, edits, NULL_TASK)
+
+    def _place_checkpoint(self, old: CheckpointTuple, ns: str, parents: dict[str, str]) -> CheckpointTuple:
+        fresh, is_same_ns = empty_checkpoint(), ns == namespace_in(old.config)
+        # A DeltaChannel's value lies in the ancestors' writes, to which the old checkpoint's own must not be added.
+        is_sibling = bool(unstored_deltas(old)) or not is_same_ns
+        parent_id = checkpoint_in(old.parent_config) if is_sibling else old.checkpoint["id"]
+        if not is_same_ns:
+            parent_id = self._copy_ancestors(old, ns, parents)
+        step = old.metadata.get("step", -1) + (not is_sibling)
+        marks = {"source": "fork", "step": step, "parents": parents, "explorer_action": self._action}
+        return self._put(old, ns, parent_id, {"id": fresh["id"], "ts": fresh["ts"]}, marks)
 
     def rewind_memory(self, ns: str, root_id: str) -> None:
         """Takes a subgraph with `checkpointer=True` back to where it stood at that checkpoint of the root."""
@@ -79,7 +90,7 @@ class Transplanting:
 
     def _copy_ancestors(self, old: CheckpointTuple, ns: str, parents: dict[str, str]) -> str | None:
         """Only those that a DeltaChannel needs. Returns the id of the newest."""
-        lacking, chain, saved = _folded(old), [], old
+        lacking, chain, saved = set(unstored_deltas(old)), [], old
         while lacking and saved.parent_config and (parent := self.thread.heads.saver.get_tuple(saved.parent_config)):
             chain.append(saved := parent)
             lacking -= saved.checkpoint["channel_values"].keys()
@@ -102,8 +113,3 @@ class Transplanting:
         rows = self.moves.moved(old.pending_writes or [])
         for task_id, path, writes in writes_by_task(new._replace(pending_writes=rows), paths):
             self.thread.saver.put_writes(new.config, writes, task_id, path)
-
-
-def _folded(saved: CheckpointTuple) -> set[str]:
-    counters: Any = saved.metadata.get("counters_since_delta_snapshot") or {}
-    return (set(counters) & saved.checkpoint["channel_versions"].keys()) - saved.checkpoint["channel_values"].keys()

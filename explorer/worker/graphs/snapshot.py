@@ -1,8 +1,9 @@
 """Like LangGraph's StateSnapshot: a checkpoint's values and tasks, here with the rows that each task has stored."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, takewhile
 from typing import Any
 
@@ -18,7 +19,9 @@ from ..saving.address import checkpoint_in
 from ..saving.forwarding import Writes
 from ..saving.handlers import handler_ids
 from .loading import Graph
+from .stand_in import stand_in
 from .thread import LoadedThread
+from .tool_agents import agents_of, tools_called
 
 
 @dataclass(eq=False)
@@ -56,7 +59,14 @@ class Task:
     @property
     def has_own_memory(self) -> bool:
         """Whether the task is a subgraph that keeps one memory across all its calls."""
-        return getattr(self.snapshot.thread.graph_at(self.ns), "checkpointer", None) is True
+        if graph := self.snapshot.thread.graph_at(self.ns):
+            return graph.checkpointer is True
+        agents = agents_of(self.snapshot.graph.nodes[self.name], self._tools_called)
+        return bool(agents) and all(agent.checkpointer is True for agent in agents)
+
+    @property
+    def _tools_called(self) -> tuple[str, ...]:
+        return tools_called(self.send and self.send.arg, self.snapshot.values)
 
     @property
     def inner_ns(self) -> str:
@@ -95,10 +105,31 @@ class Task:
 
     @cached_property
     def calls(self) -> "list[Snapshot]":
-        """Where each of those subgraphs stands, up to the first that cannot be reached."""
+        """Where each of those subgraphs stands, up to the first that cannot be read."""
+        found = []
+        for ns in self.namespaces if self.has_ordered_calls else ():
+            if not (call := self._call(ns)):
+                break
+            found.append(call)
+        return found
+
+    def _call(self, ns: str) -> "Snapshot | None":
         thread = self.snapshot.thread
-        reached = takewhile(thread.graph_at, self.namespaces)
-        return [read_snapshot(thread, ns, self.subgraph_head_id if ns == self.inner_ns else None) for ns in reached]
+        read = partial(read_snapshot, thread, ns, self.subgraph_head_id if ns == self.inner_ns else None)
+        if thread.graph_at(ns):
+            return read()
+        with suppress(Refused), thread.serde.glancing():  # its classes may be imported only when the tool runs
+            call = read()
+            return None if call.unmatched_writes or thread.serde.gone else call
+        return None
+
+    @property
+    def has_ordered_calls(self) -> bool:
+        """False if parallel tool calls in threads started its subgraphs, whose numbers then differ from run to run."""
+        tools = getattr(self.snapshot.graph.nodes[self.name].bound, "tools_by_name", None)
+        if not tools or len(self.namespaces) < 2 or len(called := self._tools_called) == 1:
+            return True
+        return bool(called) and all(_is_async_only(tools.get(name)) for name in called)
 
     @property
     def inner(self) -> "Snapshot | None":
@@ -126,6 +157,10 @@ class Snapshot:
     @property
     def id(self) -> str:
         return self.saved.checkpoint["id"]
+
+    @property
+    def label(self) -> str:
+        return "/".join(node_names(self.ns))
 
     @property
     def is_head(self) -> bool:
@@ -175,6 +210,10 @@ class Snapshot:
         return []
 
 
+def _is_async_only(tool: Any) -> bool:
+    return bool(getattr(tool, "coroutine", None)) and not getattr(tool, "func", None)
+
+
 def interrupt_id(task_ns: str, answered: int) -> str:
     return Interrupt.from_ns(None, f"{task_ns}|{answered}" if answered else task_ns).id
 
@@ -191,17 +230,17 @@ def read_snapshot(
     failure: str = "the checkpoint cannot be loaded",
 ) -> Snapshot:
     """`failure` begins the refusal if the graph cannot load it."""
-    graph = thread.graph_at(ns)
-    if graph is None:
-        raise Refused(
-            f"LangGraph cannot reach the subgraph {'/'.join(node_names(ns))}, as with an agent that a tool calls. "
-            "Act on a checkpoint of its parent.",
-            kind="Unsupported",
-        )
     with refusing(failure):
         saved = thread.saver.get_tuple(thread.at(ns, checkpoint_id))
         if saved is None:
             raise Refused(f"The thread {thread.thread_id} has no checkpoint {checkpoint_id}.", kind="NotFound")
+        graph = thread.graph_at(ns) or stand_in(saved)
+        if graph is None:
+            raise Refused(
+                f"The graph of {'/'.join(node_names(ns))} cannot be found, and its checkpoint does not say what is "
+                "due. Act on a checkpoint of its parent.",
+                kind="Unsupported",
+            )
         compat.migrate_checkpoint(graph, saved.checkpoint)
         config, state_error = thread.config(ns, saved.checkpoint["id"]), None
         try:

@@ -11,8 +11,13 @@ from ..conventions import namespace_levels
 from .loading import Graph
 
 
-def owner_of(root: Graph, ns: str, stored_channels: Callable[[str], Iterable[str]]) -> Graph | None:
-    """None if the graph cannot be reached, as with an agent inside a tool."""
+def owner_of(
+    root: Graph,
+    ns: str,
+    stored_channels: Callable[[str], Iterable[str]],
+    agent_at: Callable[[Graph, str], Graph | None],
+) -> Graph | None:
+    """`agent_at(caller, ns)` looks for one that LangGraph does not know of. None if that fails too."""
     graph = root
     levels = namespace_levels(ns)
     for depth, level in enumerate(levels, 1):
@@ -23,9 +28,10 @@ def owner_of(root: Graph, ns: str, stored_channels: Callable[[str], Iterable[str
             fitting = [candidate for candidate in candidates if channels <= candidate.channels.keys()]
             # If the first call fits none, its graph has changed, and the check of that one says how.
             candidates = fitting if fitting or is_later_call else candidates
-        if not candidates:
+        found = candidates[0] if candidates else agent_at(graph, "|".join(levels[:depth]))
+        if found is None:
             return None
-        graph = candidates[0]
+        graph = found
     return graph
 
 

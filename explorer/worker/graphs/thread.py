@@ -1,13 +1,16 @@
 """A stored thread together with the graph that runs it, its saver, and the run's config and context."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.runtime import Runtime
 
 from ..compat import CHECKPOINTER, RUNTIME, graph_with
+from ..conventions import PUSH, SENDS, namespace_levels, node_names
 from ..protocol import Drift
 from ..saving.address import address
 from ..saving.heads import StoredHeads
@@ -16,6 +19,7 @@ from ..saving.staging import StagedSaver
 from .asynchrony import NeedsLoop, WithoutFalseErrors, wants_async
 from .loading import Graph
 from .subgraphs import owner_of
+from .tool_agents import agent_behind, agents_of, tools_called
 
 if TYPE_CHECKING:
     from ..deploys.renamed_thread import RenamedView
@@ -46,6 +50,8 @@ class LoadedThread:
     """How it differs from the graph, where the action starts."""
     view: "RenamedView | None" = field(default=None, kw_only=True)
     """Given if its savers show it with a fork's renames made."""
+    agents: dict[str, Graph | None] = field(default_factory=dict, kw_only=True)
+    """The agents that tools have called, by namespace, as far as they were looked for."""
 
     def scratch(self) -> "LoadedThread":
         """A copy that sees what this one has staged, and whose own writes are thrown away."""
@@ -74,7 +80,29 @@ class LoadedThread:
             raise
 
     def graph_at(self, ns: str) -> Graph | None:
-        return owner_of(self.graph, ns, self._stored_channels)
+        return owner_of(self.graph, ns, self._stored_channels, self.agent_at)
+
+    def agent_at(self, caller: Graph, ns: str) -> Graph | None:
+        node = caller.nodes.get(node_names(ns)[-1])
+        if ns not in self.agents and node and agents_of(node):
+            saved = self.saver.get_tuple(self.at(ns)) if ns in self.saver.by_ns else self.heads.head(ns)
+            if saved:
+                with self.serde.glancing():
+                    self.agents[ns] = agent_behind(node, saved, self._tools_called(caller, ns, saved))
+        return self.agents.get(ns)
+
+    def _tools_called(self, caller: Graph, ns: str, inner: CheckpointTuple) -> tuple[str, ...]:
+        """Those that the task around the namespace ran. Empty if that is not known."""
+        *outer, level = namespace_levels(ns)
+        outer_ns = "|".join(outer)
+        checkpoint_id = inner.metadata.get("parents", {}).get(outer_ns)
+        if not checkpoint_id or not (saved := self.saver.get_tuple(self.at(outer_ns, checkpoint_id))):
+            return ()
+        with suppress(ValueError):  # a state that its schema rejects
+            state, stored = caller.get_state(self.config(outer_ns, checkpoint_id)), saved.checkpoint["channel_values"]
+            for task in (task for task in state.tasks if task.id in level):
+                return tools_called(stored[SENDS][task.path[1]].arg if task.path[0] == PUSH else None, state.values)
+        return ()
 
     def _stored_channels(self, ns: str) -> list[str]:
         saved = self.saver.get_tuple(self.at(ns))

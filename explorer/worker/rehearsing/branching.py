@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from typing import Any
 
 from langgraph.checkpoint.base import empty_checkpoint
-from langgraph.pregel import Pregel
 
-from ..conventions import ERROR, ERROR_HANDLED, INTERRUPT, NO_WRITES, NULL_TASK, RESUME
+from ..conventions import ERROR, ERROR_HANDLED, INTERRUPT, NO_WRITES, NULL_TASK, RESUME, node_names
 from ..deploys.transplanting import Transplanting
 from ..errors import Refused
 from ..graphs.snapshot import Snapshot, Task, interrupt_id, read_snapshot
+from ..graphs.stand_in import is_stand_in
 from ..graphs.thread import LoadedThread
+from ..graphs.tool_agents import AGENT_NAME, all_subgraphs
 from ..saving.content import content, same
 from .deriving import Derived, derive
 from .questions import questions_at
 from .routers import completed_output
+from .siblings import independent_calls
 
 
 @dataclass
@@ -34,7 +35,6 @@ class Branching:
 
     def place(self, old: Snapshot, owner: Task | None = None, edit: Derived | None = None, **marks: Any) -> Snapshot:
         """Stages the successor of `old`, with the edit if any. In a subgraph, `owner` is the new task around it."""
-        derived = edit or derive(old, {}, None)
         ns = old.ns
         if owner and ns.startswith(former := self.origins[owner.id].ns):  # not so where a subgraph has a memory
             ns = owner.ns + ns.removeprefix(former)
@@ -42,19 +42,31 @@ class Branching:
             {**owner.snapshot.saved.metadata.get("parents", {}), owner.snapshot.ns: owner.snapshot.id} if owner else {}
         )
         marks |= {"source": "update" if edit else "fork", "parents": parents, "explorer_action": self.action}
-        if derived.checkpoint["id"] <= (self.thread.heads.head_id(ns) or ""):
+        marks |= {key: value for key, value in old.saved.metadata.items() if key == AGENT_NAME}
+        if empty_checkpoint()["id"] <= (self.thread.heads.head_id(ns) or ""):
             raise Refused(
                 "This machine's clock is behind the thread's last checkpoint, so no branch would be its head.",
                 kind="CannotWrite",
             )
+        if is_stand_in(old.graph):
+            stored = self.thread.heads.saver.get_tuple(self.thread.at(old.ns, old.id))
+            self._transplanting.place_unstarted(stored or old.saved, ns, parents)
+        else:
+            self._stage(old, ns, edit or derive(old, {}, None), marks)
+        if old.ns in self.thread.agents:
+            self.thread.agents[ns] = self.thread.agents[old.ns]
+        new = read_snapshot(self.thread, ns)
+        self.find_origins(old, new)
+        return new
+
+    def _stage(self, old: Snapshot, ns: str, derived: Derived, marks: dict[str, Any]) -> None:
         metadata: Any = {**derived.metadata, **marks}
+        # An edit is derived before a memory is rewound, and must still get the higher id.
+        derived.checkpoint["id"] = empty_checkpoint()["id"]
         self.thread.saver.put(self.thread.at(ns, old.id if ns == old.ns else None), derived.checkpoint, metadata, {})
         routing = [row for row in old.pending_edits if row[0] not in old.values]
         if routing and "explorer_as_node" not in marks:
             self.thread.saver.put_writes(self.thread.at(ns, derived.checkpoint["id"]), routing, NULL_TASK)
-        new = read_snapshot(self.thread, ns)
-        self.find_origins(old, new)
-        return new
 
     def find_origins(self, old: Snapshot, new: Snapshot) -> None:
         left: dict[str, list[Task]] = {}
@@ -90,7 +102,7 @@ class Branching:
                 self.carry_answers(task)
 
     def _carry_unreachable(self, old: Task, new: Task) -> None:
-        """An agent that a tool calls has no graph that could be asked, so it is copied as it is stored."""
+        """A subgraph that cannot even be read is copied as it is stored, with all its rows."""
         namespaces, snapshot = old.namespaces[len(old.calls) :], new.snapshot
         if not all(map(self._transplanting.is_whole, namespaces)):
             return
@@ -132,10 +144,11 @@ class Branching:
             waiting += questions
         return waiting
 
-    def carry_calls_before(self, ns: str, owner: Task) -> None:
-        """The subgraphs that a task had finished before it called this one do not run again."""
-        for call in takewhile(lambda call: call.ns != ns, self.origins[owner.id].calls):
-            self.place(call, owner)
+    def carry_other_calls(self, ns: str, owner: Task, *, later_too: bool) -> None:
+        """The subgraphs that a task called before this one, or beside it, do not run again."""
+        old = self.origins[owner.id]
+        for call in independent_calls(old, ns) if later_too else old.calls[: old.call_number(ns)]:
+            self.carry(self.place(call, owner))
 
     def _status_rows(self, old: Task, new: Task) -> list[tuple[str, Any]]:
         answers = old.stored(RESUME)
@@ -150,17 +163,32 @@ class Branching:
         rows |= _for_handler(old)
         return [(channel, value) for channel, value in rows.items() if value]
 
-    def rewind_memories(self, root: Snapshot, *, always: bool) -> None:
-        """Rewinds each subgraph with `checkpointer=True`, which would otherwise keep the old branch's later state."""
-        for name, subgraph in root.graph.get_subgraphs(recurse=True):
+    def rewind_memories(self, root: Snapshot, *, always: bool, reused: Collection[Task] = ()) -> None:
+        """Rewinds each subgraph with `checkpointer=True`, which would otherwise keep the old branch's later state.
+
+        One that ran within a `reused` task goes back to the end of that run.
+        """
+        saver = self.thread.heads.saver
+        for name in sorted({name for name, graph in all_subgraphs(root.graph) if graph.checkpointer is True}):
             head_id = self.thread.heads.head_id(name)
-            if not isinstance(subgraph, Pregel) or subgraph.checkpointer is not True or head_id is None:
-                continue
-            if head_id < root.id and not always:
+            if head_id is None or (head_id < root.id and not always):
                 continue
             place = self.thread.at(name)
-            if earlier := list(self.thread.heads.saver.list(place, before=self.thread.at(name, root.id), limit=1)):
-                self.place(read_snapshot(self.thread, name, earlier[0].checkpoint["id"]))
+            around = {
+                (task.snapshot.ns, task.snapshot.id)
+                for task in reused
+                if f"{name}|".startswith("|".join([*node_names(task.ns), ""]))
+            }
+            if not around:
+                stored = list(saver.list(place, before=self.thread.at(name, root.id), limit=1))
+            else:
+                stored = [
+                    saved
+                    for saved in saver.list(place)
+                    if around & saved.metadata.get("parents", {}).items() or saved.checkpoint["id"] < root.id
+                ]
+            if stored:
+                self.place(read_snapshot(self.thread, name, stored[0].checkpoint["id"]))
             else:
                 self.thread.saver.put(place, empty_checkpoint(), {"source": "fork", "step": -2, "parents": {}}, {})
 

@@ -10,6 +10,7 @@ from ..deploys.inner_edits import InnerEdits
 from ..editing.edits import current_values, edited_values
 from ..errors import Refused
 from ..graphs.snapshot import Snapshot, Task, read_snapshot
+from ..graphs.stand_in import require_real_graph
 from ..protocol import Action, Edit
 from ..remedies import Advice, Remedy
 from ..saving.content import same
@@ -18,6 +19,7 @@ from .abandoning import abandoned
 from .branching import Branching, owners_of
 from .deriving import Derived, derive, rows_for, same_schedule
 from .questions import assign, correct_position, follows_another, questions_at, waiting_at
+from .siblings import require_ordered_calls, task_named
 from .staged_action import StagedAction
 
 
@@ -39,9 +41,16 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
     action = action._replace(edits=[edit for edit in action.edits if edit not in inner_edits.edits])
     plan = StagedAction(action, start, start, root.id, inner_before=inner_edits.before, inner_after=inner_edits.after)
     levels = list(zip(owners, [*(task.snapshot for task in owners[1:]), start], strict=False))
+    for task, inner in levels:
+        require_ordered_calls(task, inner.ns)
+    if action.edits or action.as_node:
+        require_real_graph(start.graph, start.ns, "edit")
+    chosen = None if action.task is None else task_named(start, action.task)
     if action.answers:  # before anything is staged, which would hide a subgraph's memory
         place = tuple(part for task, inner in levels for part in (task.name, task.path, task.call_number(inner.ns)))
-        plan.answers = assign(action.answers, questions_at(start, place))
+        reused = [(task.name, task.path) for task in start.tasks if chosen and task is not chosen and task.output]
+        asked = [each for each in questions_at(start, place) if each.place[len(place) :][:2] not in reused]
+        plan.answers = assign(action.answers, asked)
         for question in plan.answers:
             correct_position(question, database)
     keeps = kind == "restore" or (kind == "fork" and root.is_head and not action.rerun)
@@ -52,20 +61,34 @@ def branch_off(start: Snapshot, action: Action, database: Database) -> StagedAct
         edit = abandoned(start, edit, keep_results=keeps_here)
 
     branching = Branching(thread, kind, edit_inside=inner_edits.derived)
-    branching.rewind_memories(root, always=action.new_thread is not None or thread.view is not None)
+    again = [*([] if action.rerun else owners), *([chosen] if chosen else [])]
+    siblings = [task for each in again for task in each.snapshot.tasks if task is not each]
+    siblings += start.tasks if keeps_here else []
+    # Read now: what is staged would hide a subgraph's memory.
+    kept = [
+        *siblings,
+        *(inner for task in siblings if not task.output for call in task.calls for inner in call.all_tasks()),
+    ]
+    branching.rewind_memories(
+        root,
+        always=action.new_thread is not None or thread.view is not None,
+        reused=[task for task in kept if task.output],
+    )
     owner: Task | None = None
     for old, inner in levels:
         level = branching.place(old.snapshot, owner)
-        if keeps and (old.snapshot is root or old.snapshot.is_head):
+        if not action.rerun:
             branching.carry(level, skip=[old])
         owner = next(task for task in level.tasks if branching.origins.get(task.id) is old)
-        branching.carry_calls_before(inner.ns, owner)
+        branching.carry_other_calls(inner.ns, owner, later_too=not action.rerun)
         if inner.is_head:
             branching.carry_answers(owner)
     marks = {"explorer_as_node": plan.as_node} if plan.as_node and not stand_ins else {}
     marks |= {BATCH: action.batch} if action.batch else {}
     plan.edited = branching.place(start, owner, edit, **marks)
     plan.origins = branching.origins
+    if chosen:
+        branching.carry(plan.edited, skip=[chosen])
     # The stored output of the start is the old input, which would overwrite the edit.
     if keeps_here and START not in plan.changes and plan.as_node != END:
         branching.carry(plan.edited, exactly=kind == "restore", skip=stand_ins)

@@ -23,7 +23,7 @@ class Question:
     place: tuple[Any, ...]
     """The same on every branch: the paths of the tasks and the numbers of their calls, from the outermost one in."""
     position: int | None
-    """How many questions the task asked before. None if it only passes on one from a `@task` or a tool's agent."""
+    """How many questions the task asked before. None if it only passes on one from a `@task` or an unread subgraph."""
     schema: Any = None
 
     @property
@@ -37,7 +37,7 @@ class Question:
 
     @property
     def may_hold_an_answer(self) -> bool:
-        """A `@task`, a tool's agent or an error handler asked it, and may have failed on an answer that it holds."""
+        """A `@task`, an unread subgraph or an error handler asked it, and may hold an answer that it failed on."""
         rows = self.task.handler_rows or self.task.rows
         return self.position is None and any(channel == ERROR for channel, _ in rows)
 
@@ -137,6 +137,7 @@ def assign(answers: list[GivenValue], questions: list[Question]) -> dict[Questio
         target = answer.target
         named = [q for q in questions if target in (None, q.task.name, q.task.label)]
         found = named or [q for q in questions if begins(q.id, target)]
+        found = found or [q for q in questions if q.task.label.startswith(f"{target}/")]
         if target is None:
             found = [q for q in found if q.is_waiting] or found
         if not questions:

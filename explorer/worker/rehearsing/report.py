@@ -13,6 +13,7 @@ from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
 from ..graphs.run_config import counts_steps
 from ..graphs.snapshot import Snapshot, Task
+from ..graphs.stand_in import is_stand_in
 from ..protocol import AnswerReport, Blob, Carried, Mark, RehearsalReport, RunSettings, TaskReport
 from ..remedies import Advice, Remedy
 from ..saving.content import PLAIN, same
@@ -74,13 +75,13 @@ def _task(plan: StagedAction, task: Task, asks_again: bool) -> TaskReport:
         mark = "failed"
     else:
         mark = "asked" if old.stored(INTERRUPT) else "unknown"
-    return _described(task, mark)
+    return _described(plan, task, mark)
 
 
 def _first_to_run(plan: StagedAction, snapshot: Snapshot, asking: set[Task]) -> list[TaskReport]:
     """The innermost tasks that run first."""
     if snapshot.tasks and all(task.output for task in snapshot.tasks):
-        return [_described(task, None) for task in _following_tasks(plan, snapshot)]
+        return [_described(plan, task, None) for task in _following_tasks(plan, snapshot)]
     found: list[TaskReport] = []
     for task in (task for task in snapshot.tasks if not task.output):
         calls = () if task in asking else task.calls
@@ -93,7 +94,7 @@ def _first_after_input(plan: StagedAction) -> list[TaskReport]:
     """Unlike a resume, new input passes no breakpoint."""
     tasks = plan.head.tasks
     stops = any(_gated(task) or task.name in plan.action.until for task in tasks)
-    return [] if stops else [_described(task, None) for task in tasks]
+    return [] if stops else [_described(plan, task, None) for task in tasks]
 
 
 def _following_tasks(plan: StagedAction, snapshot: Snapshot) -> list[Task]:
@@ -104,8 +105,11 @@ def _following_tasks(plan: StagedAction, snapshot: Snapshot) -> list[Task]:
     return [] if any(_gated(task) or (is_root and task.name in plan.action.until) for task in tasks) else tasks
 
 
-def _described(task: Task, mark: Mark | None) -> TaskReport:
-    return TaskReport(task.id, task.label, blob(task.send.arg) if task.send else None, mark)
+def _described(plan: StagedAction, task: Task, mark: Mark | None) -> TaskReport:
+    within = plan.callers.get(task.snapshot.ns)
+    return TaskReport(
+        task.id, task.label, blob(task.send.arg) if task.send else None, mark, blob(within.send.arg) if within else None
+    )
 
 
 def _gated(task: Task) -> bool:
@@ -137,6 +141,11 @@ def _notes(plan: StagedAction, tasks: list[Task]) -> Iterator[Advice]:
             yield Advice(f"{task.label} had failed, so its error handler {what}.")
         if task.output:
             continue
+        if plan.edited and is_stand_in(task.snapshot.graph):
+            yield Advice(
+                f"The graph of {task.snapshot.label} cannot be found before the run, so its checkpoint is copied as it "
+                "is stored, and is not checked against today's code."
+            )
         if plan.runs and task.snapshot.thread.graph.cache and task.snapshot.graph.nodes[task.name].cache_policy:
             yield Advice(f"{task.label} has a cache policy, so a cached result may take the place of its run.")
         if old and old.subgraph_head_id and not old.output and not task.subgraph_head_id:

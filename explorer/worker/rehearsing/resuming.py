@@ -8,6 +8,7 @@ from ..conventions import END, ERROR, ERROR_HANDLED, INTERRUPT
 from ..editing.edits import update_from
 from ..errors import Refused, describe
 from ..graphs.snapshot import Snapshot, Task, begins, read_snapshot
+from ..graphs.stand_in import require_real_graph
 from ..protocol import Action, GivenValue
 from ..remedies import Advice, Remedy
 from .branching import Branching
@@ -98,7 +99,7 @@ def _results(start: Snapshot, given: list[GivenValue], notes: list[Advice]) -> d
 
 
 def _task_named(stuck: list[Task], target: str | None) -> Task:
-    found = [task for task in stuck if target in (task.name, task.label)]
+    found = [task for task in stuck if target == task.label] or [task for task in stuck if target == task.name]
     found = found or [task for task in stuck if begins(task.id, target)]
     if len(found) != 1:
         names = ", ".join(f"{task.id[:8]} ({task.label})" for task in found or stuck)
@@ -108,6 +109,7 @@ def _task_named(stuck: list[Task], target: str | None) -> Task:
 
 
 def _supply(task: Task, output: Any, notes: list[Advice]) -> None:
+    require_real_graph(task.snapshot.graph, task.snapshot.ns, "supply a result")
     if not task.snapshot.has_state:
         raise Refused(
             "A result cannot be supplied on a thread of the functional API: it would end the workflow.",

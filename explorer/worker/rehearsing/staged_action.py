@@ -1,6 +1,7 @@
 """The result of a rehearsal: what is staged in memory, and what the run needs to go on from there."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ..graphs.snapshot import Snapshot, Task
@@ -37,6 +38,11 @@ class StagedAction:
     input: Any = None
     """What a send invokes the graph with. It stages nothing, and its `head` is only a preview."""
     notes: list[Advice] = field(default_factory=list)
+
+    @cached_property
+    def callers(self) -> dict[str, Task]:
+        """For each subgraph under way, by its namespace, the task whose Send started it. Read it once all is staged."""
+        return {ns: task for task in self.head.all_tasks() if task.send and not task.output for ns in task.namespaces}
 
     @property
     def runs(self) -> bool:

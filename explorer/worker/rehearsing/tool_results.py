@@ -5,6 +5,7 @@ from typing import Any
 
 from ..errors import Refused
 from ..graphs.snapshot import Task
+from ..graphs.tool_agents import sent_calls
 from ..protocol import GivenValue
 
 ToolCall = dict[str, Any]
@@ -30,11 +31,8 @@ def _messages_key(task: Task) -> str:
 
 def calls_of(task: Task) -> list[ToolCall]:
     """The tool calls that the task is to answer: those of its Send, or else those of the last message."""
-    match task.send and task.send.arg:
-        case {"tool_call": {"id": _, "name": _} as call} | ({"type": "tool_call"} as call):
-            return [dict(call)]
-        case [{"type": "tool_call"}, *_] as calls:
-            return list(calls)
+    if calls := sent_calls(task.send and task.send.arg):
+        return calls
     messages = task.snapshot.values.get(_messages_key(task))
     has_other_tool_node = not _tool_node(task) and any(map(_tool_node, task.snapshot.tasks))
     if task.send or has_other_tool_node or not isinstance(messages, list):
