@@ -23,6 +23,7 @@ from explorer.storage.store import Span, Store, ThreadKey
 
 if TYPE_CHECKING:
     from explorer.api.actions import Action, Fork, Renames, RunOptions, Settings
+    from explorer.api.check import Verdict
     from explorer.api.findings import Finding, Progress
     from explorer.api.history import History
     from explorer.api.housekeeping import ProgressCallback, PrunePlan, SizeReport
@@ -149,6 +150,27 @@ class Database:
         from explorer.api.stats import read_stats
 
         return read_stats(self.readers, self.thread_keys(chosen, **choice), progress)
+
+    def check(
+        self,
+        chosen: Chosen = None,
+        *,
+        history: bool = False,
+        progress: "ProgressCallback | None" = None,
+        **options: "Unpack[BatchOptions]",
+    ) -> "list[Verdict]":
+        """What today's code would make of each thread. No node runs. `progress` may raise to cancel."""
+        from explorer.api.actions import settings_from
+
+        wanted, rest = split_choice(chosen, options)
+        return self.check_with(settings_from(rest), wanted, history=history, progress=progress)
+
+    def check_with(
+        self, settings: "Settings", chosen: Chosen, *, history: bool, progress: "ProgressCallback | None"
+    ) -> "list[Verdict]":
+        from explorer.api.check import check_threads
+
+        return check_threads(self.store, self.thread_keys(chosen), settings, progress, history=history)
 
     def watch(self) -> "ThreadFeed":
         """The thread list page by page, and then again whenever another process writes."""

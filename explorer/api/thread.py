@@ -11,6 +11,7 @@ from explorer.history.timeline import find_thread
 
 if TYPE_CHECKING:
     from explorer.api.actions import Action, Renames, Reply, RunOptions
+    from explorer.api.check import Verdict
     from explorer.api.database import Database
     from explorer.api.findings import Finding
     from explorer.api.history import History
@@ -116,6 +117,12 @@ class Thread:
     def stats(self, progress: "ProgressCallback | None" = None) -> "Stats":
         """Of all its branches and subgraphs."""
         return self.database.stats(ids=[self.thread_id], progress=progress)
+
+    def check(
+        self, *, history: bool = False, progress: "ProgressCallback | None" = None, **options: "Unpack[RunOptions]"
+    ) -> "Verdict":
+        """What today's code would make of it. No node runs, and nothing is written."""
+        return self.database.check(ids=[self.thread_id], history=history, progress=progress, **options)[0]
 
     def report(self, *, html: bool = False) -> str:
         """One document that explains the thread, with its secrets masked: Markdown of bounded size, or a page."""

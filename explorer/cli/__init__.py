@@ -22,6 +22,7 @@ COMMANDS = {
     "diff": "investigate:diff",
     "blame": "investigate:blame",
     "search": "investigate:search",
+    "check": "check:check",
     "stats": "stats:stats",
     "report": "stats:report",
     "send": "actions:send",

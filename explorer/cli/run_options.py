@@ -17,6 +17,8 @@ _OPTIONS = (
     click.option("--config", multiple=True, metavar="JSON|KEY=VALUE", help="Values for `configurable`."),
     click.option("--context", multiple=True, metavar="JSON|KEY=VALUE", help="The run's context."),
     click.option("--recursion-limit", type=click.IntRange(1), metavar="N", help="What the application passes."),
+)
+_RUNNING = (
     click.option("--idle", type=Duration(), default=IDLE, help="How long a pending thread must have been quiet [10m]."),
     click.option(
         "--max-steps", type=click.IntRange(1), default=MAX_STEPS, show_default=True, help="Pause after this many steps."
@@ -26,7 +28,15 @@ _OPTIONS = (
 
 def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options, and hands them to the command as one argument, `settings`."""
+    return _with_settings(command, (*_OPTIONS, *_RUNNING))
 
+
+def graph_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The same for a command that loads the graph, and runs no node."""
+    return _with_settings(command, _OPTIONS)
+
+
+def _with_settings(command: Callable[..., Any], offered: tuple[Any, ...]) -> Callable[..., Any]:
     @functools.wraps(command)
     def with_settings(*, config: list[str], context: list[str], **rest: Any) -> Any:
         options = {name: rest.pop(name) for name in RunOptions.__annotations__ if name in rest}
@@ -34,7 +44,7 @@ def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
         options["context"] = "none" if list(context) == ["null"] else _values("--context", context) if context else None
         return command(settings=settings_from(options), **rest)
 
-    return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_settings)
+    return functools.reduce(lambda decorated, option: option(decorated), reversed(offered), with_settings)
 
 
 def _values(option: str, texts: list[str]) -> dict[str, Any]:

@@ -7,10 +7,7 @@ from explorer.history.step import Step
 from explorer.history.timeline import Timeline
 from explorer.values.decode import decode
 from explorer.values.paths import lookup
-from explorer.worker.conventions import REPLACED_SECRETS
-
-_NOT_CONFIG = {"source", "step", "run_id", "thread_id", "thread_ts", "checkpoint_id", "checkpoint_ns"}
-_NOT_CONFIG |= {"langgraph_step", "langgraph_node", "langgraph_checkpoint_ns", "ls_integration"}
+from explorer.worker.conventions import REPLACED_SECRETS, config_in
 
 
 def _recent_metadata(root: Timeline, timeline: Timeline, step: Step) -> Iterator[dict[str, Any]]:
@@ -39,11 +36,7 @@ def stored_config(root: Timeline, timeline: Timeline, step: Step) -> dict[str, A
     for metadata in _recent_metadata(root, timeline, step):
         # A secret that was replaced must not come back from an older checkpoint.
         found = {**metadata, **dict.fromkeys(_listed(metadata, REPLACED_SECRETS)), **found}
-    return {
-        key: value
-        for key, value in found.items()
-        if isinstance(value, str | int | float) and key not in _NOT_CONFIG and not key.startswith(("__", "explorer_"))
-    }
+    return config_in(found)
 
 
 def metadata_of(timeline: Timeline, step: Step) -> dict[str, Any]:

@@ -116,6 +116,13 @@ PALETTE_ONLY: tuple[Key, ...] = (
     Key("", "all findings", "List what is wrong with every listed thread, and mend them", "doctor.list_all_findings"),
     Key("", "try a node", "Try today's code on a node's recorded calls", "trying.try_node", writes=True),
     Key("", "new thread", "Start a thread with a message, or other input", "send.new_thread", writes=True),
+    Key(
+        "",
+        "check threads",
+        "Say which of the listed threads today's code would strand",
+        "check.check_threads",
+        writes=True,
+    ),
     Key("", "copy a report", "Copy this thread's cause, path and conversation as Markdown", "report.copy_report"),
     Key("", "save a report", "Write a report on this thread to a page or a Markdown file", "report.save_report"),
 )

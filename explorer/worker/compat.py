@@ -40,6 +40,7 @@ _LOOP, _INTERRUPT = "langgraph.pregel._loop:PregelLoop", "langgraph.types:interr
 _SCRATCHPAD = "langgraph._internal._scratchpad:PregelScratchpad"
 _NONLOCALS = "langgraph.pregel._utils:get_function_nonlocals"
 _TOOL_NODE = "langgraph.prebuilt.tool_node:ToolNode"
+_CHANNELS, _WRITES = "langgraph.pregel._checkpoint:channels_from_checkpoint", f"{_ALGO}:PregelTaskWrites"
 _DELTA_SNAPSHOT = "langgraph.checkpoint.serde.types:_DeltaSnapshot"
 
 _ARGUMENTS = {
@@ -52,10 +53,14 @@ _ARGUMENTS = {
     f"{_RUNNER}:arun_with_retry": 2,
     f"{_NODE}.copy": 2,
     _NONLOCALS: 1,
+    _CHANNELS: 2,
+    _WRITES: 4,
+    f"{_ALGO}:apply_writes": 5,
 }
 """Functions, with the number of arguments that they are called with."""
 
 _USES = {
+    f"{_ALGO}:prepare_next_tasks": ("stop", "for_execution", "store", "checkpointer", "manager"),
     f"{_RUNNER}:PregelRunner.tick": ("_should_stop_others", "run_with_retry"),
     f"{_RUNNER}:PregelRunner.atick": ("_should_stop_others", "arun_with_retry"),
     f"{_PREGEL}.stream": ("_put_checkpoint_fut",),
@@ -194,6 +199,32 @@ def task_path_text(path: tuple[Any, ...]) -> str:
 
 def task_id(checkpoint_id: bytes, *parts: str) -> str:
     return str(_find(f"{_ALGO}:_xxhash_str")(checkpoint_id, *parts))
+
+
+def channels_at(graph: Any, saved: Any, saver: Any, known: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+    """A checkpoint's channels and managed values. The `known` channels are taken as they are."""
+    specs = {name: spec for name, spec in graph.channels.items() if name not in known}
+    ancestors = {"saver": saver, "config": saved.config} if delta_channel_class() else {}
+    channels, managed = _find(_CHANNELS)(specs, saved.checkpoint, **ancestors)
+    return {**channels, **known}, managed
+
+
+def tasks_at(saved: Any, nodes: Any, channels: Any, managed: Any, config: Any, stop: int, store: Any) -> list[Any]:
+    """The due tasks, each with the config through which its routers read the state and write their routes."""
+    given = saved.checkpoint, saved.pending_writes, nodes, channels, managed, config, saved.metadata["step"] + 1, stop
+    options = {"for_execution": True, "store": store, "checkpointer": None, "manager": None}
+    return list(_find(f"{_ALGO}:prepare_next_tasks")(*given, **options).values())
+
+
+def apply_tasks(graph: Any, checkpoint: Any, channels: Any, tasks: list[Any]) -> None:
+    """Puts the tasks' writes through the channels' reducers, in LangGraph's order."""
+    _find(f"{_ALGO}:apply_writes")(checkpoint, channels, tasks, None, graph.trigger_to_nodes)
+
+
+def apply_edits(graph: Any, checkpoint: Any, channels: Any, edits: list[tuple[str, Any]], saver: Any) -> None:
+    """As a run begins with the writes of a `Command`. They get versions, so that a `goto` starts its node."""
+    writes = [_find(_WRITES)((), conventions.INPUT, edits, [])]
+    _find(f"{_ALGO}:apply_writes")(checkpoint, channels, writes, saver.get_next_version, graph.trigger_to_nodes)
 
 
 def merged_config(*configs: Any) -> Any:

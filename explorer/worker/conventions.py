@@ -3,7 +3,7 @@
 Every command imports this as it starts, and the worker does in the user's environment. Keep it tiny.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 START = "__start__"
@@ -48,6 +48,18 @@ export left out."""
 
 LOCKED = "another connection has locked it. Try again once its transaction has ended, or stop it"
 DISK_FULL = "its disk is full, or the one for temporary files. Make room, and try again"
+
+_NOT_CONFIG = {"source", "step", "run_id", "thread_id", "thread_ts", "checkpoint_id", "checkpoint_ns"}
+_NOT_CONFIG |= {"langgraph_step", "langgraph_node", "langgraph_checkpoint_ns", "ls_integration"}
+
+
+def config_in(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """The `configurable` values that LangGraph has copied into a checkpoint's metadata."""
+    return {
+        key: value
+        for key, value in metadata.items()
+        if isinstance(value, str | int | float) and key not in _NOT_CONFIG and not key.startswith(("__", "explorer_"))
+    }
 
 
 def handler_names(node: str) -> tuple[str, str]:

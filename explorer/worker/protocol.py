@@ -203,6 +203,17 @@ class KeepTry(NamedTuple):
     attempt: int
 
 
+class Check(NamedTuple):
+    """Judges threads against today's code. The verdicts come as `Checked` events, and then a `CheckReport`."""
+
+    target: Target
+    """It names no thread."""
+    thread_ids: list[str]
+    other_agents: list[str]
+    """The installed agents whose threads are left for another request."""
+    history: bool
+
+
 class Cancel(NamedTuple):
     """Stops the request that is under way at its next checkpoint. It has no reply of its own."""
 
@@ -211,7 +222,7 @@ class Quit(NamedTuple):
     """Ends the worker. It has no reply."""
 
 
-Request = Rehearse | Run | RehearseTry | RunTry | KeepTry | Cancel | Quit
+Request = Rehearse | Run | RehearseTry | RunTry | KeepTry | Check | Cancel | Quit
 
 
 # Events. A task's `name` is its node's, after those of the subgraphs around it: `review/ask`.
@@ -501,13 +512,52 @@ class CrashReport(NamedTuple):
     traceback: FreeText
 
 
+VerdictName = Literal["breaks", "loses-data", "reroutes", "unknown", "fits"]
+
+
+class VerdictReport(NamedTuple):
+    thread_id: str
+    graph: str | None
+    verdict: VerdictName
+    advice: list[FreeAdvice]
+    ns: str
+    checkpoint_id: str | None
+    """None for the head."""
+
+
+class Checked(NamedTuple):
+    """Comes a few times a second, before the reply."""
+
+    verdicts: list[VerdictReport]
+    steps: int
+    """How far the history of the next thread has been checked."""
+
+
+class CheckReport(NamedTuple):
+    has_graph: bool
+    """Whether any candidate could be loaded."""
+    failures: dict[str, FreeText]
+    left: dict[str, list[str]]
+    """The ids of the other agents' threads, by agent."""
+
+
 class Exited(NamedTuple):
     """The runner makes this one itself, when the process has ended."""
 
     status: int
 
 
-Reply = RehearsalReport | GraphReport | ChoicesReport | RunReport | TryReport | RefusalReport | CrashReport | Exited
+Reply = (
+    RehearsalReport
+    | GraphReport
+    | ChoicesReport
+    | RunReport
+    | TryReport
+    | RefusalReport
+    | CheckReport
+    | CrashReport
+    | Exited
+)
 
 
 # Notices, which the runner's `Worker` deals with itself
@@ -548,7 +598,7 @@ class StartedAnew(NamedTuple):
 
 
 Notice = Libraries | FileUsed | StartedAnew
-Message = Request | RunEvent | Reply | Notice
+Message = Request | Checked | RunEvent | Reply | Notice
 
 _MESSAGES = {kind.__name__: kind for kind in get_args(Message)}
 

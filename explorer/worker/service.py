@@ -13,6 +13,8 @@ from .graphs.run_config import settle_config
 from .graphs.snapshot import Snapshot
 from .protocol import (
     Action,
+    Check,
+    CheckReport,
     ChoicesReport,
     KeepTry,
     RehearsalReport,
@@ -69,6 +71,8 @@ class Service:
                 return self._rehearse(request)
             case RunTry() | KeepTry():
                 return self._try(request)
+            case Check():
+                return self._check(request)
         raise NotImplementedError(f"The worker has no answer to {type(request).__name__}")
 
     def _open(self, target: Target, action: Action | None = None) -> tuple[Database, Snapshot, RunSettings]:
@@ -122,6 +126,12 @@ class Service:
             return attempt(self._tried, request, self._wire)
         self._staged = kept(self._tried, request.attempt)
         return TryReport([])
+
+    def _check(self, request: Check) -> CheckReport:
+        from .checking.fleet import Fleet
+
+        with closing(open_database(request.target.backend, request.target.location)) as database:
+            return Fleet(self._loader, database, request, self._wire).check()
 
     def _run(self, request: Run, staged: StagedAction | None) -> RunReport:
         if staged is None or self._database is None:

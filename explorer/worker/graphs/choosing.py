@@ -31,13 +31,11 @@ def choose_graph(loader: Loader, database: Database, target: Target, action: Act
     fits: dict[str, Fit] = {}
     failures: dict[str, Refused] = {}
     looped: set[str] = set()
-    project = target.project
-    files.acted_on.add(Path(target.location).resolve())
-    loader.enter(project, [*project.graphs.values(), *target.candidates.values()])
+    enter_project(loader, target)
     stores = Stores(loader, database, target)
-    for name, spec in _present(target).items():
+    for name, spec in present(target).items():
         try:
-            thread, has_loop = _load_thread(loader, database, stores, target, name, spec)
+            thread, has_loop = load_thread(loader, database, stores, target, name, spec)
             fits[name] = _fit(thread, target, action)
             looped |= {name} if has_loop else set()
         except Refused as refusal:
@@ -57,7 +55,12 @@ def choose_graph(loader: Loader, database: Database, target: Target, action: Act
     return start
 
 
-def _present(target: Target) -> dict[str, str]:
+def enter_project(loader: Loader, target: Target) -> None:
+    files.acted_on.add(Path(target.location).resolve())
+    loader.enter(target.project, [*target.project.graphs.values(), *target.candidates.values()])
+
+
+def present(target: Target) -> dict[str, str]:
     """The candidates, less those marked `?` whose package is absent or excluded: the user never asked for them."""
     absent = (None, *map(Path, target.excluded))
     return {
@@ -67,7 +70,7 @@ def _present(target: Target) -> dict[str, str]:
     }
 
 
-def _load_thread(
+def load_thread(
     loader: Loader, database: Database, stores: Stores, target: Target, name: str, spec: str
 ) -> tuple[LoadedThread, bool]:
     """Also tells whether the application runs an event loop."""

@@ -202,10 +202,11 @@ class _Names:
         return bool(self.graph.interrupt_before_nodes) and version is not None and seen != version
 
 
-def drifts_at(snapshot: Snapshot) -> Iterator[Drift]:
+def drifts_at(snapshot: Snapshot, lacking: tuple[str, ...] = ()) -> Iterator[Drift]:
+    """`lacking` are required keys beyond those that the due tasks miss."""
     """Also in the subgraphs that have begun. Classes are left to `class_drifts`."""
     names, within = _Names(*_graph_and_row(snapshot)), "/".join(node_names(snapshot.ns))
-    found = list(names.drifts(snapshot.ns, _lacking_keys(snapshot)))
+    found = list(names.drifts(snapshot.ns, lacking + _lacking_keys(snapshot)))
     yield from found
     if snapshot.state_error and not any(
         drift.kind in ("required", "key") and drift.effect == "breaks" for drift in found
@@ -234,11 +235,11 @@ def _lacking_keys(snapshot: Snapshot) -> tuple[str, ...]:
         return ()
     nodes = snapshot.graph.builder.nodes  # type: ignore[attr-defined]
     schemas = [nodes[task.name].input_schema for task in snapshot.tasks if task.name in nodes and not task.send]
-    required = (name for schema in schemas for name in _required(schema))
+    required = (name for schema in schemas for name in required_keys(schema))
     return tuple(dict.fromkeys(name for name in required if name not in snapshot.values))
 
 
-def _required(schema: Any) -> list[str]:
+def required_keys(schema: Any) -> list[str]:
     if dataclasses.is_dataclass(schema):
         return [each.name for each in dataclasses.fields(schema) if each.default is each.default_factory]
     return [name for name, field in getattr(schema, "model_fields", {}).items() if field.is_required()]

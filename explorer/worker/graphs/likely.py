@@ -40,7 +40,7 @@ def node_for(
     old: str, graph: Graph, fresh: list[str], before: list[str], joins: list[str], *, asks: bool
 ) -> str | None:
     """`fresh` are the nodes that the thread has never met, and `before` those that led to the old one."""
-    in_place = [name for name in fresh if name in _following(graph, before) or _joins_instead(graph, old, name, joins)]
+    in_place = [name for name in fresh if name in following(graph, before) or _joins_instead(graph, old, name, joins)]
     for names in (in_place, fresh):
         if alike := _nearest(old, (name for name in names if is_alike(old, name))):
             return alike
@@ -49,7 +49,7 @@ def node_for(
     return _nearest(old, (name for name in others if not asks or _may_ask(graph.nodes[name])))
 
 
-def _following(graph: Graph, nodes: list[str]) -> set[str]:
+def following(graph: Graph, nodes: list[str]) -> set[str]:
     if (builder := getattr(graph, "builder", None)) is None:
         return set()
     found = {end for start, end in builder.edges if start in nodes}

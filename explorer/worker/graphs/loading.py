@@ -83,6 +83,10 @@ class Loader:
             self._graphs[spec] = loaded
         return loaded
 
+    def is_kept(self, spec: str) -> bool:
+        """Whether it has been loaded, and is the same graph for every thread."""
+        return spec in self._graphs
+
     @contextmanager
     def loading(self, failure: str) -> Iterator[None]:
         """The user's code can run no graph in here, and what it raises is a refusal that begins with `failure`."""

@@ -1,0 +1,115 @@
+"""Has a worker judge many threads against today's code, which it loads once."""
+
+import queue
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from explorer.errors import SetupProblem, Unsupported
+from explorer.runner.candidates import Candidates, GraphNeeded, candidates_for
+from explorer.runner.process import Workers
+from explorer.runner.project import read_project
+from explorer.runner.registered import registered_graphs
+from explorer.runner.secrets import secrets_in, shell_variables, without
+from explorer.runner.session import refusal_of
+from explorer.runner.settings import Settings
+from explorer.storage.store import Store, ThreadKey
+from explorer.worker import protocol
+from explorer.worker.protocol import VerdictReport
+
+Progress = Callable[[int, int], object]
+
+_HEARTBEAT = 0.1  # seconds between calls of `progress`, which may cancel, while the worker is silent
+
+
+class FleetCheck:
+    def __init__(
+        self, store: Store, keys: Sequence[ThreadKey], settings: Settings, progress: Progress, *, history: bool
+    ) -> None:
+        self._store, self._settings, self._history = store, settings, history
+        self._project = read_project(settings.graph)
+        given = (settings.config, settings.context, self._project.variables, shell_variables())
+        self._mask: Callable[[str], Any] = partial(without, secrets_in(str(store.location), given))
+        self._weights = {key.thread_id: key.checkpoints if history else 1 for key in keys}
+        self._progress, self._done, self._total = progress, 0, sum(self._weights.values())
+        self._verdicts: dict[str, VerdictReport] = {}
+        self._steps = 0
+
+    def run(self) -> dict[str, VerdictReport]:
+        """By thread id. Raises `GraphNeeded` if no graph can be loaded."""
+        # An installed agent's graph is tried only on its own threads, which the first pass sets aside.
+        agents = [each.agent for each in registered_graphs()]
+        with closing(Workers()) as workers:
+            [usual] = candidates_for(self._project, self._settings, agent=None)
+            reports = [self._ask(workers, usual, sorted(self._weights), agents)]
+            for agent, thread_ids in reports[0].left.items():
+                for group in candidates_for(self._project, self._settings, agent=agent):
+                    if left := [each for each in thread_ids if not self._has_graph(each)]:
+                        reports.append(self._ask(workers, group, left, []))
+        failures = {name: why for report in reports for name, why in report.failures.items()}
+        if not any(report.has_graph for report in reports) and (failures or not self._settings.graph):
+            raise GraphNeeded((), failures)
+        return self._verdicts
+
+    def _has_graph(self, thread_id: str) -> bool:
+        return thread_id in self._verdicts and self._verdicts[thread_id].graph is not None
+
+    def _ask(
+        self, workers: Workers, group: Candidates, thread_ids: list[str], others: list[str]
+    ) -> protocol.CheckReport:
+        printed = ""
+        for message in self._messages(
+            workers, group, protocol.Check(self._target(group), thread_ids, others, self._history)
+        ):
+            match message:
+                case protocol.Checked():
+                    for verdict in message.verdicts:
+                        self._done += 0 if verdict.thread_id in self._verdicts else self._weights[verdict.thread_id]
+                        self._verdicts[verdict.thread_id] = verdict
+                    self._report(message.steps)
+                case protocol.Printed():
+                    printed = message.text.strip() or printed
+                case protocol.CheckReport():
+                    reply = message
+                case protocol.RefusalReport():
+                    raise refusal_of(message)
+                case protocol.CrashReport():
+                    raise Unsupported(f"The check failed: {message.error}")
+                case protocol.Exited():
+                    ended = f"{group.python} ended during the check, with status {message.status}. {printed[-500:]}"
+                    raise SetupProblem(ended.strip())
+        return reply
+
+    def _messages(self, workers: Workers, group: Candidates, request: protocol.Check) -> Iterator[protocol.Message]:
+        worker, message = workers.take(group.python, self._project.variables), None
+        worker.send(request)
+        while not isinstance(message, protocol.CheckReport):
+            try:
+                message = worker.receive(self._mask, _HEARTBEAT)
+            except queue.Empty:
+                self._report(self._steps)
+            else:
+                yield message
+        workers.give_back(worker)
+
+    def _report(self, steps: int) -> None:
+        """`steps` is how far the thread that is under way has come."""
+        self._steps = steps
+        self._progress(min(self._done + steps, self._total), self._total)
+
+    def _target(self, group: Candidates) -> protocol.Target:
+        settings = self._settings
+        return protocol.Target(
+            backend=self._store.kind,
+            location=str(self._store.location),
+            thread_id="",
+            ns="",
+            checkpoint_id="",
+            head_id="",
+            project=self._project.for_worker(),
+            config=protocol.Config({}, dict(settings.config), dict(settings.config_choices), {}),
+            context=settings.context if isinstance(settings.context, str | None) else dict(settings.context),
+            candidates=group.graphs,
+            excluded=group.excluded,
+        )

@@ -1,0 +1,1 @@
+"""What today's code would make of the listed threads."""
