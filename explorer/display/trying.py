@@ -139,8 +139,8 @@ def result_nodes(result: TaskResult, width: int, *, with_calls: bool = False) ->
         nodes.append(note("The output and the route are those on record. Ids, timings and usage are not compared."))
     nodes += difference_nodes(result.differences)
     for n, call in enumerate(result.tool_calls):
-        label = safe_text(f"tool {call.name}", "bold") + safe_text(f"  {preview(call.arguments, 80)}")
-        nodes.append(Node(("tool", n), label + Text(f"  {_SOURCES[call.source]}", "dim"), value=call.arguments))
+        label = safe_text(f"tool {call.name}", "bold") + Text(f"  {_SOURCES[call.source]}", "dim")
+        nodes.append(Node(("tool", n), label + safe_text(f"  {preview(call.arguments, 80)}"), value=call.arguments))
     return nodes + [Node(("model", n), call_line(call)) for n, call in enumerate(result.model_calls) if with_calls]
 
 
@@ -226,7 +226,7 @@ def _message(key: object, message: Value, title: str = "") -> Node:
 
 
 def tally(results: Iterable[TaskResult]) -> Text:
-    counts = Counter(result.verdict for result in results)
+    counts = Counter[str](result.verdict for result in results)
     parts = [Text(f"{counts[each]} {each}", f"bold {colour}") for each, colour in _COLOURS.items() if counts[each]]
     return Text(", ").join(parts) or Text("No task ran", "bold")
 

@@ -218,6 +218,13 @@ def deep():
     return create_deep_agent(Scripted(), system_prompt="You lead.", subagents=[mailer])
 
 
+def approved():
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import HumanInTheLoopMiddleware
+
+    return create_agent(Scripted(), [mail], middleware=[HumanInTheLoopMiddleware({"mail": True})])
+
+
 def _openai():
     from langchain_openai import ChatOpenAI
 

@@ -135,6 +135,14 @@ def test_an_old_approval_does_not_reach_a_call_that_a_live_model_made_up(app):
     assert (results[1].verdict, results[1].questions, app.effects()) == ("asks", ("Mail eve?",), ["model"])
 
 
+def test_a_call_that_a_reviewer_edited_is_answered_from_the_record(app):
+    edit = {"type": "edit", "edited_action": {"name": "mail", "args": {"to": "eve"}}}
+    app.record("approved", then=[Command(resume={"decisions": [edit]})])
+    results = app.tried("model", steps=9, model="recorded", tools="recorded")
+    assert ({result.verdict for result in results}, app.effects()) == ({"same"}, [])
+    assert [call.arguments for result in results for call in result.tool_calls] == [{"to": "eve"}]
+
+
 def test_deep_agents_offline_with_their_files_and_subagents(app):
     app.record("deep")
     results = app.tried("model", steps=9, model="recorded", tools="recorded")

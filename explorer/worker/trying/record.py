@@ -106,8 +106,8 @@ class Conversation:
         replies, results = [], []
         for found in parts_in(value):
             if isinstance(found, dict):  # what a reviewer had run in a call's place
-                edited = {key: (call["name"], call["args"]) for key, call in found.items() if key in self._waiting}
-                self._waiting |= edited
+                for key in found.keys() & self._waiting.keys():
+                    self._waiting[key] = found[key]["name"], found[key]["args"]
                 continue
             is_known = found.id in self._seen if found.id else is_new and _content_key(found) in self._seen
             self._seen.add(found.id or _content_key(found))

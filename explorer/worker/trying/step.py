@@ -109,7 +109,7 @@ class _CountingSaver(StagedSaver):
     def is_over(self) -> bool:
         return self.steps >= self._setup.steps
 
-    def put(self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata, *rest: Any) -> Any:  # type: ignore[override]
+    def put(self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata, *rest: Any) -> Any:
         if self.is_over:
             raise Stopped
         marked: Any = {**metadata, "explorer_run": True}  # so that a kept head is not taken for a live one

@@ -10,7 +10,7 @@ from explorer.api.plan import GraphNeeded, Rehearsal
 from explorer.api.trying import NodeRehearsal, Try, TryAllPlan, TryPlan
 from explorer.display import trying as words
 from explorer.display.actions import outcome_text
-from explorer.display.text import name_counts, safe_text
+from explorer.display.text import safe_text
 from explorer.errors import Refusal, Rejected, Remedy
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ConfirmDialog, PromptDialog
@@ -96,7 +96,7 @@ def _rehearse(plan: TryPlan, settings: Settings, _: object) -> Rehearsal:
 
 
 def _propose(plan: TryPlan, step: Step, rehearsal: Rehearsal) -> Proposal:
-    more = [("b", f"back to {name_counts(step.ran)}")] if step.ran else []
+    more = [("b", "step before")] if step.ran else []
     more += [("o", "one task")] if len(step.tasks) > 1 else []
     more += [("a", "all its calls")] if len({task.name for task in rehearsal.tasks}) == 1 else []
     return proposal(words.try_title(rehearsal), words.try_sections(plan.request, rehearsal, ON_SCREEN), more)
