@@ -10,6 +10,7 @@ from explorer.display.outline import TEXT_PAGE, Node, note, paged, wrapped
 from explorer.display.text import safe_text
 from explorer.display.values import contents, guess_notes, value_node
 from explorer.history.state import State
+from explorer.history.step import Step
 from explorer.values import messages
 from explorer.values.message_size import size_of
 from explorer.values.model import Value, is_unreadable
@@ -23,7 +24,11 @@ _LARGE = 10_000  # bytes, about 2,500 tokens
 
 
 def conversation_nodes(
-    state: State, subagents: Tokens | None = (0, 0), flags: Mapping[str, str] | None = None
+    state: State,
+    subagents: Tokens | None = (0, 0),
+    flags: Mapping[str, str] | None = None,
+    *,
+    tools_are_due: bool = False,
 ) -> list[Node]:
     """`subagents` is what they used beyond the state's messages, or None while that is being counted.
 
@@ -34,7 +39,7 @@ def conversation_nodes(
     paths += [(START, key) for key in state.input] if isinstance(state.input, dict) else []
     found = [_Conversation(lookup(tree, path), path) for path in paths if messages.is_conversation(lookup(tree, path))]
     for conversation in found:
-        conversation.flags = flags or {}
+        conversation.flags, conversation.tools_are_due = flags or {}, tools_are_due
     if found:
         min(found, key=lambda conversation: not conversation.is_main).subagents = subagents
     nodes = [node for conversation in found for node in conversation.nodes(state)]
@@ -46,10 +51,18 @@ def conversation_nodes(
     return unread + guess_notes(state, {"messages"}) or [note("This state has no messages.")]
 
 
+def tools_are_due(step: Step) -> bool:
+    """Whether the last reply's calls are on their way: to a tool node, through middleware, or to a reviewer."""
+    return step.status != "failed" and any(
+        task.interrupts or task.name == "tools" or str(task.name).endswith(".after_model") for task in step.all_tasks
+    )
+
+
 class _Conversation:
     def __init__(self, items: list[Value], path: Path) -> None:
         self._items, self._path = items, path
         self.flags: Mapping[str, str] = {}
+        self.tools_are_due = False
         self.is_main = path == ("messages",)
         self.subagents: Tokens | None = (0, 0)
         self._calls: dict[int, list[tuple[messages.ToolCall, int | None]]] = {}
@@ -67,6 +80,12 @@ class _Conversation:
                 self._calls[caller][position] = (self._calls[caller][position][0], index)
                 self._results.add(index)
 
+    def _lacking(self, index: int) -> int:
+        """How many of a message's calls have no result, and are not about to get one."""
+        if self.tools_are_due and self._results.issuperset(range(index + 1, len(self._items))):
+            return 0
+        return sum(result is None for _, result in self._calls.get(index, ()))
+
     def nodes(self, state: State) -> list[Node]:
         shown = [index for index in range(len(self._items)) if index not in self._results]
         earlier, recent = shown[:-_LISTED], shown[-_LISTED:]
@@ -82,7 +101,7 @@ class _Conversation:
             "(input)" + format_path(self._path).removeprefix(START) if len(self._path) > 1 else format_path(self._path)
         )
         line = safe_text(f"── {name}: {counted(len(self._items), 'message')}{self._total_tokens()}", "dim")
-        if unanswered := sum(result is None for calls in self._calls.values() for _, result in calls):
+        if unanswered := sum(map(self._lacking, self._calls)):
             return Text.assemble(line, (f"  ⚠ {counted(unanswered, 'call')} without a result", "yellow"))
         return line
 
@@ -104,7 +123,7 @@ class _Conversation:
             speaker = safe_text(f"{role}{name}"[:200], f"bold {_COLOURS.get(role, 'blue')}")
             line = Text.assemble(speaker, (f"  [{index}]  ", "dim"), _size(size_of(message)))
             line.append(_tokens(messages.tokens_of([message]), "  "), "dim")
-            if any(result is None for _, result in self._calls.get(index, ())):
+            if self._lacking(index):
                 line.append("  ⚠ no result", "yellow")
             elif flag := self.flags.get(format_path(path)):
                 line.append(f"  ⚠ {flag}", "yellow")
@@ -123,15 +142,22 @@ class _Conversation:
         return Node(path, label, body, is_open, message, path, open_label=title)
 
     def _call(self, index: int, position: int, call: messages.ToolCall, result: int | None) -> Node:
-        label = Text.assemble(safe_text(f"→ {call.name}", "bold yellow"), safe_text(f"  {preview(call.arguments)}"))
+        name, arguments = safe_text(f"→ {call.name}", "bold yellow"), preview(call.arguments)
+        is_long = len(arguments) > 60  # then they have a line of their own, which opens
+        label = name + safe_text(f"  {arguments}")
 
         def details(_: int) -> list[Node]:
-            nodes = [value_node("arguments", call.arguments)] if len(preview(call.arguments)) > 60 else []
-            return [*nodes, Node("result", Text("⚠ no result", "yellow")) if result is None else self._result(result)]
+            nodes = [value_node("arguments", call.arguments)] if is_long else []
+            if result is not None:
+                return [*nodes, self._result(result)]
+            missing = Text("⚠ no result", "yellow") if self._lacking(index) else Text("no result yet", "dim")
+            return [*nodes, Node("result", missing)]
 
         inside = ("tool_calls", position, "args")
         path = (*self._path, index, *inside) if lookup(self._items[index], inside) is call.arguments else None
-        return Node(("call", position), label, details, is_open=True, value=call.arguments, path=path)
+        node = Node(("call", position), label, details, is_open=True, value=call.arguments, path=path)
+        node.open_label = lambda: name if is_long else label
+        return node
 
     def _result(self, index: int) -> Node:
         message, path = self._items[index], (*self._path, index)

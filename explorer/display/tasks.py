@@ -18,6 +18,7 @@ from explorer.history.step import Step
 from explorer.history.tasks import Task
 from explorer.values.error_text import readable_error
 from explorer.values.model import ABSENT
+from explorer.worker.approvals import approval_in
 from explorer.worker.conventions import CONTROL, ERROR, NULL_TASK, RESUME, RETURN, SENDS
 
 if TYPE_CHECKING:
@@ -145,7 +146,12 @@ def _details(task: Task, state: State, step: Step, width: int) -> list[Node]:
     for position, asked in enumerate(task.interrupts):
         is_waiting = task.status == "interrupted"
         name = "asks" if is_waiting else "asked"
-        question = value_node(("question", position), asked.value, name=name, is_open=is_waiting)
+        approval = approval_in(asked.value) if is_waiting else None
+        for number, call in enumerate(approval.calls if approval else ()):
+            nodes.append(
+                value_node(("call", position, number), call.args, name=f"run {call.name[:200]}?", is_open=True)
+            )
+        question = value_node(("question", position), asked.value, name=name, is_open=is_waiting and not approval)
         nodes.append(replace(question, is_trouble=is_waiting))
     for write in state.writes.get(str(task.id), ()):
         if write.channel == RESUME:

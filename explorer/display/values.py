@@ -9,10 +9,11 @@ from explorer.display.outline import Node, note, paged, wrapped
 from explorer.display.text import safe_text
 from explorer.history import delta
 from explorer.history.state import State
+from explorer.values.files import file_text, is_plain_file
 from explorer.values.messages import is_conversation, role_of
 from explorer.values.model import ABSENT, Object, Opaque, Value, class_name
 from explorer.values.paths import Path, format_path
-from explorer.values.preview import counted, preview
+from explorer.values.preview import byte_size, counted, preview
 from explorer.worker.conventions import START
 
 _FITS_A_LINE = 48
@@ -29,6 +30,9 @@ def value_text(value: Value) -> Text:
         return safe_text(preview(value), "green")
     if not isinstance(value, dict | list):
         return safe_text(preview(value), "cyan")
+    if is_plain_file(value) and "modified_at" in value and (text := file_text(value["content"])) is not None:
+        size = byte_size(len(text.encode(errors="replace")))
+        return Text.assemble((size, "cyan"), safe_text(f"  {preview(text)}", "dim"))
     if is_conversation(value):
         return _kind(value) + safe_text(f"  {'… ' if len(value) > 1 else ''}{preview(value[-1])}", "dim")
     if isinstance(value, list) and len(value) > 1:

@@ -1,7 +1,11 @@
+from typing import TypedDict
+
 import pytest
 
 import explorer
-from tests.support.agent_threads import deep_agent, support_chat, swarm
+from tests.actions import deep_files
+from tests.reading.test_summaries import one_node
+from tests.support.agent_threads import CONFIG, deep_agent, say, support_chat, swarm
 from tests.support.screen import Miss, See, Type, drive, explorer_on
 
 SIZES = [(160, 45), (100, 30)]
@@ -91,3 +95,25 @@ def test_a_hand_off_reads_so_outside_and_inside(sqlite_database):
         *inside,
         Miss("has not reported"),
     )
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_a_finished_run_shows_its_files_and_its_whole_reply(sqlite_database, size):
+    say(deep_files.reporter(sqlite_database.saver), "# Report\n\n" + "Revenue rose. " * 12 + "The end.")
+    first = (See("files  1 file  /r.md"), See("last reply"), See("The end."))
+    drive(on(sqlite_database), *first, "2", See('/r.md  17 B  "Revenue was $90M."'), size=size)
+
+
+def test_a_finished_run_shows_what_is_left_to_do_and_no_secret(sqlite_database):
+    todos = [{"content": "Read", "status": "completed"}, {"content": "Write", "status": "pending"}]
+    left = {"todos": todos, "api_key": "k3y-81Hq0Zp7", "login": {"password": "pw-93Lm2Xc8"}}
+    schema = TypedDict("Left", dict.fromkeys(left, object))
+    one_node(lambda _: left, sqlite_database.saver, schema).invoke({"todos": []}, CONFIG)
+    screen = drive(on(sqlite_database), See("todos  1 of 2 completed  left: Write"), See("login  {password"))
+    assert "81Hq0Zp7" not in screen
+    assert "93Lm2Xc8" not in screen
+
+
+def test_a_call_that_waits_for_approval_shows_its_arguments_and_no_warning(sqlite_database):
+    support_chat(sqlite_database.saver)
+    assert "⚠" not in drive(on(sqlite_database), See("run refund?"), See("amount  42"), "4", See("no result yet"))

@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 
 import explorer
 from tests.stats.graphs import Billed, lookup
+from tests.support.agent_threads import deep_agent
 from tests.support.databases import config
 
 MARKUP = "```\n# BREAK\n````\n~~~\n"
@@ -173,3 +174,10 @@ def test_a_browser_builds_only_the_pages_own_elements(cli, sqlite_database, tmp_
     assert page.tags <= OWN_TAGS | {"tbody"}
     assert "<title>LangGraph thread" in built.stdout.decode()
     assert "<img src=BREAK.png>" in page.text
+
+
+def test_the_path_says_which_subagent_failed(cli, sqlite_database):
+    with pytest.raises(TimeoutError):
+        deep_agent(sqlite_database.saver, orders=("FR",))
+    rows = [line.split(maxsplit=1) for line in report(cli, sqlite_database, "t").splitlines()]
+    assert ["failed", 'clerk-FR("Check FR")'] in rows

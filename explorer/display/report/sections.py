@@ -12,8 +12,10 @@ from explorer.display.report.blocks import Block, Code, Heading, Paragraph, Quot
 from explorer.display.report.markdown import as_markdown
 from explorer.display.stats import stats_notes, stats_summary
 from explorer.display.text import counted, duration, name_counts, visible
+from explorer.history.sends import sent_calls
 from explorer.history.step import Step
 from explorer.history.threads import ThreadSummary
+from explorer.values.calls import call_text
 from explorer.values.error_text import readable_error
 from explorer.values.masking import without
 from explorer.values.messages import blocks_of, is_conversation, role_of, tool_calls_of
@@ -125,10 +127,21 @@ class Sections:
             rows.insert(first, ["…", "", ""])
         if due := self._head.unfinished:
             rows.append(["next", self._line(name_counts(due), _NAME), self._head.status])
+            rows += self._call_rows()
         yield Heading(2, ["Path"])
         yield Table(("step", "ran", "did"), rows)
         which = "that changed nothing, lie in the middle, or are on another branch"
         yield from _left_out(self._material.checkpoints - len(shown), "checkpoint", self._command("history"), which)
+
+    def _call_rows(self) -> list[list[str]]:
+        """The head's tool calls and subagents, which have no step of their own until all have finished."""
+        sent = ((task, sent_calls(self._head.state.input_of(task))) for task in self._head.all_tasks)
+        calls = [(task, call) for task, found in sent for call in found]
+        calls.sort(key=lambda pair: pair[0].status == "done")
+        return [
+            ["", task.status, self._line(call_text(call._replace(arguments=self._masked(call.arguments))), _LINE)]
+            for task, call in calls[: _CALLS * self._scale]
+        ]
 
     def _step_row(self, step: Step) -> list[str]:
         ran = _SOURCES.get(str(step.source)) or name_counts(step.ran)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from explorer.api.history import Step
 from explorer.display.differences import comparison_nodes
 from explorer.display.flow import flow_nodes
+from explorer.display.outcome import outcome_nodes
 from explorer.display.outline import Node, note
 from explorer.display.tasks import metadata_nodes, task_nodes, write_nodes
 from explorer.display.values import state_nodes
@@ -18,7 +19,9 @@ def _step(selection: Selection) -> Step:
 
 
 def tasks(selection: Selection) -> list[Node]:
-    return task_nodes(_step(selection), selection.history)
+    step = _step(selection)
+    has_ended = step.status == "done" and not step.all_tasks
+    return task_nodes(step, selection.history) + (outcome_nodes(step) if has_ended else [])
 
 
 def diff(selection: Selection) -> list[Node]:
@@ -34,11 +37,12 @@ def diff(selection: Selection) -> list[Node]:
 
 
 def messages(selection: Selection) -> list[Node]:
-    from explorer.display.conversation import conversation_nodes  # the Markdown parser is slow to import
+    from explorer.display.conversation import conversation_nodes, tools_are_due  # Markdown is slow to import
 
     step = selection.step
     flags = {found.path: found.code for found in step.findings if found.path and found.ns == step.ns}
-    return conversation_nodes(step.state, selection.history.subagent_tokens.at(step), flags)
+    tokens = selection.history.subagent_tokens.at(step)
+    return conversation_nodes(step.state, tokens, flags, tools_are_due=tools_are_due(step))
 
 
 def count_tokens(selection: Selection, check: Callable[[], None]) -> bool:
