@@ -83,6 +83,15 @@ def test_an_edit_names_only_the_delta_channels_that_it_changed(sqlite_database):
         assert db.history("t").head.summary == "edited files"
 
 
+def test_an_edited_user_message_is_an_edit_of_the_input(sqlite_database):
+    say(deep_files.reporter(sqlite_database.saver), "Report")
+    with explorer.open(sqlite_database.location) as db:
+        first = db.history("t").load()[-1].checkpoint_id
+        edits = {"__start__.messages[0].content": "Another"}
+        db.thread("t").fork(first, set=edits, graph="tests.actions.deep_files:reporter").run()
+        assert db.history("t").head.summary == "edited the input"
+
+
 def test_the_table_and_show_have_the_summary(cli, sqlite_database):
     support_chat(sqlite_database.saver)
     location, line = sqlite_database.location, 'lookup_order("ZZ") → not found'

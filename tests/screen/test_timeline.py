@@ -117,3 +117,12 @@ def test_a_finished_run_shows_what_is_left_to_do_and_no_secret(sqlite_database):
 def test_a_call_that_waits_for_approval_shows_its_arguments_and_no_warning(sqlite_database):
     support_chat(sqlite_database.saver)
     assert "⚠" not in drive(on(sqlite_database), See("run refund?"), See("amount  42"), "4", See("no result yet"))
+
+
+def test_a_turn_that_was_tried_twice_counts_once(sqlite_database):
+    graph = deep_files.agent([], sqlite_database.saver)
+    say(graph, "One")
+    first_turn = graph.get_state(CONFIG).config
+    say(graph, "Two", first_turn)
+    say(graph, "Two again", first_turn)
+    drive(on(sqlite_database), See("Two again"), See("2 turns"))

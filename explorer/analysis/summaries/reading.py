@@ -66,6 +66,8 @@ class Summaries:
     def _changes(self, step: Step, parent: Step, keys: Sequence[str]) -> Iterator[Phrase]:
         if step.source == "update":
             edited = [key for key in keys if not self._is_only_stored_anew(step, parent, key)]
+            if START in step.filled and not same(self._value(parent, START), self._value(step, START)):
+                edited.append("the input")
             yield Phrase("note", f"edited {_listed(edited)}" if edited else "an edit that changed no value")
             return
         is_one_step = step.step is None or parent.step is None or step.step == parent.step + 1

@@ -206,6 +206,7 @@ def _count_text(layout: TimelineLayout) -> str:
     total, read = len(layout.timeline.ids), len(layout.branches.rows)
     if read < total and not layout.timeline.is_loaded:
         return f"reading {read:,} of {total:,}"
-    turns = f"{counted(len(layout.turns), 'turn')}: {{ }} jump · " if len(layout.turns) > 1 else ""
+    longest = max(layout.turns.values(), default=0)  # branches repeat turns
+    turns = f"{longest:,} turns: {{ }} jump · " if longest > 1 else ""
     folded = f", {layout.folded:,} folded: . shows all" if layout.folded else ""
     return turns + counted(total, "checkpoint") + (folded if layout.folds else ", all shown: . folds")
