@@ -161,3 +161,30 @@ def test_a_deep_agents_turn_is_kept_whole(any_app):
     state = graphs.deep().copy({"checkpointer": app.database.saver}).get_state({"configurable": {"thread_id": "t"}})
     assert [message.type for message in state.values["messages"]] == ["human", "ai", "tool", "tool", "ai", "tool", "ai"]
     assert state.values["messages"][-1].text.startswith("Finished") and "/done.md" in state.values["files"]
+
+
+def test_inside_an_agent_that_a_tool_calls(app):
+    [ns] = app.record("deep").step("tools").tasks[1].subgraphs
+    [result] = app.tried("model", 1, ns=ns, tools="recorded", today={"says": "Sent"})
+    assert (result.output["messages"][0]["content"], app.effects()) == ("Sent: sent to bob", ["model"])
+    assert result.model_calls[0].system.startswith("You mail.")
+    results = app.tried("model", ns=ns, steps=20, model="recorded", tools="recorded")
+    assert ({result.verdict for result in results}, app.effects()) == ({"same"}, [])
+    assert results[-1].ns == ns and "tools" in [result.label for result in results]
+
+
+def test_a_result_inside_such_an_agent_is_kept_and_resumed(any_app):
+    app = any_app.record("deep")
+    [ns] = app.step("tools").tasks[1].subgraphs
+    plan = app.plan("model", 1, ns=ns, today={"says": "Sent"})
+    plan.run()
+    plan.keep()
+    assert app.effects() == ["model"]
+    assert app.db.thread("t").resume(graph=app.graph).run().status == "done"
+    said = [message["content"] for message in app.db.thread("t").head.values["messages"][2:4]]
+    assert (said, app.effects()) == (["Done: sent to ann", "Sent: sent to bob"], ["model", "model"])
+
+
+def test_a_subagents_node_over_its_recorded_calls(app):
+    tried = app.record("deep").db.try_all("tools/model", graph=app.graph, model="recorded", jobs=1).run()
+    assert ([verdicts(each.outcome.results) for each in tried], app.effects()) == ([[("model", "same")]] * 4, [])
