@@ -12,7 +12,7 @@ from explorer.history.state import State
 from explorer.values.files import file_text, is_plain_file
 from explorer.values.messages import is_conversation, role_of
 from explorer.values.model import ABSENT, Object, Opaque, Value, class_name
-from explorer.values.paths import Path, format_path
+from explorer.values.paths import Path, format_path, lookup
 from explorer.values.preview import byte_size, counted, preview
 from explorer.worker.conventions import START
 
@@ -30,7 +30,8 @@ def value_text(value: Value) -> Text:
         return safe_text(preview(value), "green")
     if not isinstance(value, dict | list):
         return safe_text(preview(value), "cyan")
-    if is_plain_file(value) and "modified_at" in value and (text := file_text(value["content"])) is not None:
+    is_stamped = isinstance(value, dict) and "modified_at" in value and is_plain_file(value)
+    if is_stamped and (text := file_text(lookup(value, ["content"]))) is not None:
         size = byte_size(len(text.encode(errors="replace")))
         return Text.assemble((size, "cyan"), safe_text(f"  {preview(text)}", "dim"))
     if is_conversation(value):
