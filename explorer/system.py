@@ -114,6 +114,30 @@ def send_descriptors(channel: "socket.socket", descriptors: Sequence[int]) -> No
     socket.send_fds(channel, [b"."], descriptors)
 
 
+@contextmanager
+def lent_terminal() -> Iterator[str]:
+    """Yields the terminal's device for another process to use, and undoes whatever that process did to its modes."""
+    descriptor = terminal_descriptor()
+    import termios
+
+    before, lent = termios.tcgetattr(descriptor), termios.tcgetattr(descriptor)
+    # Ctrl-Z would stop only this process, and the other would go on reading what is typed into the shell.
+    lent[6][termios.VSUSP] = os.fpathconf(descriptor, "PC_VDISABLE")
+    termios.tcsetattr(descriptor, termios.TCSANOW, lent)
+    try:
+        yield os.ttyname(descriptor)
+    finally:
+        with suppress(termios.error):  # its window was closed
+            termios.tcsetattr(descriptor, termios.TCSANOW, before)
+
+
+def terminal_descriptor() -> int:
+    require_posix("pdb")
+    if (found := next(filter(os.isatty, (0, 2)), None)) is None:
+        raise Unsupported("pdb needs a terminal, and neither standard input nor standard error is one.")
+    return found
+
+
 def kill_group(pid: int) -> None:
     """Kills whatever is left of a group that `start_group` started."""
     with suppress(ProcessLookupError, PermissionError):

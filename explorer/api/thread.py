@@ -258,6 +258,8 @@ class Thread:
         tools: "ToolMode" = "live",
         steps: int = 1,
         repeat: int = 1,
+        pdb: bool = False,
+        debugpy: int | None = None,
         **options: "Unpack[RunOptions]",
     ) -> "TryPlan":
         """Runs the tasks that are due at a checkpoint with today's code, in memory. Only `keep` writes."""
@@ -276,6 +278,8 @@ class Thread:
             tools=tools,
             steps=steps,
             repeat=repeat,
+            pdb=pdb,
+            debugpy=debugpy,
         )
         plan = self.database.prepare_try(request, settings_from(options))
         plan.after_keep = self.refresh

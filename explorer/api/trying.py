@@ -15,6 +15,7 @@ from explorer.runner.trying.batch import CALLS, NodeRehearsal, RecordedCall, Tri
 from explorer.runner.trying.request import MODELS, TOOLS, Try
 from explorer.runner.trying.results import ModelCall, TaskResult, TryOutcome
 from explorer.runner.trying.session import TryEvent, TrySession
+from explorer.runner.trying.watching import Change, FileWatch, changes_since
 from explorer.storage.store import Store
 from explorer.values.model import ABSENT
 from explorer.values.plain import to_json
@@ -24,6 +25,8 @@ __all__ = [
     "CALLS",
     "MODELS",
     "TOOLS",
+    "Change",
+    "FileWatch",
     "ModelCall",
     "ModelMode",
     "NodeRehearsal",
@@ -36,6 +39,7 @@ __all__ = [
     "TryEvent",
     "TryOutcome",
     "TryPlan",
+    "changes_since",
 ]
 
 
@@ -57,6 +61,11 @@ class TryPlan(ClosingPlan):
     @request.setter
     def request(self, request: Try) -> None:
         self._session.request, self._session.action = request, request.branch()
+
+    @property
+    def checkpoint_id(self) -> str:
+        """The one that was rehearsed, in full."""
+        return self._session.checkpoint_id
 
     def rehearse(self, settings: Settings | None = None) -> Rehearsal:
         """Runs no node. After `GraphNeeded` or `ChoicesNeeded`, call it again with other settings."""

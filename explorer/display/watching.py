@@ -19,6 +19,12 @@ def saved_text(files: Sequence[Path]) -> Text:
     return safe_text(f"{names}{f' and {len(files) - 3} more' if files[3:] else ''} changed", "bold")
 
 
+def restless_text(file: str) -> Text:
+    return safe_text(
+        f"{os.path.relpath(file)} changes during every try, so only a save between tries counts.", "yellow"
+    )
+
+
 def change_nodes(changes: Sequence[Change]) -> list[Node]:
     def node(n: int, change: Change) -> Node:
         inner = difference_nodes([*change.prompt, *change.output])

@@ -95,6 +95,16 @@ def read_project(graph: str | None = None) -> Project:
     return project
 
 
+def settings_files() -> list[Path]:
+    """Those that decide how the application starts, whether or not they exist and can be read."""
+    path = _nearest_manifest() or Path.cwd() / MANIFEST
+    try:
+        env = msgspec.json.decode(_read(path), type=_Manifest).env
+    except (SetupProblem, msgspec.DecodeError):
+        env = None
+    return [path, path.parent / ".env", *([path.parent / env] if isinstance(env, str) else [])]
+
+
 def _nearest_manifest() -> Path | None:
     here = Path.cwd()
     for folder in (here, *here.parents):

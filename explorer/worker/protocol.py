@@ -195,6 +195,9 @@ class RunTry(NamedTuple):
     """Makes one attempt at the try that was last rehearsed. The reply is a `TryReport`."""
 
     given_config: dict[str, Any]
+    terminal: str | None = None
+    """The device on which to run pdb."""
+    debugpy_port: int | None = None
 
 
 class KeepTry(NamedTuple):

@@ -10,11 +10,12 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
+from .errors import Refused
 from .protocol import MARK, Cancel, Checked, Libraries, Message, Notice, Printed, Reply, Run, RunEvent, decode, encode
 
 _FIRST_VARIABLES, _FIRST_FOLDER = dict(os.environ), Path.cwd()
@@ -58,6 +59,29 @@ class Wire:
             self.requests.put(request)
         # The explorer is gone, so nobody watches the run any more.
         os.killpg(0, signal.SIGKILL)
+
+
+@contextmanager
+def on_terminal(device: str) -> Iterator[None]:
+    """The standard streams are the user's terminal meanwhile. Its Ctrl-C still goes to the explorer."""
+    try:
+        terminal = os.open(device, os.O_RDWR | os.O_NOCTTY)
+    except OSError as error:
+        raise Refused(f"pdb cannot open the terminal {device}: {error.strerror}.", kind="SetupProblem") from None
+    sys.stdout.flush()
+    streams = sys.stdin, sys.stdout, sys.stderr
+    with ExitStack() as undo:
+        undo.callback(os.close, terminal)
+        for number in range(3):
+            undo.callback(os.close, before := os.dup(number))
+            undo.callback(os.dup2, before, number)
+            os.dup2(terminal, number)
+        sys.stdin = io.TextIOWrapper(io.FileIO(0, closefd=False), encoding="utf-8")
+        sys.stdout = sys.stderr = io.TextIOWrapper(io.FileIO(1, "w", closefd=False), "utf-8", write_through=True)
+        try:
+            yield
+        finally:
+            sys.stdin, sys.stdout, sys.stderr = streams
 
 
 class PreloaderWire:

@@ -26,12 +26,17 @@ def reply(state):
 graph = StateGraph(State).add_node(reply).add_edge(START, "reply")
 """
 RECORD = """
-from langgraph.checkpoint.sqlite import SqliteSaver
+import asyncio
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from app import graph
-with SqliteSaver.from_conn_string("runs.db") as saver:
-    graph, config = graph.compile(saver), {"configurable": {"thread_id": "t"}}
-    graph.invoke({"question": "Why?"}, config)
-    print(graph.get_state(config).parent_config["configurable"]["checkpoint_id"])
+
+async def record():
+    async with AsyncSqliteSaver.from_conn_string("runs.db") as saver:
+        app, config = graph.compile(saver), {"configurable": {"thread_id": "t"}}
+        await app.ainvoke({"question": "Why?", "messages": ["Why?"]}, config)
+        print((await app.aget_state(config)).parent_config["configurable"]["checkpoint_id"])
+
+asyncio.run(record())
 """
 
 

@@ -15,9 +15,10 @@ from explorer.cli.choosing import CHOOSING, choosing_options
 from explorer.cli.output import json_option, ns_option, opened
 from explorer.cli.run_options import settings_options
 from explorer.cli.trying.performing import perform_try, perform_try_all
+from explorer.cli.trying.watching import Watching
 from explorer.errors import BadInput
 
-_ONE, _ALL = ("ns", "task", "edits"), ("node", "jobs", *CHOOSING)
+_ONE, _ALL = ("ns", "task", "edits", "watch", "pdb", "debugpy"), ("node", "jobs", *CHOOSING)
 
 
 @click.command("try")
@@ -32,6 +33,9 @@ _ONE, _ALL = ("ns", "task", "edits"), ("node", "jobs", *CHOOSING)
 @click.option("--repeat", type=click.IntRange(1), default=1, metavar="N", help="Try this many times.")
 @click.option("--set", "edits", multiple=True, metavar="PATH=JSON", help="Edit the state first, as `fork` does.")
 @click.option("--prompt", is_flag=True, help="Print each model call in full, with its tools' schemas.")
+@click.option("--watch", is_flag=True, help="Try again at each save of a file that the try used.")
+@click.option("--pdb", is_flag=True, help="Stop at the first line of your node or tool, and after an exception.")
+@click.option("--debugpy", type=click.IntRange(1, 65535), metavar="PORT", help="Wait for an IDE to attach.")
 @click.option("--all", "everything", is_flag=True, help="Try a node on its recorded calls: 20, or as many as --limit.")
 @click.option("--node", metavar="NODE", help="With --all: the node.")
 @click.option("--jobs", type=click.IntRange(1), default=JOBS, show_default=True, help="With --all: calls at a time.")
@@ -45,6 +49,7 @@ def try_step(
     thread: str | None,
     edits: list[str],
     prompt: bool,
+    watch: bool,
     everything: bool,
     node: str | None,
     jobs: int,
@@ -67,7 +72,9 @@ def try_step(
                 raise BadInput("A try runs one step, or as many as --steps says. Leave out --max-steps.")
     request = Try(thread or "", edits=tuple(read_edit("set", edit) for edit in edits), **options)
     prompter = Prompter(yes, dry_run, as_json)
-    if thread is not None:
+    if watch and not dry_run:
+        Watching(opened(db), request, settings, prompter, with_prompts=prompt).run()
+    elif thread is not None:
         perform_try(opened(db).prepare_try(request, settings), prompter, with_prompts=prompt)
     elif node is None:
         raise BadInput("--all needs --node, the node whose recorded calls to try.")

@@ -10,7 +10,7 @@ from explorer.api.action_documents import rehearsal_document
 from explorer.api.actions import Settings
 from explorer.api.events import Printed, TaskStarted
 from explorer.api.plan import ChoicesNeeded, Skipped
-from explorer.api.trying import TaskResult, TriedCall, TryAllPlan, TryEvent, TryOutcome, TryPlan, result_document
+from explorer.api.trying import TaskResult, TriedCall, TryAllPlan, TryOutcome, TryPlan, result_document
 from explorer.cli.actions.prompts import Prompter, cancelling, lasting_console, print_outcome_json
 from explorer.cli.remedies import OPTIONS
 from explorer.display import trying as words
@@ -48,16 +48,17 @@ def perform_try(plan: TryPlan, prompter: Prompter, *, with_prompts: bool) -> Non
             return
         prompter.confirm()
         with cancelling(plan.cancel, _STOPPING):
-            outcome = follow(plan.stream())
+            outcome = follow(plan)
     print_outcome(outcome, as_json=prompter.as_json, with_prompts=with_prompts)
     click.get_current_context().exit(0 if outcome.ok else 1)
 
 
-def follow(events: Iterable[TryEvent]) -> TryOutcome:
+def follow(plan: TryPlan) -> TryOutcome:
     """Shows that it is under way, and what the nodes print."""
     log = lasting_console(stderr=True)
-    for event in events:
-        if isinstance(event, TaskStarted | Printed) and (text := event_text(event, OPTIONS)):
+    shown = Printed if plan.request.pdb else (TaskStarted, Printed)  # pdb says itself where it is
+    for event in plan.stream():
+        if isinstance(event, shown) and (text := event_text(event, OPTIONS)):
             log.print(text, soft_wrap=True)
     assert isinstance(event, TryOutcome)
     return event

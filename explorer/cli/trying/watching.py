@@ -16,7 +16,7 @@ from explorer.cli.trying.performing import follow, print_outcome, settled
 from explorer.display import trying as words
 from explorer.display.outline import printed
 from explorer.display.text import safe_text
-from explorer.display.watching import SINCE, change_nodes, saved_text
+from explorer.display.watching import SINCE, change_nodes, restless_text, saved_text
 from explorer.errors import Cancelled, Refusal
 
 
@@ -36,6 +36,8 @@ class Watching:
                     self._try_once(files)
                     if self._is_interrupted:
                         break
+                    for path in files.restless:
+                        self._log.print(restless_text(path), soft_wrap=True)
                     if not files.saved():
                         self._log.print(Text("\nWatching for a save. Ctrl-C ends it.", "dim"))
                     saved = saved_text(files.wait())
@@ -59,7 +61,7 @@ class Watching:
                         settled(plan.rehearse, plan.settings, self._prompter)
                     self._settings = plan.settings
                     with cancelling(lambda: self._interrupt(plan), "Stopping."):
-                        outcome = follow(plan.stream())
+                        outcome = follow(plan)
             except Refusal as refusal:
                 can_be_mended = isinstance(refusal, GraphNeeded) and not refusal.fitting and files.has_code
                 if not (self._is_agreed or can_be_mended):
@@ -93,7 +95,6 @@ class Watching:
             for line in printed(change_nodes(changes_since(self._last.results, outcome.results)), out.width - 2, 3):
                 out.print(line, soft_wrap=True)
         self._is_ok, self._last = outcome.ok, outcome if outcome.results else self._last
-        click.get_text_stream("stdout").flush()
 
 
 def _without_advice(refusal: Refusal) -> str:

@@ -24,12 +24,22 @@ class Try:
     tools: ToolMode = "live"
     steps: int = 1
     repeat: int = 1
+    pdb: bool = False
+    """Stops in the user's code, on this process's terminal."""
+    debugpy: int | None = None
+    """The port on which to wait for an IDE."""
 
     def __post_init__(self) -> None:
         for what, given, known in (("model", self.model, MODELS), ("tools", self.tools, TOOLS)):
             if given not in known:
                 raise BadInput(f"The {what} can be {', '.join(known[:-1])} or {known[-1]}, but not {given!r}.")
         check_counts(steps=self.steps, repeat=self.repeat)
+        if self.debugpy is not None and not (isinstance(self.debugpy, int) and 0 < self.debugpy < 2**16):
+            raise BadInput("debugpy needs a port from 1 to 65535.")
+        if self.pdb and self.debugpy:
+            raise BadInput("A try runs under pdb or under debugpy, but not both.")
+        if (self.pdb or self.debugpy) and self.repeat > 1:
+            raise BadInput("A try under a debugger runs once, and cannot be repeated.")
 
     def branch(self) -> Fork | Replay:
         """The action that is staged in memory for the try to run on."""

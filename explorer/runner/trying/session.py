@@ -1,10 +1,11 @@
 """One try, from its rehearsal to its outcome, and on to keeping a result."""
 
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
+from explorer import system
 from explorer.errors import BadInput, Cancelled, Rejected
 from explorer.history.timeline import Timeline
 from explorer.runner.events import Outcome, RunEvent
@@ -33,6 +34,8 @@ class TrySession(Session):
 
     def rehearse(self) -> Rehearsal:
         """A try writes nothing, so the application may be running the thread."""
+        if self.request.pdb:
+            system.terminal_descriptor()
         settings, self._is_staged, self.outcome = self.settings, False, None
         self.settings = replace(settings, idle=timedelta(0))
         try:
@@ -41,6 +44,10 @@ class TrySession(Session):
             self.settings = settings
         self._is_staged, self._rehearsed = True, False
         return replace(rehearsal, tasks=tuple(task._replace(mark=None) for task in rehearsal.tasks))
+
+    @property
+    def checkpoint_id(self) -> str:
+        return self._place[2]
 
     def _ask_fitting_graph(
         self, project: Project, target: protocol.Target, request: Callable[[protocol.Target], protocol.Request]
@@ -68,7 +75,8 @@ class TrySession(Session):
             raise BadInput("A try must be rehearsed before it runs.")
         outcome = TryOutcome(())
         for number in range(1, self.request.repeat + 1):
-            last = yield from self._attempt(worker)
+            with system.lent_terminal() if self.request.pdb else nullcontext() as terminal:
+                last = yield from self._attempt(worker, terminal)
             if not isinstance(last, protocol.TryReport):
                 outcome = self._cut_short(outcome, last)
                 break
@@ -81,9 +89,9 @@ class TrySession(Session):
         self.outcome = outcome
         yield outcome
 
-    def _attempt(self, worker: Worker) -> Generator[RunEvent, None, protocol.Message]:
+    def _attempt(self, worker: Worker, terminal: str | None) -> Generator[RunEvent, None, protocol.Message]:
         self._busy = worker.has_run = True
-        worker.send(protocol.RunTry(dict(self.settings.config)))
+        worker.send(protocol.RunTry(dict(self.settings.config), terminal, self.request.debugpy))
         try:
             while isinstance(last := worker.receive(self._mask), RunEvent):
                 yield last

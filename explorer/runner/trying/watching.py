@@ -33,6 +33,8 @@ class FileWatch:
 
     def begin(self) -> None:
         """Earlier modules stay watched, since a try that cannot load does not reach them all."""
+        if self.restless:  # one that has changed between tries is the user's after all
+            self._overtaken -= Counter(dict.fromkeys(self._changes(), _OWN_DOING))
         kept = [*map(str, settings_files()), *(path for path in list(self._stamps) if path.endswith(".py"))]
         self._stamps = {path: stamp(path) for path in kept}
 
@@ -47,6 +49,11 @@ class FileWatch:
         """Whether any of the user's modules was read."""
         return any(path.endswith(".py") for path in list(self._stamps))
 
+    @property
+    def restless(self) -> list[str]:
+        """The data files whose changes during a try do not count, or it would start itself for ever."""
+        return [path for path, times in self._overtaken.items() if times >= _OWN_DOING]
+
     def _changes(self) -> dict[str, str]:
         found = ((path, then, stamp(path)) for path, then in list(self._stamps.items()))
         return {path: now for path, then, now in found if now != then and path not in self._written}
@@ -56,9 +63,10 @@ class FileWatch:
         return sorted(map(Path, self._changes()))
 
     def wait(self, until: threading.Event | None = None) -> list[Path]:
-        """Blocks until a save is complete, or `until` is set."""
+        """Blocks until a save is complete. During a try, `until` is set at its end."""
         seen: dict[str, str] = {}
-        while (changes := self._changes()) != seen or not changes:
+        ignored = self.restless if until else []
+        while (changes := {p: now for p, now in self._changes().items() if p not in ignored}) != seen or not changes:
             if until and until.is_set():
                 return []
             seen = changes
@@ -80,8 +88,8 @@ class FileWatch:
         finally:
             ended.set()
             data = (path for path in self._changes() if not path.endswith(".py"))
-            self._overtaken = Counter({path: self._overtaken[path] + 1 for path in data})
-            self._written.update(path for path, times in self._overtaken.items() if times >= _OWN_DOING)
+            self._overtaken = Counter({path: min(self._overtaken[path] + 1, _OWN_DOING) for path in data})
+            self._stamps |= {path: stamp(path) for path in self.restless}
 
     def close(self) -> None:
         if stop := self._stop_preloading:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
@@ -51,7 +51,13 @@ def attempt(
     staged.patches.close()
     user_code.is_trying = True
     try:
-        with guarding_context(_lacks_context) if thread.is_context_unknown else nullcontext():
+        with ExitStack() as stack:
+            if thread.is_context_unknown:
+                stack.enter_context(guarding_context(_lacks_context))
+            if request.terminal or request.debugpy_port:
+                from .debugging import debugging
+
+                around = stack.enter_context(debugging(request, wire, thread.loop))
             result = run_step(
                 thread.graph,
                 thread.saver,

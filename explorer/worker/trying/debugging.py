@@ -87,14 +87,12 @@ class _Debugger:
     def installed(self, loop: Any) -> Iterator["_Debugger"]:
         if loop:
             loop.set_default_executor(ThreadPoolExecutor())  # only threads that start from now on are traced
+        # These stay, since taking them off would also take off the try's own, which outlast it.
+        compat.wrap(BaseTool, "run", self._around_tool)
+        compat.wrap(BaseTool, "arun", self._around_async_tool)
         with ExitStack() as patches:
-            for owner, name, value in [
-                (BaseTool, "run", self._around_tool(BaseTool.run)),
-                (BaseTool, "arun", self._around_async_tool(BaseTool.arun)),
-                (sys, "breakpointhook", self._breakpoint),
-                (pdb, "set_trace", self._breakpoint),
-            ]:
-                patches.enter_context(compat.patched(owner, name, value))
+            for owner, name in [(sys, "breakpointhook"), (pdb, "set_trace")]:
+                patches.enter_context(compat.patched(owner, name, self._breakpoint))
             for settrace in (threading.settrace, sys.settrace):
                 settrace(self._trace)
                 patches.callback(settrace, None)
@@ -216,6 +214,10 @@ class _Call(pdb.Pdb):
         finally:
             if frame is self.botframe:
                 self._debugger.end_turn(self)
+
+    def user_call(self, frame: FrameType, argument_list: Any) -> None:
+        if frame is not self.botframe:
+            super().user_call(frame, argument_list)
 
     def user_line(self, frame: FrameType) -> None:
         if not self._is_inside(frame):  # a breakpoint that was set with `b`
