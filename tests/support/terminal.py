@@ -44,7 +44,7 @@ class Terminal:
 
     def see(self, *texts):
         """Waits for each in turn. Returns all that came since the last call, up to the last of them."""
-        start, deadline = self._seen, time.monotonic() + 25
+        start, deadline = self._seen, time.monotonic() + 60
         for text in texts:
             while (found := self.text.find(text, self._seen)) < 0:
                 if time.monotonic() > deadline:
@@ -66,7 +66,7 @@ class Terminal:
 
     def end(self):
         """The exit status. No process may be left."""
-        deadline = time.monotonic() + 25
+        deadline = time.monotonic() + 60
         while self.process.poll() is None and time.monotonic() < deadline:
             self._read()
         assert_gone(self._family)

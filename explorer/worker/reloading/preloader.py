@@ -52,7 +52,7 @@ def _import(libraries: Libraries) -> None:
     importlib.import_module("..service", __package__).patch_libraries()
     from ..scripts.stopping import stopping_scripts
 
-    start, earlier, given = Path.cwd(), {}, {}
+    start, earlier, given = Path.cwd(), dict[str, str | None](), {}
     os.chdir(libraries.root)
     with stopping_scripts(set()):
         for step in libraries.steps:

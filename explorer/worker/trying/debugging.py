@@ -202,7 +202,7 @@ class _Call(pdb.Pdb):
         self.set_next(frame)
 
     def _is_inside(self, frame: FrameType) -> bool:
-        return self.botframe in _stack(frame)
+        return any(each is self.botframe for each in _stack(frame))
 
     def stop_here(self, frame: FrameType) -> bool:
         """Stepping ends with the user's function, and does not go on into LangGraph."""
