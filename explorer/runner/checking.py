@@ -34,6 +34,7 @@ class FleetCheck:
         self._weights = {key.thread_id: key.checkpoints if history else 1 for key in keys}
         self._progress, self._done, self._total = progress, 0, sum(self._weights.values())
         self._verdicts: dict[str, VerdictReport] = {}
+        self._distinct: dict[str, VerdictReport] = {}
         self._steps = 0
 
     def run(self) -> dict[str, VerdictReport]:
@@ -52,6 +53,11 @@ class FleetCheck:
             raise GraphNeeded((), failures)
         return self._verdicts
 
+    def _shared(self, verdict: VerdictReport) -> VerdictReport:
+        """Equal verdicts are kept once, without the thread's id, which saves a fleet's worth of memory."""
+        unnamed = verdict._replace(thread_id="")
+        return self._distinct.setdefault(repr(unnamed), unnamed)
+
     def _has_graph(self, thread_id: str) -> bool:
         return thread_id in self._verdicts and self._verdicts[thread_id].graph is not None
 
@@ -66,7 +72,7 @@ class FleetCheck:
                 case protocol.Checked():
                     for verdict in message.verdicts:
                         self._done += 0 if verdict.thread_id in self._verdicts else self._weights[verdict.thread_id]
-                        self._verdicts[verdict.thread_id] = verdict
+                        self._verdicts[verdict.thread_id] = self._shared(verdict)
                     self._report(message.steps)
                 case protocol.Printed():
                     printed = message.text.strip() or printed

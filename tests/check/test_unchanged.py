@@ -57,7 +57,7 @@ def test_a_role_that_may_only_select(postgres_database, check):
 
 
 def test_forge_needs_no_graph_named(tmp_path, check):
-    assert misfits(check(shutil.copy(DATA / "demo.db", tmp_path), None)) == {}
+    assert misfits(check(shutil.copy(DATA / "demo.db", tmp_path), None, "--history")) == {}
 
 
 def test_the_library_writes_nothing_and_can_be_cancelled(tmp_path):

@@ -79,7 +79,7 @@ class Shapes:
             metadata = {**(saved.metadata if saved else {}), **metadata}
         return Glance(config_in(metadata), shape)
 
-    def _shape(self, saved: CheckpointTuple) -> Hashable | None:
+    def _shape(self, saved: CheckpointTuple) -> tuple[Any, ...] | None:
         classes, checkpoint = frozenset(self._serde.classes), saved.checkpoint
         values, versions, seen = (
             checkpoint["channel_values"],
