@@ -254,6 +254,11 @@ def server_runtime(store: Any, context: Any) -> Any:
         raise _changed(path) from None
 
 
+def messages_key(tool_node: Any) -> str:
+    """The key of the state under which a ToolNode reads and writes messages."""
+    return str(getattr(tool_node, "_messages_key", None) or getattr(tool_node, "messages_key", "messages"))
+
+
 def sync_methods(kind: type) -> list[Any]:
     """What a LangChain tool or chat model runs when it is called synchronously."""
     methods = {"BaseTool": "_run", "BaseChatModel": "_generate"}

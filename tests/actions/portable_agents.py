@@ -32,5 +32,14 @@ def found(checkpointer=None):
     return _outer(checkpointer, lambda: graphs["inner"])
 
 
+def importing_late(checkpointer=None):
+    def inner():
+        from tests.actions.imported_late import graph
+
+        return graph
+
+    return _outer(checkpointer, inner)
+
+
 def built_late(checkpointer=None):
     return _outer(checkpointer, _inner)

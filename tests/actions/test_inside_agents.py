@@ -217,3 +217,16 @@ def test_a_renamed_node_of_a_subagent_is_noticed_and_mended(local_app):
     app.do("fork", "--rename-node", "tools/ask=confirm")
     app.do("resume", "--answer", "s")
     assert (app.ran(), answer(app)) == (["look:s", "model:lead"], "lead(s)")
+
+
+def test_a_try_takes_a_subagents_name_too(local_app):
+    app = started(local_app, delegating.deep)
+    app.do("try", fan_out(app), "--task", "bob")
+    assert app.ran() == ["model:bob", "look:b", "model:bob"]
+
+
+def test_classes_that_only_the_running_tool_imports_survive_a_fork(local_app):
+    app = local_app.start(portable_agents.importing_late)
+    app.do("fork", "--set", "topic=new")
+    app.do("resume", "--answer", "yes")
+    assert app.values()["log"] == ["yes", "kept", "other"]

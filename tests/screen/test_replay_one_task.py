@@ -15,6 +15,7 @@ ON_THE_STEP = "enter j j j"
         (ON_THE_STEP, {"ann", "bob"}),
         (f"{ON_THE_STEP} j j", {"bob"}),
         (f"{ON_THE_STEP} 1 enter", {"ann"}),
+        (f"{ON_THE_STEP} j j enter j", {"bob"}),
     ],
 )
 def test_the_selection_decides_what_runs_again(sqlite_database, tmp_path, monkeypatch, keys, ran):

@@ -144,7 +144,8 @@ def assign(answers: list[GivenValue], questions: list[Question]) -> dict[Questio
             raise Refused("No question was asked at this checkpoint, so there is nothing to answer.")
         if not found:
             raise Refused(
-                f"No question {target!r} waits here. These do: {listed}. An answer with = in it needs JSON's quotes.",
+                f"No question {target!r} waits here. These do: {listed}.",
+                Remedy.NAME_QUESTION,
                 kind="NotFound",
             )
         if len(found) > 1 and answer.value in WORDS:

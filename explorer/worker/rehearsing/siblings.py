@@ -15,15 +15,15 @@ def task_named(snapshot: Snapshot, target: str) -> Task:
         raise Refused("Nothing runs after this checkpoint. Replay an earlier one.")
     found = [task for task in tasks if target in (task.name, task.label)]
     found = found or [task for task in tasks if begins(task.id, target)]
-    found = found or [task for task in tasks if target in _other_names(task)]
+    found = found or [task for task in tasks if target in other_names(task)]
     if len(found) == 1:
         return found[0]
-    names = ", ".join(f"{task.id[:8]} ({' '.join([task.name, *_other_names(task)])})" for task in (found or tasks)[:20])
+    names = ", ".join(f"{task.id[:8]} ({' '.join([task.name, *other_names(task)])})" for task in (found or tasks)[:20])
     problem = f"Several tasks match {target!r}" if found else f"No task of this step matches {target!r}"
     raise Refused(f"{problem}. Name one of these by its id: {names}.", kind="BadInput" if found else "NotFound")
 
 
-def _other_names(task: Task) -> list[str]:
+def other_names(task: Task) -> list[str]:
     head = task.snapshot.thread.heads.head(task.ns)
     agent = head.metadata.get(AGENT_NAME) if head else None
     own = [str(agent)] if agent and agent != task.snapshot.saved.metadata.get(AGENT_NAME) else []

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from ..compat import messages_key
 from ..errors import Refused
 from ..graphs.snapshot import Task
 from ..graphs.tool_agents import sent_calls
@@ -24,16 +25,11 @@ def _tool_node(task: Task) -> Any:
     return node if any(kind.__name__ == "ToolNode" for kind in type(node).__mro__) else None
 
 
-def _messages_key(task: Task) -> str:
-    node = _tool_node(task)
-    return str(getattr(node, "_messages_key", None) or getattr(node, "messages_key", "messages"))
-
-
 def calls_of(task: Task) -> list[ToolCall]:
     """The tool calls that the task is to answer: those of its Send, or else those of the last message."""
     if calls := sent_calls(task.send and task.send.arg):
         return calls
-    messages = task.snapshot.values.get(_messages_key(task))
+    messages = task.snapshot.values.get(messages_key(_tool_node(task)))
     has_other_tool_node = not _tool_node(task) and any(map(_tool_node, task.snapshot.tasks))
     if task.send or has_other_tool_node or not isinstance(messages, list):
         return []
@@ -65,7 +61,7 @@ def update_for(task: Task, results: dict[str, Any]) -> dict[str, Any]:
         {"role": "tool", "content": content(results[call["id"]]), "name": call["name"], "tool_call_id": call["id"]}
         for call in calls
     ]
-    return {_messages_key(task): messages}
+    return {messages_key(_tool_node(task)): messages}
 
 
 def content(result: Any) -> str:

@@ -13,6 +13,7 @@ from ..rehearsing.branching import owners_of
 from ..rehearsing.forking import branch_off
 from ..rehearsing.report import blob, report
 from ..rehearsing.routers import lacks_route
+from ..rehearsing.siblings import other_names
 from ..rehearsing.staged_action import StagedAction
 from ..remedies import Advice, Remedy
 from ..saving.database import Database
@@ -76,6 +77,7 @@ def _chosen(plan: StagedAction, here: Snapshot, target: str | None) -> list[Task
     ids = {task: plan.origins.get(task.id, task).id for task in here.tasks}
     found = [task for task in here.tasks if target in (None, task.name, task.label)]
     found = found or [task for task in here.tasks if begins(ids[task], target)]
+    found = found or [task for task in here.tasks if target in other_names(plan.origins.get(task.id, task))]
     if not found:
         listed = ", ".join(f"{ids[task][:8]} ({task.name})" for task in here.tasks[:12])
         raise Refused(f"No task {target!r} is due at this checkpoint. These are: {listed}.", kind="NotFound")
