@@ -75,6 +75,7 @@ def _run(location: str, options: ScreenOptions) -> None:
     gc.freeze()
     gc.enable()
     sys.setswitchinterval(0.001)  # a key press should not queue behind a loading thread
+    database.keep_libraries_loaded()
     app = Explorer(database, feed, options)
     app.run()
     click.get_current_context().exit(app.return_code or 0)

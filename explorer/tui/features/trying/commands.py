@@ -7,7 +7,7 @@ from functools import partial
 from explorer.api.actions import Settings
 from explorer.api.history import History, Location, Step
 from explorer.api.plan import GraphNeeded, Rehearsal
-from explorer.api.trying import NodeRehearsal, Try, TryAllPlan, TryPlan
+from explorer.api.trying import FileWatch, NodeRehearsal, Try, TryAllPlan, TryPlan
 from explorer.display import trying as words
 from explorer.display.actions import outcome_text
 from explorer.display.text import safe_text
@@ -17,6 +17,7 @@ from explorer.tui.dialogs.basic import ConfirmDialog, PromptDialog
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
 from explorer.tui.features.trying.choices import LastModes, changed, following, proposal
 from explorer.tui.features.trying.dialog import Again, Keep, TryDialog
+from explorer.tui.features.trying.looping import Loop, LoopDialog, refused
 from explorer.tui.features.trying.progress import Progress
 from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.perform import target
@@ -32,14 +33,32 @@ async def try_step(browser: Browser) -> None:
     task = browser.inspector.selected_task if browser.pane == "inspector" else None
     only = task.id if task and task in step.tasks and len(step.tasks) > 1 else None
     request = Try(step.thread_id, step.checkpoint_id, ns=step.ns, task=only, model=modes.model, tools=modes.tools)
+    files = FileWatch()
+    try:
+        await _try_in_a_loop(browser, request, step, Loop(files))
+    finally:
+        await asyncio.to_thread(files.close)
+
+
+async def _try_in_a_loop(browser: Browser, request: Try, step: Step, loop: Loop) -> None:
     settings: Settings | None = settings_for(browser, step.thread_id)
-    asks = True
+    title = None
     while settings:
-        plan = browser.database.prepare_try(request, settings)  # a new one, so that it runs the code as it is now
+        loop.files.begin()
+        wanted, loop.wants_pdb = replace(request, pdb=True, repeat=1) if loop.wants_pdb else request, False
+        plan = browser.database.prepare_try(wanted, settings)  # a new one, so that it runs the code as it is now
         try:
-            choice = await _agree(browser, plan, step, asks=asks)
-            request, settings, asks = plan.request, plan.settings, False
-            if choice != "enter" or not await _follow(browser, plan):
+            try:
+                choice = await _agree(browser, plan, step, asks=title is None)
+            except Refusal as refusal:
+                if title is None:
+                    raise
+                wish = await browser.ask(LoopDialog(title, refused(refusal), plan.check_keepable, loop))
+                settings = settings if isinstance(wish, Again) else None
+                continue
+            request, settings = request if wanted.pdb else plan.request, plan.settings
+            title = words.try_title(plan.rehearsal) if choice else None
+            if choice != "enter" or not await _follow(browser, plan, loop):
                 settings = None
         finally:
             await asyncio.to_thread(plan.close)
@@ -67,6 +86,8 @@ async def _agree(browser: Browser, plan: TryPlan, step: Step, *, asks: bool) -> 
         decision = await browser.ask(dialog)
         if decision is None:
             break
+        if isinstance(decision, GraphNeeded) and not (asks or decision.fitting):
+            raise decision  # it fitted a moment ago, so it needs mending and not another name
         if isinstance(decision, Refusal):
             settings = await _settled(browser, prompt, decision, settings, thread_id)
         elif decision.key in ("enter", "a"):
@@ -107,10 +128,10 @@ def _remember_modes(browser: Browser, request: Try) -> None:
     modes.model, modes.tools = request.model, request.tools
 
 
-async def _follow(browser: Browser, plan: TryPlan) -> bool:
+async def _follow(browser: Browser, plan: TryPlan, loop: Loop) -> bool:
     """Runs the try and shows its result. Returns whether the user wants it again."""
-    progress, title = Progress(plan.stream(), plan.cancel), words.try_title(plan.rehearsal)
-    while isinstance(wish := await browser.ask(TryDialog(title, progress, plan.check_keepable)), Keep):
+    progress, title = loop.start(browser.app, plan), words.try_title(plan.rehearsal)
+    while isinstance(wish := await browser.ask(LoopDialog(title, progress, plan.check_keepable, loop)), Keep):
         if await _keep(browser, plan, wish.attempt):
             return False
     return isinstance(wish, Again)

@@ -24,6 +24,7 @@ from explorer.tui.dialogs.basic import Dialog
 from explorer.tui.features.trying.progress import Progress
 from explorer.tui.panes.run_log import RunLog
 from explorer.tui.remedies import ON_SCREEN
+from explorer.tui.widgets.key_bar import Hint
 from explorer.tui.widgets.outline import Outline
 
 View = Literal["result", "prompt", "log"]
@@ -155,7 +156,9 @@ class TryDialog(Dialog[Keep | Again | Location]):
         self._shown = self._selected
         if result := self._selected:
             self._details.border_title = words.details_title(result)
-            self._details.show(lambda width: words.result_nodes(result, width, with_calls=True))
+            self._details.show(
+                lambda width: [*self.first_details(result), *words.result_nodes(result, width, with_calls=True)]
+            )
             self._record.show(lambda width: words.output_nodes(result.recorded, width, result.recorded_error))
             self._today.show(lambda width: words.output_nodes(result.output, width, result.error))
             self._prompt.show(lambda _: words.prompt_nodes([result]))
@@ -185,11 +188,17 @@ class TryDialog(Dialog[Keep | Again | Location]):
             hints += [("p", "result" if self._view == "prompt" else "prompt")]
             hints += [("J", "next")] if len(self._results) > 1 else []
         if self._has_ended:
-            hints += [("T", "again")]
+            hints += [("T", "again"), *self.more_hints()]
             hints += [("f", "keep as a fork") if self._check_keepable else ("o", "go there")] if self._results else []
         if self._results and self._check_keepable:
             hints += [("L", "result" if self._view == "log" else "log")]
         self.key_bar.show([*hints, ("y", "copy"), ("esc", "close")])
+
+    def more_hints(self) -> list[Hint]:
+        return []
+
+    def first_details(self, result: TaskResult) -> list[Node]:
+        return []
 
     def action_view(self, view: View) -> None:
         if self._results:
