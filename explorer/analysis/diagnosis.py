@@ -12,13 +12,14 @@ from explorer.values.error_text import error_line
 from explorer.values.messages import is_conversation, role_of, text_of
 from explorer.values.model import Value
 from explorer.values.preview import counted, preview
+from explorer.values.titles import as_title
 from explorer.worker.approvals import approval_in
-from explorer.worker.conventions import node_names
 
 if TYPE_CHECKING:
     from explorer.analysis.subagents import Subagent
 
 _LENGTH = 400
+_HOOKS, _HOOKS_IN_A_ROW = (".after_model", ".after_agent"), 20
 _USUAL_LIMIT = 25  # the recursion limit of LangGraph in its earlier releases, which many applications still pass
 
 
@@ -29,7 +30,9 @@ def diagnose(timeline: Timeline, subgraphs: Subgraphs, *, reveal: bool = False) 
         place = [culprit.name or "A task"]
         if inside := subgraphs.origin(timeline, culprit):
             culprit = inside[-1].head.culprit or culprit
-            place = [*node_names(inside[-1].ns)[len(node_names(timeline.ns)) :], culprit.name or "a task"]
+            from explorer.analysis.subagents import read_subagent
+
+            place = [*(read_subagent(inner, subgraphs).name for inner in inside), culprit.name or "a task"]
         culprit = (culprit.unmasked or culprit) if reveal else culprit
         return _stuck_task(" › ".join(place), culprit) + (f" (and {others} more)" if others else "")
     if head.problem and not head.complete:
@@ -49,9 +52,9 @@ def ending_of(subagent: "Subagent") -> str:
 def last_words(state: State) -> str:
     """The conversation's last message, which tells how a finished run went."""
     conversations = (value for value in state.values.values() if is_conversation(value))
-    return next(
-        (text_of(found[-1])[:_LENGTH].strip().split("\n")[0] for found in conversations if role_of(found[-1])), ""
-    )
+    text = next((text_of(found[-1])[:_LENGTH].strip() for found in conversations if role_of(found[-1])), "")
+    # A Markdown heading alone, such as "## Summary", says nothing.
+    return as_title(text.lstrip("# ")) if text.startswith("#") else text.split("\n")[0]
 
 
 def question_text(value: Value) -> str:
@@ -80,7 +83,10 @@ def _stuck_task(name: str, task: Task) -> str:
 def _progress(timeline: Timeline) -> str:
     head = timeline.head
     if head.status == "done":
-        return f"Finished after {name_counts(head.ran)}." if head.ran else "Nothing is left to run."
+        # An agent's last steps are often hooks of its middleware, such as `TodoListMiddleware.after_model`.
+        steps = islice(timeline.ancestors(head), _HOOKS_IN_A_ROW)
+        ran = next((step.ran for step in steps if not step.ran or not step.ran[0].endswith(_HOOKS)), head.ran)
+        return f"Finished after {name_counts(ran)}." if ran else "Nothing is left to run."
     silent = name_counts(str(task.name) for task in head.tasks if task.status == "pending")
     finished = sum(task.status == "done" for task in head.tasks)
     if not head.tasks:

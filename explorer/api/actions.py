@@ -149,7 +149,7 @@ def questions_at(history: History, step: Step) -> Questions:
     if is_head:  # a functional-API call's question is stored for its entrypoint too
         asked = list({each.interrupt.id or id(each): each for each in reversed(asked)}.values())[::-1]
     if not asked:
-        raise NotFound("No question waits. To change an old answer, select the step that asked.")
+        raise NotFound("No question waits.", Remedy.CHANGE_OLD_ANSWER)
     return Questions(step, asked, is_head)
 
 

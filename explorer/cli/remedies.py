@@ -22,6 +22,7 @@ OPTIONS: Wording = {
     Remedy.ANSWER: "Give one with --answer.",
     Remedy.ANSWER_EACH: "Say which question each answer is for, as --answer ID=JSON.",
     Remedy.NAME_QUESTION: "An answer with = in it needs JSON's quotes.",
+    Remedy.CHANGE_OLD_ANSWER: "To change an old answer, use `replay --answer` at the step that asked.",
     Remedy.REPLACE_ANSWER: "--answer replaces it.",
     Remedy.BY_POSITION: "If it words its question anew each time, answer with --by-position.",
     Remedy.GIVE_INPUT: "Give the whole input with --input JSON.",

@@ -22,6 +22,7 @@ ON_SCREEN: Wording = {
     Remedy.ANSWER: "Give one with a.",
     Remedy.ANSWER_EACH: "Press a, and type each answer under its question.",
     Remedy.NAME_QUESTION: "Press a to answer them.",
+    Remedy.CHANGE_OLD_ANSWER: "To change an old answer, select the step that asked.",
     Remedy.REPLACE_ANSWER: "To replace it, press a on the step that asked.",
     Remedy.BY_POSITION: "If it words its question anew each time, answer again and press w in the rehearsal.",
     Remedy.GIVE_INPUT: "ctrl+t lets you type the whole input as JSON.",

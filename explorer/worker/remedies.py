@@ -30,6 +30,7 @@ class Remedy(Enum):
     ANSWER = "Give one with answer=."
     ANSWER_EACH = "Say which question each answer is for, with answers={{ID: …}}."
     NAME_QUESTION = "Use one of them as the key in answers={{…}}."
+    CHANGE_OLD_ANSWER = "To change an old answer, replay the step that asked with answer=."
     REPLACE_ANSWER = "answer= replaces it."
     BY_POSITION = "If it words its question anew each time, answer with by_position=True."
     GIVE_INPUT = "Give the whole input with input=."
