@@ -10,7 +10,10 @@ from explorer.history.threads import ThreadSummary, describe_threads
 from explorer.history.timeline import find_thread
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     from explorer.api.actions import Action, Renames, Reply, RunOptions
+    from explorer.api.capturing import Captured
     from explorer.api.check import Verdict
     from explorer.api.database import Database
     from explorer.api.findings import Finding
@@ -246,6 +249,25 @@ class Thread:
             until=_names(until),
         )
         return self._plan(action, options)
+
+    def capture(
+        self,
+        checkpoint: Step | str | None = None,
+        *,
+        to: "str | PathLike[str]",
+        ns: str = "",
+        task: str | None = None,
+        tools: "ToolMode" = "live",
+        **options: "Unpack[RunOptions]",
+    ) -> "Captured":
+        """Writes the step as a new pytest file, with its data beside it. No node runs."""
+        from explorer.api.actions import settings_from
+        from explorer.api.capturing import capture
+        from explorer.api.trying import Try
+
+        at, ns = (None, ns) if checkpoint is None else _address(checkpoint, ns)
+        request = Try(self.thread_id, at, ns=ns, task=task, tools=tools)
+        return capture(self.database.store, request, settings_from(options), to)
 
     def try_step(
         self,

@@ -28,6 +28,7 @@ COMMANDS = {
     "send": "actions:send",
     "doctor": "doctor:doctor",
     "try": "trying:try_step",
+    "capture": "capture:capture",
     "resume": "actions:resume",
     "replay": "actions:replay",
     "fork": "actions:fork",

@@ -115,6 +115,7 @@ GROUPS = {
 PALETTE_ONLY: tuple[Key, ...] = (
     Key("", "all findings", "List what is wrong with every listed thread, and mend them", "doctor.list_all_findings"),
     Key("", "try a node", "Try today's code on a node's recorded calls", "trying.try_node", writes=True),
+    Key("", "capture a test", "Keep this step as a pytest test", "capture.capture_step", writes=True),
     Key("", "new thread", "Start a thread with a message, or other input", "send.new_thread", writes=True),
     Key(
         "",

@@ -30,7 +30,7 @@ CHECKPOINTER, RUNTIME, RESUMING = "__pregel_checkpointer", "__pregel_runtime", "
 SCRATCHPAD, TASK_ID, CACHE = "__pregel_scratchpad", "__pregel_task_id", "__pregel_cache"
 """Keys of `configurable`."""
 
-METHOD_CALL, ARRAY, DELTA_SNAPSHOT = 3, 6, 7
+METHOD_CALL, PYDANTIC_MODEL, ARRAY, DELTA_SNAPSHOT = 3, 5, 6, 7
 """Some of LangGraph's msgpack extension types. Those below ARRAY name a class."""
 
 _ALGO, _RUNNER, _CONFIG = "langgraph.pregel._algo", "langgraph.pregel._runner", "langgraph._internal._config"
@@ -85,6 +85,7 @@ _VALUES = {
         for name in ("INPUT", "ERROR", "INTERRUPT", "RESUME", "RETURN", "NO_WRITES", "PUSH")
     },
     f"{_JSONPLUS}:EXT_METHOD_SINGLE_ARG": METHOD_CALL,
+    f"{_JSONPLUS}:EXT_PYDANTIC_V2": PYDANTIC_MODEL,
     f"{_JSONPLUS}:EXT_NUMPY_ARRAY": ARRAY,
 }
 

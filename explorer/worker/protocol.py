@@ -217,6 +217,10 @@ class Check(NamedTuple):
     history: bool
 
 
+class CaptureTry(NamedTuple):
+    """Asks for what a test of the try that was last rehearsed needs. The reply is a `CaptureReport`."""
+
+
 class Cancel(NamedTuple):
     """Stops the request that is under way at its next checkpoint. It has no reply of its own."""
 
@@ -225,7 +229,7 @@ class Quit(NamedTuple):
     """Ends the worker. It has no reply."""
 
 
-Request = Rehearse | Run | RehearseTry | RunTry | KeepTry | Check | Cancel | Quit
+Request = Rehearse | Run | RehearseTry | RunTry | KeepTry | CaptureTry | Check | Cancel | Quit
 
 
 # Events. A task's `name` is its node's, after those of the subgraphs around it: `review/ask`.
@@ -500,6 +504,18 @@ class TryReport(NamedTuple):
     traceback: FreeText = ""
 
 
+class CaptureReport(NamedTuple):
+    document: dict[str, Any]
+    """The worker's part of the data file, with its secrets still in it."""
+    environment: dict[str, str]
+    """As it is once the application has been imported."""
+    variables_read: list[str]
+    """Those that the graph's code names."""
+    missing: list[str]
+    """The packages that the test needs, and that are not installed."""
+    notes: list[str]
+
+
 class RefusalReport(NamedTuple):
     """Any request may get this. Nothing was written."""
 
@@ -556,6 +572,7 @@ Reply = (
     | ChoicesReport
     | RunReport
     | TryReport
+    | CaptureReport
     | RefusalReport
     | CheckReport
     | CrashReport

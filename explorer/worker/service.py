@@ -13,6 +13,7 @@ from .graphs.run_config import settle_config
 from .graphs.snapshot import Snapshot
 from .protocol import (
     Action,
+    CaptureTry,
     Check,
     CheckReport,
     ChoicesReport,
@@ -73,6 +74,10 @@ class Service:
                 return self._try(request)
             case Check():
                 return self._check(request)
+            case CaptureTry() if self._tried:
+                from .capturing.gathering import gather
+
+                return gather(self._tried)
         raise NotImplementedError(f"The worker has no answer to {type(request).__name__}")
 
     def _open(self, target: Target, action: Action | None = None) -> tuple[Database, Snapshot, RunSettings]:

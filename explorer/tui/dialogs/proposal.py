@@ -22,6 +22,8 @@ class Proposal(NamedTuple):
     title: str
     text: RenderableType
     choices: Sequence[Hint]
+    is_done: bool = False
+    """It tells what has been done, and proposes nothing."""
 
 
 class Decision(NamedTuple, Generic[T]):
@@ -67,7 +69,8 @@ class ProposalDialog(Dialog[Decision[T] | Refusal]):
             self.finish(plan)
             return
         proposal = self._propose(plan)
-        self.box.border_title, self.box.border_subtitle = safe_text(proposal.title), "nothing has been written yet"
+        subtitle = "" if proposal.is_done else "nothing has been written yet"
+        self.box.border_title, self.box.border_subtitle = safe_text(proposal.title), subtitle
         self._text.content.update(proposal.text)
-        self.key_bar.show([*proposal.choices, ("esc", "cancel")])
+        self.key_bar.show([*proposal.choices, ("esc", "close" if proposal.is_done else "cancel")])
         self.decisions = {key: Decision(plan, key) for key, _ in proposal.choices}

@@ -15,7 +15,7 @@ from ..graphs.context_reads import guarding_context
 from ..graphs.run_config import RUN_OPTIONS, plain
 from ..graphs.snapshot import read_snapshot
 from ..graphs.thread import LoadedThread
-from ..protocol import Blob, ModelCallReport, RunTry, TaskPaused, ToolCallReport, TriedReport, TryReport
+from ..protocol import ModelCallReport, RunTry, TaskPaused, ToolCallReport, TriedReport, TryReport
 from ..rehearsing.report import blob
 from ..rehearsing.staged_action import StagedAction
 from ..running.reporting import TaskReporter
@@ -44,16 +44,13 @@ def attempt(
     around: Callable[[TaskRun], AbstractContextManager[object]] = lambda run: nullcontext(),
 ) -> TryReport:
     thread = staged.plan.start.thread
-    config: Any = {key: value for key, value in request.given_config.items() if key in RUN_OPTIONS}
-    config |= {"metadata": dict(thread.metadata), "callbacks": [_Reporter(wire)]}
-    config["configurable"] = {**thread.configurable, "thread_id": thread.thread_id}
-    config |= {"recursion_limit": thread.recursion_limit} if thread.recursion_limit else {}
+    config = try_config(thread, request.given_config) | {"callbacks": [_Reporter(wire)]}
     staged.patches.close()
     user_code.is_trying = True
     try:
         with ExitStack() as stack:
             if thread.is_context_unknown:
-                stack.enter_context(guarding_context(_lacks_context))
+                stack.enter_context(guarding_context(lacks_context))
             if request.terminal or request.debugpy_port:
                 from .debugging import debugging
 
@@ -81,7 +78,15 @@ def attempt(
     )
 
 
-def _lacks_context(place: str) -> Stopped:
+def try_config(thread: LoadedThread, given: dict[str, Any]) -> Any:
+    config: Any = {key: value for key, value in given.items() if key in RUN_OPTIONS}
+    config["metadata"] = dict(thread.metadata)
+    config["configurable"] = {**thread.configurable, "thread_id": thread.thread_id}
+    config |= {"recursion_limit": thread.recursion_limit} if thread.recursion_limit else {}
+    return config
+
+
+def lacks_context(place: str) -> Stopped:
     run = current_run.get()
     return run.stop(f"{place} reads the context, which LangGraph does not store. Give one.") if run else Stopped()
 
@@ -101,8 +106,8 @@ def _described(run: TaskRun, after: LoadedThread) -> TriedReport:
         seconds=run.seconds,
         questions=blob(run.questions),
         input=blob(run.recorded.input) if run.recorded and run.recorded.input is not None else None,
-        output=_output(run.rows) if has_finished else None,
-        recorded=_output(recorded) if any(channel not in CONTROL for channel, _ in recorded) else None,
+        output=blob(output_of(run.rows)) if has_finished else None,
+        recorded=blob(output_of(recorded)) if any(channel not in CONTROL for channel, _ in recorded) else None,
         recorded_error=next((str(value) for channel, value in recorded if channel == ERROR), None),
         next=_next(run, after) if has_finished else [],
         model_calls=[
@@ -119,14 +124,14 @@ def _described(run: TaskRun, after: LoadedThread) -> TriedReport:
     )
 
 
-def _output(rows: Rows) -> Blob:
+def output_of(rows: Rows) -> dict[str, Any]:
     """The update by key, and the routes. A key that was written several times has a list."""
     written: dict[str, list[Any]] = {}
     for channel, value in updates(rows):
         written.setdefault(channel, []).append(value)
     output = {channel: values[0] if len(values) == 1 else values for channel, values in written.items()}
     sends = [value.arg for channel, value in rows if channel == SENDS]
-    return blob({**output, GOTO: routes(rows), **({SENDS: sends} if sends else {})})
+    return {**output, GOTO: routes(rows), **({SENDS: sends} if sends else {})}
 
 
 def _next(run: TaskRun, after: LoadedThread) -> list[str]:

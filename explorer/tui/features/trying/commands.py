@@ -15,8 +15,9 @@ from explorer.errors import Refusal, Rejected, Remedy
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ConfirmDialog, PromptDialog
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
+from explorer.tui.features.capture.commands import capture
 from explorer.tui.features.trying.choices import LastModes, changed, following, proposal
-from explorer.tui.features.trying.dialog import Again, Keep, TryDialog
+from explorer.tui.features.trying.dialog import Again, Capture, Keep, TryDialog
 from explorer.tui.features.trying.looping import Loop, LoopDialog, refused
 from explorer.tui.features.trying.progress import Progress
 from explorer.tui.remedies import ON_SCREEN
@@ -131,8 +132,10 @@ def _remember_modes(browser: Browser, request: Try) -> None:
 async def _follow(browser: Browser, plan: TryPlan, loop: Loop) -> bool:
     """Runs the try and shows its result. Returns whether the user wants it again."""
     progress, title = loop.start(browser.app, plan), words.try_title(plan.rehearsal)
-    while isinstance(wish := await browser.ask(LoopDialog(title, progress, plan.check_keepable, loop)), Keep):
-        if await _keep(browser, plan, wish.attempt):
+    while isinstance(wish := await browser.ask(LoopDialog(title, progress, plan.check_keepable, loop)), Keep | Capture):
+        if isinstance(wish, Capture):
+            await capture(browser, plan.request, plan.settings, wish.name)
+        elif await _keep(browser, plan, wish.attempt):
             return False
     return isinstance(wish, Again)
 

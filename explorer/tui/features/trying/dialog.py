@@ -36,6 +36,10 @@ class Keep(NamedTuple):
     attempt: int
 
 
+class Capture(NamedTuple):
+    name: str
+
+
 class Again:
     pass
 
@@ -69,7 +73,7 @@ class _Pane(Outline):
         self.action_toggle_row()
 
 
-class TryDialog(Dialog[Keep | Again | Location]):
+class TryDialog(Dialog[Keep | Capture | Again | Location]):
     """Closing it ends the try. With `check_keepable` it shows one step's try, and without, many calls of a node."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -78,6 +82,7 @@ class TryDialog(Dialog[Keep | Again | Location]):
         Binding("J", "select(1)"),
         Binding("K", "select(-1)"),
         Binding("f", "keep"),
+        Binding("c", "capture"),
         Binding("o", "go"),
         Binding("T", "again"),
         Binding("x", "stop"),
@@ -191,6 +196,7 @@ class TryDialog(Dialog[Keep | Again | Location]):
             hints += [("T", "again"), *self.more_hints()]
             hints += [("f", "keep as a fork") if self._check_keepable else ("o", "go there")] if self._results else []
         if self._results and self._check_keepable:
+            hints += [("c", "capture")] if self._has_ended else []
             hints += [("L", "result" if self._view == "log" else "log")]
         self.key_bar.show([*hints, ("y", "copy"), ("esc", "close")])
 
@@ -227,6 +233,10 @@ class TryDialog(Dialog[Keep | Again | Location]):
                 self.notify(visible(refusal.worded(ON_SCREEN)), severity="warning", markup=False)
             else:
                 self.finish(Keep(result.attempt))
+
+    def action_capture(self) -> None:
+        if self._has_ended and self._check_keepable and self._results:
+            self.finish(Capture(self._results[0].name))
 
     def action_copy(self) -> None:
         if self.focused is self._run_log:

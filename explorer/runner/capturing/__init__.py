@@ -1,0 +1,1 @@
+"""Keeps a recorded step as a pytest file and a data file."""

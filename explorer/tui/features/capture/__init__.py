@@ -1,0 +1,1 @@
+"""Keeps a step as a pytest test."""
