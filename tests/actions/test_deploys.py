@@ -54,6 +54,11 @@ def test_an_answer_is_not_led_to_the_node_after_a_removed_one(local_app):
     assert app.do("fork", "--as-node", "draft")["next"] == ["send"]
 
 
+def test_a_replay_from_before_the_renamed_node(local_app):
+    before = local_app.start(deployed.reviewed).before("draft")
+    assert local_app.use(deployed.approved).do("replay", before)["next"] == ["approve"]
+
+
 def test_a_removed_node_can_be_dropped(app):
     app.start(deployed.reviewed).use(deployed.unreviewed).do("fork", "--rename-node", "review=__end__")
     assert (app.state().next, app.values()["log"]) == ((), ["draft"])

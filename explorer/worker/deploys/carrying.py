@@ -14,9 +14,10 @@ from .renames import Renames
 
 def fit_for(thread: LoadedThread, target: Target, action: Action | None) -> Fit:
     """How the thread fits once the action's renames and removals are made."""
-    place = target.ns, target.checkpoint_id
+    is_head = thread.heads.head_id(target.ns) == target.checkpoint_id
+    place, results = (target.ns, target.checkpoint_id), not (action and _starts_over(action, is_head=is_head))
     if action is None or action.kind != "fork":
-        fit = compare(thread, *place)
+        fit = compare(thread, *place, results=results)
         if action and action.kind == "restore" and fit.snapshot and fit.snapshot.tasks and not fit.drifts:
             fit.foreign = None  # the code was rolled back, and only the head has the new names
         return fit
@@ -25,14 +26,14 @@ def fit_for(thread: LoadedThread, target: Target, action: Action | None) -> Fit:
     removed = [str(edit.path[0]) for edit in whole if graph and removes_old_key(edit, graph.channels)]
     replaced = {str(edit.path[0]) for edit in whole if edit.operation == "set"}
     if not (action.renames or removed):
-        fit = compare(thread, *place)
+        fit = compare(thread, *place, results=results)
         if not (replaced and thread.serde.gone):
             return fit
         thread.serde.forget()
     renames = Renames(thread.graph, action.renames, removed)
     if unknown := renames.unknown_targets("node"):
         raise Refused(f"The graph has no node {unknown[0]!r}. It has {', '.join(thread.graph.nodes)}.", kind="BadInput")
-    fit = compare(RenamedView(thread, renames, replaced, target.ns).thread(), *place)
+    fit = compare(RenamedView(thread, renames, replaced, target.ns).thread(), *place, results=results)
     if unknown := renames.unknown_targets("key"):
         keys = ", ".join(thread.graph.stream_channels_list)
         raise Refused(f"The graph's state has no key {unknown[0]!r}. It has {keys}.", kind="BadInput")
@@ -60,6 +61,10 @@ def changed(drifts: list[Drift]) -> Refused:
     return refusal
 
 
+def _starts_over(action: Action, *, is_head: bool) -> bool:
+    return action.kind == "replay" or (action.kind == "fork" and (action.rerun or not is_head))
+
+
 def _is_settled(drift: Drift, start: Snapshot, action: Action | None) -> bool:
     """Whether the action does away with what has changed."""
     if action is None:
@@ -67,7 +72,7 @@ def _is_settled(drift: Drift, start: Snapshot, action: Action | None) -> bool:
     if action.kind == "restore":
         return True
     within = "/".join(node_names(start.ns))
-    starts_over = action.kind == "replay" or (action.kind == "fork" and (action.rerun or not start.is_head))
+    starts_over = _starts_over(action, is_head=start.is_head)
     is_below = len(drift.within) > len(within)
     if is_below or drift.kind == "results":
         return starts_over or action.as_node in (END, "END") or (not is_below and action.as_node is not None)

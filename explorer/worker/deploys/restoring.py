@@ -6,7 +6,6 @@ from ..protocol import Action
 from ..rehearsing.staged_action import StagedAction
 from ..remedies import Advice
 from ..saving.database import Database
-from .task_moves import stored_tasks
 from .transplanting import CURRENT_FORMAT, Transplanting
 
 
@@ -24,8 +23,6 @@ def restore_as_stored(start: Snapshot, action: Action, database: Database) -> St
     transplanting.place(saved, "", {})
     head = read_snapshot(thread)
     plan = StagedAction(action, start, head, start.id, edited=head)
-    gone = [drift.name for drift in thread.drifts if drift.kind == "node" and not drift.within]
-    plan.due_but_gone = [task.name for task in stored_tasks(saved) if task.name in gone]
     changes = [drift.advice.text for drift in thread.drifts if drift.effect == "breaks"]
     plan.notes += [
         Advice(f"It is put back as it was stored, and today's code cannot run it. {text}") for text in changes

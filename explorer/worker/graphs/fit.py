@@ -42,8 +42,11 @@ class Fit:
         return [drift.advice for drift in self.drifts if one_kind and drift.likely]
 
 
-def compare(thread: LoadedThread, ns: str = "", checkpoint_id: str | None = None) -> Fit:
-    """Covers the checkpoint, the subgraphs that have begun below it, and the graphs around it. Writes nothing."""
+def compare(thread: LoadedThread, ns: str = "", checkpoint_id: str | None = None, *, results: bool = True) -> Fit:
+    """Covers the checkpoint, the subgraphs that have begun below it, and the graphs around it.
+
+    Without `results`, what its tasks have stored does not count, as for an action that runs them again.
+    """
     with refusing("the checkpoint cannot be loaded"):
         head = thread.heads.head()
     stored = _Names(thread.graph, head) if head else None
@@ -54,7 +57,8 @@ def compare(thread: LoadedThread, ns: str = "", checkpoint_id: str | None = None
         if stored and foreign:
             return Fit(None, [], foreign)
         raise
-    drifts = list(drifts_at(start))
+    bare = dataclasses.replace(start, saved=start.saved._replace(pending_writes=[]), tasks=[])
+    drifts = list(drifts_at(start if results else bare))
     for outer, outer_id in start.saved.metadata.get("parents", {}).items() if ns else ():
         drifts += _Names(*_graph_and_row(read_snapshot(thread, outer, outer_id))).drifts(outer)
     if not start.tasks and start.saved.metadata.get("source") == "input":
@@ -155,16 +159,26 @@ class _Names:
 
     def _nodes(self, within: str) -> Iterator[Drift]:
         fresh = [name for name in self.graph.nodes if name not in self.nodes and not name.startswith("__")]
-        last = likely.last_to_run(self.checkpoint)
+        values = self.checkpoint["channel_values"]
+        is_scheduled = {*sends_in([values.get(SENDS, ())]), *(name.removeprefix(EDGE_TO) for name in values)}
         for name in sorted(self.gone_nodes, key=lambda name: name not in self.due):
             is_due, scoped = name in self.due, _scoped(within, name)
-            asks = is_due and self._may_have_asked(name)
+            # A finished task's rows may lead to it, too.
+            last = likely.last_to_run(self.checkpoint) if name in is_scheduled else sorted(is_scheduled & self.nodes)
+            asks = is_due and name in is_scheduled and self._may_have_asked(name)
             new = likely.node_for(name, self.graph, fresh, last if is_due else [], self.joins, asks=asks)
             fresh = [each for each in fresh if each != new]
             why = "is due" if is_due else "a join waits for" if name in self.joined else "the thread has run"
             text = f"{_graph(within)} has no node {name!r}, which {why}."
             advice = Advice(f"{text} It is likely {new!r} now." if new else text, Remedy.RENAME_NODE, f"{scoped}={new}")
-            if not new and is_due and not within and len(last) == 1 and last[0] in self.graph.nodes:
+            if (
+                not new
+                and is_due
+                and name in is_scheduled
+                and not within
+                and len(last) == 1
+                and last[0] in self.graph.nodes
+            ):
                 advice = Advice(text, Remedy.GO_ON_AFTER, last[0])
             elif not new:
                 advice = Advice(text, Remedy.DROP_NODE, f"{scoped}={END}")

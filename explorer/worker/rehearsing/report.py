@@ -8,6 +8,7 @@ from typing import Any
 
 from ..compat import default_recursion_limit
 from ..conventions import ERROR, ERROR_HANDLED, INTERRUPT, RESUME, RETURN, START
+from ..deploys.task_moves import stored_tasks
 from ..editing.edits import current_values
 from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
@@ -43,8 +44,8 @@ def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
         reused=[_task(plan, task, False) for task in tasks if task.output],
         before=blob({key: before[key] for key in plan.changes if key in before} | plan.inner_before),
         after=blob({key: after[key] for key in plan.changes if key in after} | plan.inner_after),
-        next_before=[*(task.name for task in plan.start.tasks), *plan.due_but_gone],
-        next_after=[*(task.name for task in (plan.edited or plan.start).tasks), *plan.due_but_gone],
+        next_before=_due(plan.start),
+        next_after=_due(plan.edited or plan.start),
         as_node=plan.as_node,
         answers=[
             AnswerReport(q.task.label, blob(q.value), blob(answer), q.schema) for q, answer in plan.answers.items()
@@ -58,6 +59,14 @@ def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
         carried=[Carried(*old, new) for old, new in view.renames.applied.items()] if view else [],
         drifts=plan.start.thread.drifts,
     )
+
+
+def _due(snapshot: Snapshot) -> list[str]:
+    """Also the nodes that today's graph lacks."""
+    stored = stored_tasks(snapshot.saved) if snapshot.thread.drifts else []
+    return [task.name for task in snapshot.tasks] + [
+        task.name for task in stored if task.name not in snapshot.graph.nodes
+    ]
 
 
 def _task(plan: StagedAction, task: Task, asks_again: bool) -> TaskReport:

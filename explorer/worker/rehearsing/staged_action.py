@@ -31,8 +31,6 @@ class StagedAction:
     inner_before: dict[str, Any] = field(default_factory=dict)
     inner_after: dict[str, Any] = field(default_factory=dict)
     """Like `inner_before`, the edited keys of running subgraphs, such as `review/tenant`."""
-    due_but_gone: list[str] = field(default_factory=list)
-    """The nodes of a restored checkpoint that today's graph lacks."""
     supplied: list[str] = field(default_factory=list)
     """The ids of the tasks whose results the user gave."""
     input: Any = None
