@@ -43,6 +43,8 @@ def main() -> None:
             wire.send(RefusalReport(refusal.kind, refusal.advice, refusal.drifts))
         except Exception as error:
             wire.send(CrashReport(describe(error), users_traceback(error)))
+    if service:
+        service.close()
     files.close_connections()
     if not has_run:
         os._exit(0)  # the application's exit handlers are no part of a rehearsal

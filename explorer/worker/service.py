@@ -58,6 +58,7 @@ class Service:
         self._wire = wire
         self._loader = Loader()
         self._database: Database | None = None
+        self._kept_open: str | None = None
         self._staged: StagedAction | None = None
         self._tried: StagedTry | None = None
 
@@ -85,9 +86,11 @@ class Service:
         if self._tried:
             self._tried.patches.close()
         self._tried = None
-        if self._database:
-            self._database.close()
-        self._database = open_database(target.backend, target.location)
+        if self._database is None or self._kept_open != target.location:
+            self.close()
+            self._database = open_database(target.backend, target.location)
+        # Closing a SQLite file after each thread of a batch would take longer than the fork.
+        self._kept_open = target.location if action and action.batch else None
         start = choose_graph(self._loader, self._database, target, action)
         intercept_tool_calls()
         settings = RunSettings(
@@ -141,5 +144,9 @@ class Service:
     def _run(self, request: Run, staged: StagedAction | None) -> RunReport:
         if staged is None or self._database is None:
             raise Refused("The action must be rehearsed before it runs.", kind="BadInput")
-        with closing(self._database):
+        with nullcontext() if self._kept_open else closing(self._database):
             return carry_out(staged, self._database, request, self._wire)
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()

@@ -12,7 +12,7 @@ from .. import compat
 from ..conventions import ERROR
 from ..saving.forwarding import ForwardingSaver, Writes
 from .loading import Graph
-from .parts import parts_of
+from .parts import once_for_a_graph, parts_of
 
 _MIDDLEWARE_HOOKS = ("wrap_model_call", "wrap_tool_call")
 _VARIABLE = "FORGE_EXPLORER_ASYNC"
@@ -27,10 +27,15 @@ def needs_async(graph: Graph, *, has_loop: bool = False) -> bool:
     """`has_loop` says that the application is known to run an event loop."""
     if os.environ.get(_VARIABLE) == "1" or isinstance(graph.store, AsyncBatchedBaseStore):
         return True
-    if any(map(_is_async_only, parts_of(graph))):
-        return True
+    must, may_have_to, cannot = _ways_to_run(graph)
+    return must or ((has_loop or may_have_to) and not cannot)
+
+
+@once_for_a_graph
+def _ways_to_run(graph: Graph) -> tuple[bool, bool, bool]:
+    """Whether a part is async only, whether one that it may call is, and whether one is sync only."""
     parts = list(parts_of(graph, loosely=True))
-    return (has_loop or any(map(_is_async_only, parts))) and not any(map(_is_sync_only, parts))
+    return any(map(_is_async_only, parts_of(graph))), any(map(_is_async_only, parts)), any(map(_is_sync_only, parts))
 
 
 def _is_async_only(part: Any) -> bool:

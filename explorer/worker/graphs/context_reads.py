@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 
 from .. import compat
 from .loading import Graph
-from .parts import is_users, parts_of
+from .parts import is_users, once_for_a_graph, parts_of
 
 _LIBRARIES = ("langgraph", "langchain", "langchain_core", "deepagents", "pydantic")
 _INSTALLED = ("lang", "opentelemetry")
@@ -17,6 +17,7 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 
 
+@once_for_a_graph
 def keys_read(graph: Graph) -> list[str] | None:
     """None if no function is seen to read the context. The list may lack keys, and may be empty."""
     reads: list[str | None] = []

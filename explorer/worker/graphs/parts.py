@@ -6,15 +6,30 @@ import gc
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.runnables import Runnable
 from langgraph.pregel import Pregel
 
 from .. import compat
 
+T = TypeVar("T")
+
 _HOLDERS = (Runnable, compat.node_class(), types.CellType, types.MethodType, functools.partial, list, tuple, dict)
 _LARGE = 2000  # a container of this size holds data, not code
+
+
+def once_for_a_graph(look: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Remembers the answer for the last graph and its copies, which a batch asks about for each thread."""
+    last: list[Any] = [None, None]
+
+    @functools.wraps(look)
+    def remembering(graph: Any) -> Any:
+        if last[0] is not graph.nodes:
+            last[:] = graph.nodes, look(graph)
+        return last[1]
+
+    return remembering
 
 
 def parts_of(graph: Pregel[Any, Any, Any, Any], *, loosely: bool = False) -> Iterator[Any]:
