@@ -116,6 +116,22 @@ def test_an_upgraded_shadowed_or_dropped_package_is_not_kept(project):
     assert answer(project)[0] == "mine"
 
 
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "import base; base.word = lambda: 'patched'",
+        "import base, sys, types; sys.modules['base'] = types.SimpleNamespace(word=lambda: 'patched')",
+    ],
+)
+def test_a_library_binds_what_the_application_patched_first(project, patch):
+    project.install("base.py", "def word(): return 'plain'")
+    project.install("binder.py", "from base import word")
+    project.write("helper.py", "import base\nfrom binder import word as WORD")
+    assert answer(project) == ("plain", False)
+    project.write("helper.py", f"{patch}\nfrom binder import word as WORD")
+    assert [answer(project), answer(project)] == [("patched", False), ("patched", True)]
+
+
 def test_a_changed_manifest_counts(project):
     answer(project)
     project.write("other.py", (project.root / "app.py").read_text().replace("helper.WORD", "'other'"))

@@ -23,6 +23,10 @@ from ..protocol import Libraries, LoadStep
 from ..scripts.user_code import user_code
 from . import sources
 from .files import FileUse
+from .patches import Patches
+
+_PATCH = LoadStep("<patch>", is_variable=True)
+"""Stands in the order where the application has patched a module."""
 
 
 class Imports:
@@ -37,8 +41,9 @@ class Imports:
         self._order: list[LoadStep] = []
         self._named: set[str] = set()
         self._usable: int | None = None
-        """How many steps came before a library imported the user's code, which must never be preloaded."""
+        """How many steps came before the user's code patched a module, or a library imported that code."""
         self._outermost = 0
+        self._patched: Patches | None = None
         self._patches = ExitStack()
         compat.wrap(importlib, "import_module", self._noting_calls)
         sys.addaudithook(self._audit)
@@ -99,15 +104,22 @@ class Imports:
         def __import__(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
             if sources.is_library(sys._getframe(1).f_code.co_filename) or not self._is_loading():
                 return original(name, globals, locals, fromlist, level)
+            patched = self._patched = self._patched or Patches()
+            is_new = not level and LoadStep(name) not in self._order
             if not level:
                 self._imported(name)
                 self._named.update([name, *(f"{name}.{each}" for each in fromlist or ())])
             try:
-                return original(name, globals, locals, fromlist, level)
+                module = original(name, globals, locals, fromlist, level)
             except ModuleNotFoundError as error:
                 for file in _places_for(error.name or name):
                     self._files.note(file, False)
                 raise
+            if not level and _is_library(name):
+                if is_new and name.partition(".")[0] not in sys.stdlib_module_names:
+                    patched.accept()
+                patched.add(name)
+            return module
 
         return __import__
 
@@ -129,6 +141,9 @@ class Imports:
             return
         if self._preloaded and LoadStep(top) in self._preloaded.steps and _is_shadowed(top):
             self._start_anew()
+        if self._patched and _PATCH not in self._order and self._patched.are_made():
+            self._usable = len(self._steps) if self._usable is None else self._usable
+            self._follow(_PATCH)
         self._follow(LoadStep(name))
 
     def _follow(self, step: LoadStep) -> None:
