@@ -46,11 +46,14 @@ def main(folder: Path) -> None:
     (folder / "prompts.py").write_text("SYSTEM = 'Be brief.'")
     (folder / "langgraph.json").write_text(json.dumps({"graphs": {"app": "./app.py:builder"}}))
     fresh, saves = [], []
-    for _ in range(RUNS):
+
+    def run_script() -> str:
         began = time.time()
         _, started, checkpoint = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=folder, text=True).split()
         fresh.append(float(started) - began)
+        return checkpoint
 
+    checkpoint = run_script()
     command = [sys.executable, "-m", "explorer", "try", "runs.db", "t", checkpoint, "--watch", "--yes"]
     piped = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*command, "--python", sys.executable], cwd=folder, **piped) as watching:
@@ -58,14 +61,14 @@ def main(folder: Path) -> None:
         def next_line(start: str) -> str:
             return next(line for line in watching.stderr if line.startswith(start))
 
-        for number in range(RUNS + 1):
+        for number in range(RUNS):
             next_line("Watching")
-            time.sleep(0.5)
+            run_script()  # in turns, so that both meet the same load
             began = time.time()
             (folder / "prompts.py").write_text(f"SYSTEM = 'Say {number}.'")
             saves.append(float(next_line("started").split()[1]) - began)
         watching.send_signal(signal.SIGTERM)
-    script, save = statistics.median(fresh), statistics.median(saves[1:])  # the first may wait for the preloader
+    script, save = statistics.median(fresh[1:]), statistics.median(saves)
     print(f"a fresh script, to the node's first line: {script:.2f} s")
     print(f"a save under --watch: {save:.3f} s ({script / save:.0f}× as fast)")
 

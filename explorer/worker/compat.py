@@ -93,6 +93,7 @@ _VALUES = {
 # Checking
 
 
+@functools.cache
 def check_release() -> None:
     for path, count in _ARGUMENTS.items():
         try:

@@ -10,6 +10,7 @@ from . import compat
 from .errors import NoSingleGraph, Refused, describe, users_traceback
 from .protocol import CrashReport, GraphReport, Quit, RefusalReport, Run, StartedAnew
 from .reloading import sources
+from .reloading.certificates import Certificates
 from .reloading.files import FileUse
 from .reloading.imports import Imports
 from .reloading.preloader import provide_workers
@@ -56,12 +57,12 @@ def _start(how: str) -> tuple[Wire, Reporter | None]:
     if how == "plain":
         return Wire(), None
     used = FileUse()
-    imports = Imports(used)
-    preloaded = provide_workers(used) if how == "preloader" else None
+    imports, certificates = Imports(used), Certificates()
+    preloaded = provide_workers(used, certificates) if how == "preloader" else None
     wire = Wire()
     if how == "anew":
         wire.send(StartedAnew())
-    return wire, Reporter(wire, used, imports, preloaded)
+    return wire, Reporter(wire, used, imports, certificates, preloaded)
 
 
 def _check_langgraph() -> None:

@@ -603,6 +603,7 @@ class Libraries(NamedTuple):
     """The application's own imports and changes to variables, up to its last change."""
     named: list[str]
     """The modules among `steps` that the application imports itself."""
+    certificates: tuple[str | None, ...] = ()
 
 
 class FileUsed(NamedTuple):

@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import certifi
 import psutil
 import pytest
 
@@ -130,6 +132,16 @@ def test_a_library_binds_what_the_application_patched_first(project, patch):
     assert answer(project) == ("plain", False)
     project.write("helper.py", f"{patch}\nfrom binder import word as WORD")
     assert [answer(project), answer(project)] == [("patched", False), ("patched", True)]
+
+
+def test_certificates_that_were_read_ahead_are_current_and_not_shared(project):
+    end = "-----END CERTIFICATE-----\n"
+    certificates = [each + end for each in Path(certifi.where()).read_text().split(end)]
+    made = f"ssl.create_default_context(cafile={str(project.root / 'ca.pem')!r})"
+    project.write("helper.py", f"import ssl; a, b = {made}, {made}; WORD = [len(a.get_ca_certs()), a is b]")
+    for count in (1, 2):
+        project.write("ca.pem", "".join(certificates[:count]))
+        assert [answer(project), answer(project)] == [([count, False], False), ([count, False], True)]
 
 
 def test_a_changed_manifest_counts(project):

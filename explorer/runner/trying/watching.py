@@ -16,7 +16,7 @@ from explorer.values.model import ABSENT, Value
 from explorer.worker.protocol import FileUsed
 from explorer.worker.reloading.stamps import stamp
 
-_PAUSE = 0.015  # seconds between looks, which is also enough for an editor to finish writing
+_PAUSE = 0.01  # seconds between looks, which is also enough for an editor to finish writing
 _PAUSE_PER_FILE = 0.0001
 _OWN_DOING = 3  # a data file that changes during this many tries in a row is written by a program that they start
 

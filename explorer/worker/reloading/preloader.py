@@ -10,12 +10,16 @@ from pathlib import Path
 from .. import compat
 from ..protocol import Libraries
 from ..wire import PreloaderWire
+from .certificates import Certificates
 from .files import FileUse
 from .sources import LIBRARY_FOLDERS
 from .stamps import stamp
 
+_NEEDED_LATER = ("..saving.sqlite", "..trying.attempts", "langchain_core.tracers.context")
+"""What a worker would import on its way to the first node."""
 
-def provide_workers(files: FileUse) -> Libraries:
+
+def provide_workers(files: FileUse, certificates: Certificates) -> Libraries:
     """Returns only in a worker: a fork of this process where that is safe, and else this process itself."""
     wire = PreloaderWire()
     libraries = wire.libraries()
@@ -29,6 +33,7 @@ def provide_workers(files: FileUse) -> Libraries:
 
     files.listener = remember
     _import(libraries)
+    certificates.prepare([*libraries.certificates], lambda path: remember(path, False))
     for module in list(sys.modules.values()):  # extension modules are not opened by Python
         if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str):
             remember(file, False)
@@ -63,6 +68,9 @@ def _import(libraries: Libraries) -> None:
             else:
                 with suppress(Exception):  # the worker imports it itself, and reports what goes wrong
                     importlib.import_module(step.name)
+        for name in _NEEDED_LATER:
+            with suppress(ImportError):
+                importlib.import_module(name, __package__)
     if any(os.environ.get(name) != value for name, value in given.items()):
         os._exit(0)  # a library overrides the application's value, which it could not do again in a worker
     for name, value in earlier.items():
