@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from explorer.api.database import Database, open
+    from explorer.api.finding import find
     from explorer.api.history import History, Step, Task
     from explorer.api.plan import Outcome, Plan
     from explorer.api.thread import Thread
     from explorer.errors import Refusal
 
-__all__ = ["Database", "History", "Outcome", "Plan", "Refusal", "Step", "Task", "Thread", "open"]
+__all__ = ["Database", "History", "Outcome", "Plan", "Refusal", "Step", "Task", "Thread", "find", "open"]
 
 # Imported on first use, since every command starts here and start-up is most of a small file's time.
 _MODULES = {
     "api.database": ("Database", "open"),
+    "api.finding": ("find",),
     "api.history": ("History", "Step", "Task"),
     "api.plan": ("Outcome", "Plan"),
     "api.thread": ("Thread",),

@@ -3,7 +3,7 @@
 import os
 
 from explorer.api.documents import Document
-from explorer.api.plan import ClosingPlan, location_to_run
+from explorer.api.plan import ClosingPlan, location_to_try
 from explorer.runner.capturing.files import paths_for
 from explorer.runner.capturing.session import Captured, CaptureSession
 from explorer.runner.rehearsal import Rehearsal
@@ -19,7 +19,7 @@ class CapturePlan(ClosingPlan):
 
     def __init__(self, store: Store, request: Try, settings: Settings) -> None:
         step = Try(request.thread_id, request.checkpoint, ns=request.ns, task=request.task, tools=request.tools)
-        self._session = CaptureSession(location_to_run(store, "A capture"), step, settings)
+        self._session = CaptureSession(location_to_try(store, "A capture"), step, settings)
         super().__init__(self._session)
 
     def rehearse(self, settings: Settings | None = None) -> Rehearsal:

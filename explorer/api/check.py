@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from explorer.api.plan import location_to_run
+from explorer.api.plan import location_to_try
 from explorer.history.secrets import secrets_by_thread
 from explorer.runner.checking import FleetCheck, Progress
 from explorer.runner.drift import Mend
@@ -21,7 +21,7 @@ __all__ = ["VERDICTS", "Group", "Mend", "Progress", "Verdict", "by_reason", "che
 def check_threads(
     store: Store, keys: Sequence[ThreadKey], settings: Settings, progress: Progress | None, *, history: bool
 ) -> list[Verdict]:
-    location_to_run(store, "A check")
+    location_to_try(store, "A check")
     if not keys:
         return []
     reports = FleetCheck(store, keys, settings, progress or (lambda *_: None), history=history).run()

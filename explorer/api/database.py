@@ -19,7 +19,7 @@ from explorer.history.step import STATUSES, Status
 from explorer.history.threads import Cause, ThreadSummary, by_cause, recent_first
 from explorer.storage import open_store
 from explorer.storage.locations import without_passwords
-from explorer.storage.store import Span, Store, ThreadKey
+from explorer.storage.store import Capability, Span, Store, ThreadKey, require
 
 if TYPE_CHECKING:
     from explorer.api.actions import Action, Fork, Renames, RunOptions, Settings
@@ -44,7 +44,7 @@ _TITLES_PER_PROCESS = 2000
 
 
 def open(location: str | os.PathLike[str] | object) -> "Database":
-    """Opens a SQLite file, a postgresql:// URL or a live checkpointer. Reading never changes it."""
+    """Opens a SQLite file, a `langgraph dev` project, a URL or a live checkpointer. Reading never changes it."""
     return Database(open_store(location))
 
 
@@ -62,6 +62,19 @@ class Database:
     def name(self) -> str:
         """Safe to show: it holds no password."""
         return self.store.name
+
+    @property
+    def notice(self) -> str | None:
+        """What to know before trusting the threads, such as that a dev server has yet to save their latest steps."""
+        return self.store.notice()
+
+    @property
+    def can_run(self) -> bool:
+        return Capability.RUN in self.store.capabilities
+
+    def check_can_run(self) -> None:
+        """Raises the `Unsupported` that any action which writes would."""
+        require(self.store, Capability.RUN)
 
     def threads(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> "list[Thread]":
         """Most recent first."""

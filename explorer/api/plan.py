@@ -158,5 +158,12 @@ def rehearsed(plan: P) -> P:
 def location_to_run(store: Store, name: str) -> str:
     system.require_posix(name)
     require(store, Capability.RUN)
+    return location_to_try(store, name)
+
+
+def location_to_try(store: Store, name: str) -> str:
+    """For work that runs the user's code, and writes nothing."""
+    system.require_posix(name)
+    require(store, Capability.TRY)
     assert store.location
     return store.location

@@ -5,7 +5,7 @@ from typing import Any
 
 from explorer.api.actions import Edit, as_json
 from explorer.api.documents import Document, difference_document
-from explorer.api.plan import ClosingPlan, location_to_run
+from explorer.api.plan import ClosingPlan, location_to_try
 from explorer.history.choosing import ThreadFilter
 from explorer.runner.batch import JOBS, Skipped
 from explorer.runner.events import Outcome
@@ -50,7 +50,7 @@ class TryPlan(ClosingPlan):
 
     def __init__(self, store: Store, request: Try, settings: Settings) -> None:
         self.after_keep: Callable[[], object] = lambda: None
-        self._session = TrySession(location_to_run(store, "A try"), request, settings)
+        self._session = TrySession(location_to_try(store, "A try"), request, settings)
         super().__init__(self._session)
 
     @property
@@ -102,7 +102,7 @@ class TryAllPlan(ClosingPlan):
         self, store: Store, node: str, template: Try, chosen: ThreadFilter, settings: Settings, jobs: int | None
     ) -> None:
         self.request = template
-        location = location_to_run(store, "A try")
+        location = location_to_try(store, "A try")
         self._batch = TryAll(location, node, template, chosen, settings, JOBS if jobs is None else jobs)
         super().__init__(self._batch)
 

@@ -66,7 +66,7 @@ class _Commands(click.Group):
         if args and args[0] not in (*COMMANDS, "--help", "-h", "--version"):
             _refuse_misspelled_command(args[0], ctx)
             args = ["open", *args]
-        return super().parse_args(ctx, args)
+        return super().parse_args(ctx, args or ["open"])
 
     def invoke(self, ctx: click.Context) -> object:
         # Rows and values are many and hold no cycles, so frequent collections would only cost time.
@@ -97,7 +97,8 @@ class _Commands(click.Group):
 def main() -> None:
     """A debugger for LangGraph checkpoints.
 
-    `forge-explorer DB` opens the screen. DB is a SQLite file or a postgresql:// URL.
+    `forge-explorer DB` opens the screen. DB is a SQLite file, a postgresql:// URL, or the folder of a
+    `langgraph dev` project. Without DB, it finds the threads of the current folder.
     """
     if click.get_current_context().invoked_subcommand in ("open", "demo") and isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.reconfigure(errors="replace")  # the screen is drawn there, and an escape would not fit its cell

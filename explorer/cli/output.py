@@ -22,9 +22,12 @@ _CHUNK = 2**14
 _encoder = msgspec.json.Encoder()
 
 
-def opened(location: str) -> Database:
+def opened(location: str, *, with_notice: bool = True) -> Database:
     """The database, closed when the command ends."""
-    return click.get_current_context().with_resource(open_alone(location))
+    database = click.get_current_context().with_resource(open_alone(location))
+    if with_notice and (notice := database.notice):
+        print_note(notice)
+    return database
 
 
 def console(*, stderr: bool = False) -> "Console":

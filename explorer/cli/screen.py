@@ -21,12 +21,16 @@ from explorer.tui.options import ScreenOptions
 
 
 @click.command("open")
-@click.argument("db")
+@click.argument("db", required=False)
 @click.option("--thread", metavar="THREAD", help="Start on this thread.")
 @click.option("--read-only", is_flag=True, help="Remove every action that writes.")
 @settings_options
-def open_screen(db: str, thread: str | None, read_only: bool, settings: Settings) -> None:
-    """Open the screen. This is the default: `forge-explorer DB`."""
+def open_screen(db: str | None, thread: str | None, read_only: bool, settings: Settings) -> None:
+    """Open the screen. This is the default: `forge-explorer DB`. Without DB, the current folder's threads."""
+    if db is None:
+        from explorer.cli.finding import chosen_location
+
+        db = chosen_location()
     _run(db, ScreenOptions(None if read_only else settings, thread))
 
 
@@ -62,7 +66,7 @@ def _read_early(feed: ThreadFeed) -> None:
 
 
 def _run(location: str, options: ScreenOptions) -> None:
-    database = opened(location)
+    database = opened(location, with_notice=False)
     if options.thread_id is not None:
         database.thread(options.thread_id)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):

@@ -16,6 +16,7 @@ class Listing(NamedTuple):
     """More than `len(threads)` while the list is still loading."""
     changed: Collection[str] | None = ()
     """The threads that were written to; None if any may have been."""
+    notice: str | None = None
 
 
 class ThreadFeed:
@@ -23,6 +24,7 @@ class ThreadFeed:
         self.store = store
         self._changes: Changes | None = None
         self._index: list[ThreadKey] | None = None
+        self._notice: str | None = None
         self._indexing = threading.Lock()
         self._keys: dict[str, ThreadKey] = {}
         self._threads: dict[str, ThreadSummary] = {}
@@ -38,17 +40,19 @@ class ThreadFeed:
     def load(self) -> Iterator[Listing]:
         keys = self.read_index()
         loaded = describe_threads(self.store, keys[:_FIRST_PAGE])
-        yield Listing(loaded, len(keys), None)
+        self._notice = self.store.notice()
+        yield Listing(loaded, len(keys), None, self._notice)
         for start in range(_FIRST_PAGE, len(keys), _PAGE):
             loaded = loaded + describe_threads(self.store, keys[start : start + _PAGE])
-            yield Listing(loaded, len(keys))
+            yield Listing(loaded, len(keys), (), self._notice)
         self._keys = {key.thread_id: key for key in keys}
         self._threads = {thread.thread_id: thread for thread in loaded}
 
     def poll(self) -> Listing | None:
         """The new list if anything was written since the last call. Only the heads that may have moved are read."""
         changed = self._changes.poll() if self._changes else ()
-        if changed is not None and not changed:
+        told, self._notice = self._notice, self.store.notice()
+        if changed is not None and not changed and told == self._notice:
             return None
         found = {key.thread_id: key for key in self.store.thread_keys(changed)}
         stale = [
@@ -62,4 +66,4 @@ class ThreadFeed:
             self._threads.pop(thread_id, None)
         self._keys.update(found)
         order = recent_first(self._keys.values())
-        return Listing([self._threads[key.thread_id] for key in order], len(order), changed)
+        return Listing([self._threads[key.thread_id] for key in order], len(order), changed, self._notice)

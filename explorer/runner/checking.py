@@ -28,7 +28,7 @@ class FleetCheck:
         self, store: Store, keys: Sequence[ThreadKey], settings: Settings, progress: Progress, *, history: bool
     ) -> None:
         self._store, self._settings, self._history = store, settings, history
-        self._project = read_project(settings.graph)
+        self._project = read_project(settings.graph, store.location)
         given = (settings.config, settings.context, self._project.variables, shell_variables())
         self._mask: Callable[[str], Any] = partial(without, secrets_in(str(store.location), given))
         self._weights = {key.thread_id: key.checkpoints if history else 1 for key in keys}

@@ -16,6 +16,7 @@ from dotenv.parser import parse_stream
 from explorer import system
 from explorer.errors import SetupProblem
 from explorer.worker import protocol
+from explorer.worker.dev_folder.files import FOLDER
 
 MANIFEST = "langgraph.json"
 _AEGRA = "aegra.json"
@@ -68,9 +69,9 @@ class Project:
         return None
 
 
-def read_project(graph: str | None = None) -> Project:
-    """A manifest above the current folder is ignored if it does not list `graph`."""
-    if (path := _nearest_manifest()) is None:
+def read_project(graph: str | None = None, location: str | None = None) -> Project:
+    """A manifest above the current folder is ignored if it does not list `graph`. `location` is the database's."""
+    if (path := _dev_servers_manifest(location) or _nearest_manifest()) is None:
         return Project()
     shown, root = Path(os.path.relpath(path)), path.parent
     try:
@@ -103,6 +104,13 @@ def settings_files() -> list[Path]:
     except (SetupProblem, msgspec.DecodeError):
         env = None
     return [path, path.parent / ".env", *([path.parent / env] if isinstance(env, str) else [])]
+
+
+def _dev_servers_manifest(location: str | None) -> Path | None:
+    """Whoever opens a project's dev folder means that project, wherever they stand."""
+    folder = Path(location or "")
+    path = folder.parent / MANIFEST
+    return path if folder.name == FOLDER and path.exists() and path.stat().st_uid == folder.stat().st_uid else None
 
 
 def _nearest_manifest() -> Path | None:

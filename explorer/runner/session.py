@@ -42,6 +42,8 @@ def refusal_of(report: protocol.RefusalReport) -> Refusal:
 
 
 class Session:
+    _needs = Capability.RUN
+
     def __init__(self, location: str, action: Action, settings: Settings, workers: Workers | None = None) -> None:
         """Without `workers`, the graph is imported anew, so that it runs as its code is now."""
         self.location, self.action, self.settings = location, action, settings
@@ -59,11 +61,11 @@ class Session:
 
         After such a refusal, change `settings` and call it again.
         """
-        action, project = for_worker(self.action), read_project(self.settings.graph)
+        action, project = for_worker(self.action), read_project(self.settings.graph, self.location)
         thread_id, (ns, checkpoint) = self.action.thread_id, starting_point(self.action)
         self._rehearsed = False
         with closing(open_store(self.location)) as store:
-            require(store, Capability.RUN)
+            require(store, self._needs)
             if self._starts_thread(store):
                 return self._rehearse_new_thread(store, project, action)
             root = Timeline(store, thread_id)

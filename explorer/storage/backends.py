@@ -19,11 +19,14 @@ class Backend(NamedTuple):
     """The URLs that its `open_location` takes."""
     takes_paths: bool = False
     """Whether its `open_location` is offered paths. It returns None to leave one to the next backend."""
+    takes_folders: bool = False
+    """The same, for folders alone."""
     saver_package: str | None = None
     """The package of the savers that its `open_saver` is offered. It returns None to leave one to the next backend."""
 
 
 BACKENDS = (
+    Backend("devserver", takes_folders=True),
     Backend("sqlite", "a SQLite file's path", takes_paths=True, saver_package="langgraph.checkpoint.sqlite"),
     Backend(
         "postgres",
@@ -76,7 +79,8 @@ def _backends_for_location(location: str) -> list[Backend]:
             raise BadInput(f"That is no file, and looks like a mistyped URL with a password. {remedy}")
         if _PASSWORD_KEYWORD.search(location):
             raise BadInput(f"A list of connection keywords cannot be opened. {remedy}")
-    return [backend for backend in BACKENDS if backend.takes_paths]
+    is_folder = os.path.isdir(location)  # noqa: PTH112 (`Path` raises on a name that is too long)
+    return [backend for backend in BACKENDS if backend.takes_paths or (backend.takes_folders and is_folder)]
 
 
 def _backends_for_saver(saver: object) -> list[Backend]:

@@ -85,6 +85,8 @@ class Capability(Enum):
     SIZE = "measuring its size"
     PRUNE = "pruning"
     VACUUM = "a vacuum"
+    TRY = "try, check or capture"
+    """The worker can read `location`. Every store with RUN has this too."""
     RUN = "resume, replay, fork or restore"
     """Through the explorer's worker, which opens `location`. A server that runs its own graphs lacks it."""
 
@@ -109,6 +111,10 @@ class Store:
     def way_forward(self, capability: Capability) -> Advice:
         """Why the store lacks a capability, and what to do instead."""
         raise NotImplementedError
+
+    def notice(self) -> str | None:
+        """What the user should know before trusting the rows, such as that they lag behind a server."""
+        return None
 
     def close(self) -> None:
         """Releases the connections. The store reconnects if it is used again."""

@@ -42,6 +42,7 @@ _AGE_SECONDS = 30
 _READING_SECONDS, _POLL_SECONDS = 10, 0.01
 _TOAST_LENGTH = 100
 _GREETING_SECONDS = 15
+_NEED_NO_RUN = ("T", "x", "P")  # try and stop write nothing, and prune has a refusal of its own
 _WELCOME = """\
 [b]No threads yet.[/b]
 
@@ -74,7 +75,7 @@ class Browser(Screen[None]):
         self.database, self.options = database, options
         self.summary = SummaryBar(self.database.name, options.remark)
         self.threads = ThreadPanel(self.database, options.thread_id)
-        self.banner = Banner(can_write=options.can_write)
+        self.banner = Banner(can_write=options.can_write and database.can_run)
         self.timeline = TimelinePanel(self.database)
         self.inspector = Inspector()
         self.key_bar = KeyBar()
@@ -85,6 +86,7 @@ class Browser(Screen[None]):
         self._feature_states: dict[type[Any], Any] = {}
         self._watcher = Watcher(database, feed, self)
         self._disconnection: str | None = None
+        self._has_told_notice = False
 
     @property
     def reveals_secrets(self) -> bool:
@@ -201,6 +203,12 @@ class Browser(Screen[None]):
     def action_command(self, key: str) -> None:
         if keys.KEYS[key].writes and not self.options.can_write:
             self.tell("The explorer was opened with --read-only.", is_refusal=True)
+            return
+        try:
+            if keys.KEYS[key].writes and key not in _NEED_NO_RUN:
+                self.database.check_can_run()  # before a dialog has been filled in for nothing
+        except Refusal as refusal:
+            self._refuse(refusal)
         else:
             self.perform(keys.KEYS[key].command)
 
@@ -250,6 +258,9 @@ class Browser(Screen[None]):
     async def on_listed(self, message: Listed) -> None:
         listing, self._disconnection = message.listing, None
         self.summary.show(listing)
+        if listing.notice and not self._has_told_notice:  # a busy server falls behind at every run
+            self._has_told_notice = True
+            self.notify(visible(listing.notice), severity="warning", timeout=_GREETING_SECONDS, markup=False)
         self.threads.show(listing.threads, listing.total)
         requested = self.timeline.requested
         if requested and (listing.changed is None or requested.thread_id in listing.changed):

@@ -51,14 +51,18 @@ DISK_FULL = "its disk is full, or the one for temporary files. Make room, and tr
 
 _NOT_CONFIG = {"source", "step", "run_id", "thread_id", "thread_ts", "checkpoint_id", "checkpoint_ns"}
 _NOT_CONFIG |= {"langgraph_step", "langgraph_node", "langgraph_checkpoint_ns", "ls_integration"}
+_NOT_CONFIG |= {"parents", "writes", "checkpoint_map", "counters_since_delta_snapshot"}
 
 
 def config_in(metadata: Mapping[str, Any]) -> dict[str, Any]:
     """The `configurable` values that LangGraph has copied into a checkpoint's metadata."""
+    is_served = "graph_id" in metadata  # a server copies lists and dicts too, and the run's context is among them
     return {
         key: value
         for key, value in metadata.items()
-        if isinstance(value, str | int | float) and key not in _NOT_CONFIG and not key.startswith(("__", "explorer_"))
+        if key not in _NOT_CONFIG and not key.startswith(("__", "explorer_"))
+        if isinstance(value, str | int | float)
+        or (is_served and isinstance(value, dict | list) and not key.startswith(("langgraph_", "ls_", "lc_")))
     }
 
 

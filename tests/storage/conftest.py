@@ -8,6 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from explorer.storage import open_store
 from explorer.storage.backends import BACKENDS
 from tests.support.databases import SqliteDatabase
+from tests.support.dev_server import FolderSaver
 
 
 class AsyncOnlySaver(BaseCheckpointSaver):
@@ -22,6 +23,11 @@ class AsyncOnlySaver(BaseCheckpointSaver):
 def saver_database():
     saver = InMemorySaver()
     return SimpleNamespace(location=saver, saver=saver)
+
+
+@pytest.fixture
+def devserver_database(tmp_path):
+    return SimpleNamespace(location=tmp_path, saver=FolderSaver(tmp_path))
 
 
 @pytest.fixture

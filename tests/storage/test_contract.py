@@ -170,6 +170,7 @@ USES = {
     Capability.SIZE: lambda store: housekeeping.size(store).bytes,
     Capability.PRUNE: lambda store: housekeeping.plan_prune(store, "0").run().checkpoints,
     Capability.VACUUM: lambda store: store.vacuum().used_bytes(),
+    Capability.TRY: lambda store: require(store, Capability.TRY) or store.location,
     Capability.RUN: lambda store: require(store, Capability.RUN) or store.location,
 }
 

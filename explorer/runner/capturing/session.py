@@ -50,7 +50,7 @@ class CaptureSession(TrySession):
     def write(self, to: str | os.PathLike[str]) -> Captured:
         """Keeps the step that was last rehearsed."""
         test, data = paths_for(to)
-        gathered, project = self._gather(), read_project(self.settings.graph)
+        gathered, project = self._gather(), read_project(self.settings.graph, self.location)
         graph, root = _portable(self._report.graph, project.root), project.root
         variables = {name: text for name, text in gathered.environment.items() if not _is_path(text)}
         with closing(open_store(self.location)) as store:

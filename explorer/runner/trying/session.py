@@ -18,12 +18,15 @@ from explorer.runner.trying.record import read_record
 from explorer.runner.trying.request import Try
 from explorer.runner.trying.results import TaskResult, TryOutcome, read_result
 from explorer.storage import open_store
+from explorer.storage.store import Capability, require
 from explorer.worker import protocol
 
 TryEvent = RunEvent | TaskResult | TryOutcome
 
 
 class TrySession(Session):
+    _needs = Capability.TRY
+
     def __init__(self, location: str, request: Try, settings: Settings, workers: Workers | None = None) -> None:
         super().__init__(location, request.branch(), settings, workers)
         self.request = request
@@ -114,6 +117,8 @@ class TrySession(Session):
         return replace(outcome, error=f"The process that ran the node ended with status {last.status}.")
 
     def check_keepable(self, attempt: int) -> None:
+        with closing(open_store(self.location)) as store:
+            require(store, Capability.RUN)
         outcome = self.outcome
         results = [each for each in outcome.results if each.attempt == attempt] if outcome else []
         if outcome is None or not results:

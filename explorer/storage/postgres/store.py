@@ -40,7 +40,7 @@ class PostgresStore(Store):
         except BaseException:
             self.server.close()
             raise
-        self.capabilities = frozenset({Capability.ROWS, Capability.SIZE, Capability.RUN})
+        self.capabilities = frozenset({Capability.ROWS, Capability.SIZE, Capability.TRY, Capability.RUN})
         if not self.layout.is_shallow:
             self.capabilities |= {Capability.PRUNE}
         self._reader = RowReader(self.server, self.layout)

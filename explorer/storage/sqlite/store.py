@@ -41,7 +41,9 @@ _decode_keys = msgspec.json.Decoder(list[ThreadKey]).decode
 
 class SqliteStore(Store):
     kind = "sqlite"
-    capabilities = frozenset({Capability.ROWS, Capability.SIZE, Capability.PRUNE, Capability.VACUUM, Capability.RUN})
+    capabilities = frozenset(
+        {Capability.ROWS, Capability.SIZE, Capability.PRUNE, Capability.VACUUM, Capability.TRY, Capability.RUN}
+    )
 
     def __init__(self, location: str) -> None:
         self.name = location

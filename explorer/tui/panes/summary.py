@@ -23,9 +23,8 @@ class SummaryBar(Static):
     def show(self, listing: Listing) -> None:
         self._counts, self._total = Counter(thread.status for thread in listing.threads), listing.total
         is_loaded = len(listing.threads) == listing.total
-        self.set_state(
-            Text("● live", "green") if is_loaded else Text(f"reading {len(listing.threads) / listing.total:.0%}")
-        )
+        current = Text("◐ behind", "yellow") if listing.notice else Text("● live", "green")
+        self.set_state(current if is_loaded else Text(f"reading {len(listing.threads) / listing.total:.0%}"))
 
     def set_state(self, state: Text) -> None:
         self._state = state

@@ -125,14 +125,15 @@ class Owners:
         """Text says why it cannot be loaded."""
         if name in self._fixed:
             return self._fixed[name]
-        self._thread_id = thread_id
-        found = self._made(name, tuple(sorted(stored.items())))
+        self._thread_id, self._stored = thread_id, stored
+        found = self._made(name, repr(sorted(stored.items())))
         if self._loader.is_kept(self._specs[name]) or name in self._unimportable:
             self._fixed[name] = found
         return found
 
-    def _load(self, name: str, settings: tuple[tuple[str, Any], ...]) -> Candidate | str:
-        stored = dict(settings)
+    def _load(self, name: str, settings: str) -> Candidate | str:
+        """`settings` is the stored config as a key for the cache."""
+        stored = self._stored
         config = self._target.config._replace(stored=stored, metadata={**stored, **self._target.config.metadata})
         target = self._target._replace(thread_id=self._thread_id, config=config)
         try:

@@ -33,7 +33,8 @@ def choose_graph(loader: Loader, database: Database, target: Target, action: Act
     looped: set[str] = set()
     enter_project(loader, target)
     stores = Stores(loader, database, target)
-    for name, spec in present(target).items():
+    specs, author = present(target), target.config.stored.get("graph_id")  # a server names the thread's graph
+    for name, spec in ({name: spec for name, spec in specs.items() if name == author} or specs).items():
         try:
             thread, has_loop = load_thread(loader, database, stores, target, name, spec)
             fits[name] = _fit(thread, target, action)

@@ -58,7 +58,7 @@ def settle_config(thread: LoadedThread, config: Config) -> tuple[list[RunValue],
 
 
 def _equal(in_code: Any, stored: Any) -> bool:
-    return isinstance(in_code, str | int | float) and bool(in_code == stored)
+    return isinstance(in_code, str | int | float | dict | list) and bool(in_code == stored)
 
 
 def _recursion_limit(thread: LoadedThread, own: Any, given: Any) -> RunValue:

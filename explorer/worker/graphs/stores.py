@@ -17,6 +17,7 @@ from ..errors import Refused, refusing
 from ..protocol import Target
 from ..saving.database import Database
 from ..scripts.persistence import is_in_memory, sqlite_path
+from .dev_store import DevStore
 from .importing import import_source
 from .loading import Graph, Loader, attribute_of
 from .parts import is_users, parts_of
@@ -61,6 +62,7 @@ class Stores:
     def __init__(self, loader: Loader, database: Database, target: Target) -> None:
         self._loader, self._database, self._project = loader, database, target.project
         self._location, self._is_postgres = target.location, target.backend == "postgres"
+        self._is_dev_folder = target.backend == "devserver"
 
     @cached_property
     def offered(self) -> BaseStore | None:
@@ -68,6 +70,8 @@ class Stores:
         settings = self._project.store
         if spec := settings.get("path"):
             return _named[spec] if spec in _named else _named.setdefault(spec, self._load(spec))
+        if self._is_dev_folder:
+            return DevStore(Path(self._location), has_index=bool(settings.get("index")))
         if not self._columns("store") >= _COLUMNS:
             return None
         index = dict(settings.get("index") or {}) if self._columns("store_vectors") else {}
@@ -106,6 +110,8 @@ class Stores:
                 f"The graph uses a Store, and gets none, so the run stops at a task that needs it. {SUPPLY_A_STORE}"
             )
             return None, [missing] if _uses_store(graph) else []
+        if isinstance(store, DevStore):
+            return "a copy of the dev server's Store", store.warnings if _uses_store(graph) else []
         if isinstance(store, DatabaseStore):
             blind = "The Store has embeddings, but no store.index in langgraph.json says how to make them. "
             blind += "Its searches are not ranked, and what the run stores is not embedded."

@@ -44,6 +44,7 @@ class Database(Protocol):
 
 _BACKENDS = {
     "sqlite": (".sqlite", "Sqlite", "langgraph-checkpoint-sqlite"),
+    "devserver": (".devserver", "DevServer", "langgraph"),
     "postgres": (".postgres", "Postgres", "langgraph-checkpoint-postgres 'psycopg[binary]'"),
 }
 """For each kind of database: our module, its class, and the packages that it needs."""

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from langgraph.checkpoint.memory import InMemorySaver
+
 from .database import Saver
 
 _SQLITE = """
@@ -17,6 +19,8 @@ _POSTGRES = """
 
 def channels_as_written(saver: Saver, thread_id: str, ns: str, checkpoint_id: str, task_id: str) -> list[str]:
     place = thread_id, ns, checkpoint_id, task_id
+    if isinstance(saver, InMemorySaver):
+        return [write[1] for write in saver.writes.get(place[:3], {}).values() if write[0] == task_id]
     either: Any = saver  # only one of the two savers may be installed
     if hasattr(either, "cursor"):
         with either.cursor(transaction=False) as cursor:

@@ -1,0 +1,1 @@
+"""The `.langgraph_api` folder of `langgraph dev`. It is never written to."""
