@@ -14,6 +14,7 @@ from explorer.analysis.diff import diff_runs
 from explorer.display.capturing import differences_text
 from explorer.errors import Refusal
 from explorer.runner.capturing.cleaning import with_paths
+from explorer.runner.capturing.encrypted import decrypted_document
 from explorer.runner.capturing.files import VERSION
 from explorer.runner.project import Project, read_project
 from explorer.runner.rehearsal import value_of
@@ -114,7 +115,7 @@ class CapturedStep:
     ) -> Result:
         """Runs the step once, in memory, and raises what it raises."""
         document = self._read()
-        root = Path.cwd() if document["project"] is None else (self._path.parent / document["project"]).resolve()
+        root = self._root(document)
         document, given, context = with_paths([document, dict(config or {}), context], root)
         with contextlib.chdir(root), guarded():
             try:
@@ -136,9 +137,17 @@ class CapturedStep:
         _check(result, refused, document["tasks"])
         return Result(result.runs, document["tasks"], step.questions, secrets)
 
+    def _root(self, document: dict[str, Any]) -> Path:
+        return Path.cwd() if document["project"] is None else (self._path.parent / document["project"]).resolve()
+
     def _read(self) -> Any:
         try:
             document = json.loads(self._path.read_text("utf-8-sig"))
+            if isinstance(document, dict) and "aes" in document:
+                with contextlib.chdir(self._root(document)):
+                    document = decrypted_document(document)
+        except Refusal as refusal:
+            raise CannotRun(f"{self._path.name} is encrypted, and {refusal.cause}.") from None
         except (OSError, ValueError) as error:
             raise CannotRun(f"The step's data file {self._path.name} cannot be read: {error}") from None
         version = document.get("version") if isinstance(document, dict) else None

@@ -14,6 +14,7 @@ from explorer.values.model import Value
 from explorer.values.preview import counted, preview
 from explorer.values.titles import as_title
 from explorer.worker.approvals import approval_in
+from explorer.worker.conventions import AES_KEY
 
 if TYPE_CHECKING:
     from explorer.analysis.subagents import Subagent
@@ -36,7 +37,8 @@ def diagnose(timeline: Timeline, subgraphs: Subgraphs, *, reveal: bool = False) 
         culprit = (culprit.unmasked or culprit) if reveal else culprit
         return _stuck_task(" › ".join(place), culprit) + (f" (and {others} more)" if others else "")
     if head.problem and not head.complete:
-        return f"The newest checkpoint cannot be read: {head.problem}."
+        remedy = f" Set {AES_KEY} to its key." if head.problem == ("encrypted", "aes") else ""
+        return f"The newest checkpoint cannot be read: {head.problem}.{remedy}"
     if head.status == "unknown":
         return "This file does not store the graph's edges, so it cannot tell whether work is left."
     return " ".join((_progress(timeline), *(f"{j.node} waits for {', '.join(j.missing)}." for j in head.joins)))

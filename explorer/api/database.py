@@ -76,6 +76,11 @@ class Database:
         """Raises the `Unsupported` that any action which writes would."""
         require(self.store, Capability.RUN)
 
+    @property
+    def key_problem(self) -> str | None:
+        """Why rows that were read so far could not be decrypted."""
+        return self.store.key_problem
+
     def threads(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> "list[Thread]":
         """Most recent first."""
         from explorer.api.thread import Thread

@@ -24,7 +24,9 @@ _encoder = msgspec.json.Encoder()
 
 def opened(location: str, *, with_notice: bool = True) -> Database:
     """The database, closed when the command ends."""
-    database = click.get_current_context().with_resource(open_alone(location))
+    context = click.get_current_context()
+    database = context.with_resource(open_alone(location))
+    context.call_on_close(lambda: print_note(database.key_problem) if database.key_problem else None)
     if with_notice and (notice := database.notice):
         print_note(notice)
     return database

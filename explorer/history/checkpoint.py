@@ -46,7 +46,7 @@ class Checkpoint:
         self.problem: Opaque | None = None
         envelope, metadata = _UNREAD, _NO_METADATA
         try:
-            if row.metadata and row.type != "pickle":
+            if row.metadata and not (row.type == "pickle" and row.metadata.startswith(b"\x80")):  # once pickled too
                 metadata = _METADATA.from_json(row.metadata)
         except UNREADABLE:
             self.problem = Opaque("damaged", "its metadata cannot be read")

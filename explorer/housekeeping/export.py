@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from explorer.errors import CannotRead, Refusal, Unsupported
 from explorer.history.secrets import secrets_by_thread, secrets_of_row
 from explorer.history.timeline import missing_thread
+from explorer.housekeeping.encrypted import Resealing
 from explorer.housekeeping.metadata import without_secrets
-from explorer.housekeeping.packing import Unpackable, pack
+from explorer.housekeeping.packing import Unpackable
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
 from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, Store
-from explorer.values.masking import blob_without
 
 _UNREADABLE = "(metadata that cannot be read)"
 
@@ -47,6 +47,7 @@ class ExportPlan:
     def run(self, progress: ProgressCallback = no_progress) -> Exported:
         """The file appears whole or not at all. Progress counts checkpoints."""
         left_out: set[str] = set()
+        resealing = Resealing(self._store.location)
         secrets = (
             set()
             if self.keep_secrets
@@ -56,8 +57,8 @@ class ExportPlan:
         def rows() -> Iterator[CheckpointRow]:
             for done, key in enumerate(self._keys):
                 progress(done, len(self._keys))
-                row = _whole(self._store, key)
-                yield row if self.keep_secrets else _without_secrets(row, secrets, left_out)
+                row = _whole(self._store, key, resealing)
+                yield row if self.keep_secrets else _without_secrets(row, secrets, left_out, resealing)
 
         write_rows(self.path, rows())
         return Exported(self.thread_id, self.path, len(self._keys), Path(self.path).stat().st_size, sorted(left_out))
@@ -74,11 +75,11 @@ def make_export_plan(store: Store, thread_id: str, path: str, keep_secrets: bool
     return ExportPlan(thread_id, path, keep_secrets, sorted(keys, key=lambda key: key[2]), store)
 
 
-def _whole(store: Store, key: Key) -> CheckpointRow:
+def _whole(store: Store, key: Key, resealing: Resealing) -> CheckpointRow:
     def refusal(cause: str, kind: type[Refusal] = CannotRead) -> Refusal:
         return kind(f"Checkpoint {key[2]} cannot be exported: {cause}. No file was written.")
 
-    row = store.whole_checkpoint(*key)
+    row = store.as_stored().whole_checkpoint(*key)
     if row is None or row.fault:
         raise refusal(row.fault if row and row.fault else "it was deleted meanwhile")
     values = [data for wire, data in (row.channels or {}).values() if wire != "null"]
@@ -87,18 +88,22 @@ def _whole(store: Store, key: Key) -> CheckpointRow:
     if row.channels is None:
         return row
     try:
-        wire, data = pack(row.data, row.channels)
+        wire, data = resealing.packed(row)
+    except CannotRead as error:
+        raise refusal(f"it is encrypted, and {error.cause}") from None
     except (Unpackable, ValueError) as cause:
         remedy = "explorer.housekeeping.savers.copy_to_sqlite copies through the application's own saver"
         raise refusal(f"{cause}. {remedy}", Unsupported) from None
     return replace(row, type=wire, data=data, channels=None)
 
 
-def _without_secrets(row: CheckpointRow, of_thread: set[str], left_out: set[str]) -> CheckpointRow:
+def _without_secrets(
+    row: CheckpointRow, of_thread: set[str], left_out: set[str], resealing: Resealing
+) -> CheckpointRow:
     secrets = list(of_thread | secrets_of_row(row.metadata))
     # A resume reads only a question's id, and runs a failed node again. It does need the answers as they are.
     writes = [
-        replace(write, data=blob_without(secrets, write.type, write.data))
+        replace(write, data=resealing.without(secrets, write.type, write.data))
         if write.data and write.channel in STATUS_CHANNELS
         else write
         for write in row.writes

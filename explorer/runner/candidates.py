@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from explorer.errors import Advice, Remedy, SetupProblem
-from explorer.runner.project import MANIFEST, Project, find_python
+from explorer.manifest import MANIFEST
+from explorer.runner.project import Project, find_python
 from explorer.runner.registered import registered_graphs
 from explorer.runner.settings import Settings
 

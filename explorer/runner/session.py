@@ -16,6 +16,7 @@ from explorer.runner.blockers import blocker, warning
 from explorer.runner.candidates import Candidates, GraphNeeded, candidates_for
 from explorer.runner.choices import ChoicesNeeded, ContextRejected
 from explorer.runner.drift import GraphChanged
+from explorer.runner.encrypted import ciphertext_for
 from explorer.runner.events import Event, Outcome, Question, RunEvent
 from explorer.runner.locking import claim
 from explorer.runner.process import Worker, Workers
@@ -206,6 +207,7 @@ class Session:
             context=settings.context if isinstance(settings.context, str | None) else dict(settings.context),
             candidates={},
             excluded={},
+            ciphertext=ciphertext_for(store, project, self.action.thread_id, is_new=not checkpoint_id),
         )
 
     def _ask_fitting_graph(

@@ -3,9 +3,10 @@
 import importlib
 import os
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from explorer.errors import BadInput
+from explorer.storage.encryption import Decrypting
 from explorer.storage.store import Store
 
 
@@ -53,7 +54,7 @@ def open_store(location: str | os.PathLike[str] | object) -> Store:
     store: Store | None = next(filter(None, attempts), None)
     if store is None:
         raise BadInput(f"A {type(location).__name__} cannot be opened. Give a path, a URL or a LangGraph checkpointer.")
-    return store
+    return cast(Store, Decrypting(store))
 
 
 def tidied(location: str) -> str:

@@ -107,6 +107,8 @@ class Store:
     capabilities: frozenset[Capability]
     vacuum_command: str | None = None
     """What an administrator can run, where the explorer does not vacuum."""
+    key_problem: str | None = None
+    """Why rows that were read so far could not be decrypted."""
 
     def way_forward(self, capability: Capability) -> Advice:
         """Why the store lacks a capability, and what to do instead."""
@@ -118,6 +120,10 @@ class Store:
 
     def close(self) -> None:
         """Releases the connections. The store reconnects if it is used again."""
+
+    def as_stored(self) -> "Store":
+        """The store whose rows are not decrypted. Whatever copies rows must read from it."""
+        return self
 
     # Capability.ROWS
 

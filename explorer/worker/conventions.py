@@ -111,3 +111,15 @@ def key_names(keys: Iterable[Any], kept: tuple[type, ...]) -> list[Any]:
             taken.add(name)
             keys[position] = name
     return keys
+
+
+AES, AES_KEY = "+aes", "LANGGRAPH_AES_KEY"
+"""What LangGraph adds to the type of a blob that it encrypts, and the variable that holds the key."""
+WRONG_KEY = f"{AES_KEY} is the wrong key"
+
+
+def key_fault(key: str | None) -> str | None:
+    if not key:
+        return f"{AES_KEY} is not set"
+    size = len(key.encode(errors="replace"))
+    return None if size in (16, 24, 32) else f"{AES_KEY} has {size} bytes, where a key has 16, 24 or 32"

@@ -60,6 +60,15 @@ class Config(NamedTuple):
         return {**self.stored, **self.given}
 
 
+class Ciphertext(NamedTuple):
+    """An encrypted blob from the database. What the worker stores must be encrypted with the key that opens it."""
+
+    type: str
+    base64: str
+    is_own: bool
+    """Whether it is the thread's. Another thread may have a key of its own."""
+
+
 class Target(NamedTuple):
     """A checkpoint, and all that is needed to find its graph and give it the application's settings."""
 
@@ -80,6 +89,7 @@ class Target(NamedTuple):
     """The graphs to try, by name. One that ends in `?` is tried only if its package is there."""
     excluded: dict[str, str]
     """The registered agents that must not be loaded, by their package's folder."""
+    ciphertext: Ciphertext | None = None
 
 
 class Edit(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any
 from explorer.errors import BadInput, Cancelled, Rejected, Unsupported
 from explorer.history.secrets import ThreadSecrets
 from explorer.runner.capturing.cleaning import without_paths, without_secrets
+from explorer.runner.capturing.encrypted import NOTE, encrypted_document
 from explorer.runner.capturing.files import VERSION, json_text, paths_for, write_new
 from explorer.runner.capturing.source import source_of
 from explorer.runner.project import Project, read_project
@@ -76,6 +77,11 @@ class CaptureSession(TrySession):
         notes = list(gathered.notes)
         if MASK in text + source:
             notes.append(f"Secrets were left out, and {MASK} stands in their place.")
+        if (sample := self._asked.ciphertext) and sample.is_own:
+            text = json_text(encrypted_document(document, sample, self.location)) + "\n"
+            unquoted = [{key: task[key] for key in task if key != "error"} for task in document["tasks"]]
+            source = source_of(test.stem, graph, unquoted, options)
+            notes.append(NOTE)
         if self._cancelled:
             raise Cancelled(CANCELLED)
         write_new({data: text, test: source})

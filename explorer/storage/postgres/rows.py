@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from explorer.storage.batches import weighed_batches
+from explorer.storage.encryption import LIST_OF_BLOBS
 from explorer.storage.postgres.layout import Layout
 from explorer.storage.postgres.server import Server
 from explorer.storage.store import (
@@ -17,7 +18,7 @@ from explorer.storage.store import (
     Key,
     WriteRow,
 )
-from explorer.worker.conventions import SENDS
+from explorer.worker.conventions import AES, SENDS
 
 _SMALL_BYTES = 2**14  # a row with more is read again when its turn comes, which bounds a batch's memory
 _GROUP_BYTES = 2**22
@@ -111,6 +112,8 @@ def _as_list(items: list[tuple[str, bytes]]) -> Blob:
     if wires == {"msgpack"} or wires == {"json"}:
         codec = msgspec.msgpack if wires == {"msgpack"} else msgspec.json
         return items[0][0], codec.encode([msgspec.Raw(data) for _, data in items])
+    if any(wire.endswith(AES) for wire in wires):
+        return LIST_OF_BLOBS, msgspec.msgpack.encode(items)
     return next((item for item in items if item[0] not in ("msgpack", "json")), ("mixed formats", b""))
 
 

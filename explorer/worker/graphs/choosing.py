@@ -1,5 +1,6 @@
 """Finds the one candidate graph that fits the thread."""
 
+import base64
 from pathlib import Path
 
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
@@ -88,6 +89,8 @@ def load_thread(
         graph = graph_with(graph, store=stores.offered)
     names = ModuleNames(loaded.module, spec, project, is_served=served, is_script=loaded.is_script)
     serde = CheckedSerializer(serializer_of(graph, names), names)
+    if (sample := target.ciphertext) and (sample.is_own or not serde.cipher):
+        serde.decrypted(sample.type, base64.b64decode(sample.base64))
     heads = StoredHeads(database.reader(VerbatimSerializer(serde)), thread_id)
     saver = StagedSaver(database.reader(serde))
     thread = LoadedThread(name, graph, thread_id, saver, serde, heads, configurable, target.config.metadata, None, None)

@@ -25,6 +25,7 @@ from .. import compat
 from ..errors import Refused
 from ..scripts.names import ModuleNames
 from .content import content, keep, losses, pack, read, unpack
+from .encrypting import decrypt, with_key
 
 _STANDARD = {
     "builtins": {"set", "frozenset"},
@@ -124,15 +125,18 @@ class CheckedSerializer(SerializerProtocol):
 
         return pack(unpack(blob, extension))
 
+    @property
+    def cipher(self) -> Any:
+        return getattr(self.inner, "cipher", None)
+
     def decrypted(self, kind: str, blob: bytes) -> tuple[str, bytes]:
+        """Once it has met an encrypted blob, it encrypts all that it dumps."""
         plain_kind, _, cipher_name = kind.partition("+")
         if not cipher_name:
             return kind, blob
-        if not (cipher := getattr(self.inner, "cipher", None)):
-            raise Refused(
-                "the thread is encrypted, and this graph is not compiled with a checkpointer that has the key"
-            )
-        return plain_kind, cipher.decrypt(cipher_name, blob)
+        if not self.cipher:
+            self.inner = with_key(self.inner, kind)
+        return plain_kind, decrypt(self.cipher, cipher_name, blob)
 
     def _inspect(self, kind: str, blob: bytes) -> tuple[Any, bool]:
         """What the blob holds, and whether a class of it is gone."""
@@ -182,7 +186,12 @@ class VerbatimSerializer(SerializerProtocol):
         self._inner = inner or JsonPlusSerializer()
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
-        return ("json", json.dumps(obj).encode()) if _holds_json_object(obj) else self._inner.dumps_typed(obj)
+        if not _holds_json_object(obj):
+            return self._inner.dumps_typed(obj)
+        if cipher := getattr(self._inner, "cipher", None):
+            name, data = cipher.encrypt(json.dumps(obj).encode())
+            return f"json+{name}", data
+        return "json", json.dumps(obj).encode()
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
         kind, blob = self._inner.decrypted(*data) if isinstance(self._inner, CheckedSerializer) else data
