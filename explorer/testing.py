@@ -78,14 +78,14 @@ class Result:
     def assert_same_output(self, *, ignore: Sequence[str] = ()) -> None:
         """Each task that had finished writes the same again, but for the state's keys in `ignore`."""
         # Where all had finished, the test names the route itself.
-        skipped = (*ignore, GOTO) if all(task["outcome"] == "finished" for task in self._tasks) else ignore
+        left_out = (*ignore, GOTO) if all(task["outcome"] == "finished" for task in self._tasks) else ignore
         for _, run in self._with_outcome("finished"):
             if run.status != "finished":
                 raise AssertionError(f"{run.label} had finished, and now asks: {self._comparable(run.questions)}")
             assert run.recorded
             sides = [output_of(rows) for rows in (run.recorded.rows, run.rows)]
-            if ignore or sides[0][GOTO] != sides[1][GOTO]:  # a Send repeats the state, and belongs to the route
-                skipped = (*skipped, SENDS)
+            # A Send may repeat an ignored key, and one that is new or gone shows in the route.
+            skipped = (*left_out, SENDS) if ignore or sides[0][GOTO] != sides[1][GOTO] else left_out
             before, after = (self._comparable({k: v for k, v in side.items() if k not in skipped}) for side in sides)
             if found := differences_between(before, after):
                 raise AssertionError(differences_text(f"The output of {run.label} has changed", found))

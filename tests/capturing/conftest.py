@@ -16,6 +16,7 @@ class Project:
 
     def __init__(self, folder, database):
         self.folder, self.database, self.module = folder, database, importlib.import_module("shop")
+        self.graph = None
 
     def record(self, name, given, *, then=(), store=None, context=None, **configurable):
         self.graph = f"shop.py:{name}"
