@@ -252,7 +252,8 @@ class Browser(Screen[None]):
     @on(DescendantFocus)
     def _show_hints(self) -> None:
         shown = (keys.KEYS[key] for key in ("q?" if self.has_class("-empty") else keys.KEY_BAR[self.pane]))
-        hints = [(key.key, key.label) for key in shown if self.options.can_write or not key.writes]
+        can_write = self.options.can_write and self.database.can_run
+        hints = [(key.key, key.label) for key in shown if can_write or not key.writes]
         self.key_bar.show([("/", "filter") if self.pane == "threads" and hint[0] == "/" else hint for hint in hints])
 
     async def on_listed(self, message: Listed) -> None:

@@ -21,7 +21,7 @@ from explorer.worker.graphs.dev_store import DevStore
 from tests.housekeeping.graphs import run, worker
 from tests.support.databases import SqliteDatabase, config
 from tests.support.dev_server import ASKING, CHAT, DONE, FAILED, FolderSaver, copy_of_project, dev_server, save
-from tests.support.screen import See, drive, explorer_on
+from tests.support.screen import Miss, See, drive, explorer_on
 
 STATUSES = {"idle": "done", "error": "failed", "interrupted": "interrupted"}
 
@@ -148,6 +148,7 @@ def test_the_screen_follows_the_files_and_refuses_to_write(project, folder):
         lambda _: aside.rename(folder / files.CHECKPOINTS.name),
         See("● live"),
         See("Where is my parcel?"),
+        Miss("r resume"),
         "f",
         See("does not support resume"),
     )

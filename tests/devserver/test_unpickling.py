@@ -1,6 +1,7 @@
 """The reader of pickles, on files that are whole, damaged, or made to do harm."""
 
 import io
+import itertools
 import os
 import pickle
 import random
@@ -17,11 +18,19 @@ from explorer.worker.dev_folder import files, unpickling
 from explorer.worker.dev_folder.plain import NotPlain, plain
 from explorer.worker.dev_folder.unpickling import Unreadable, unpickle
 from tests.housekeeping.graphs import run, worker
-from tests.support.dev_server import FolderSaver, save
+from tests.support.dev_server import FAILED, FolderSaver, save
 
 SEEDS = int(os.environ.get("FUZZ_SEEDS", "150"))
 SCALARS = [None, True, False, 7, 300, -70_000, 2**70, -(2**3000), 1.5, "", "é\ud800😀", b"", bytes(range(256))]
 SCALARS += [UUID(int=5), datetime(2026, 1, 2, 3, tzinfo=UTC), {1, 2}]
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
 
 
 def read(data):
@@ -38,20 +47,27 @@ def random_value(chance, depth=4):
 
 def test_it_reads_what_pickle_wrote():
     values = [random_value(random.Random(seed)) for seed in range(SEEDS)]
-    assert plain(read(pickle.dumps(values, 2))) == values
+    assert plain(read(pickle.dumps(values, 2)), itertools.count()) == values
 
 
 def test_nothing_that_a_file_names_is_called(tmp_path):
-    class Trap:
-        def __reduce__(self):
-            return os.mkdir, (str(tmp_path / "made"),)
-
     saver = FolderSaver(tmp_path)
-    save(saver.folder / files.RUNS.name, {"runs": [], "threads": [Trap()]})
+    save(saver.folder / files.RUNS.name, {"runs": [], "threads": [Trap(tmp_path / "made")]})
     assert explorer.open(tmp_path).notice is None
-    save(saver.folder / files.CHECKPOINTS.name, {"t": Trap()})
+    save(saver.folder / files.CHECKPOINTS.name, {"t": Trap(tmp_path / "made")})
     with pytest.raises(CannotRead, match="not laid out as langgraph dev"):
         explorer.open(tmp_path).threads()
+    assert not (tmp_path / "made").exists()
+
+
+def test_a_value_that_the_server_pickled_is_never_loaded(cli, project, folder, tmp_path):
+    trap = ("pickle", pickle.dumps(Trap(tmp_path / "made")))
+    blobs = files.BLOBS.read(folder)
+    save(folder / files.BLOBS.name, {key: trap if key[2] == "item" else value for key, value in blobs.items()})
+    assert "pickle" in cli("show", project, FAILED).stdout
+    assert "pickle" in cli.refusal("try", project, FAILED, "--yes")
+    assert "pickle" in cli("check", project, FAILED).stdout
+    assert "pickle" in cli.refusal("export", project, FAILED, tmp_path / "copy.db")
     assert not (tmp_path / "made").exists()
 
 
@@ -118,7 +134,7 @@ def test_deep_circular_and_doubling_values_are_not_followed():
         doubling = [doubling, doubling]
     for value in (deep_key, read(pickle.dumps(circle, 2)), read(pickle.dumps(doubling, 2))):
         with pytest.raises(NotPlain):
-            plain(value)
+            plain(value, iter(range(10_000)))
 
 
 @pytest.mark.parametrize(

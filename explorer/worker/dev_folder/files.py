@@ -14,6 +14,8 @@ from .unpickling import Inert, Unreadable, unpickle
 
 FOLDER = ".langgraph_api"
 MAX_ROWS = 2_000_000
+MAX_STORE_PARTS = 5_000_000
+_SCALAR_PARTS = 50  # enough for a UUID or a time
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -77,7 +79,7 @@ def _of(kind: type[V], value: Any) -> V:
 def _text(value: Any) -> str:
     """The server keeps some ids as UUIDs."""
     if type(value) is not str:
-        return str(_of(UUID, plain(value)))
+        return str(_of(UUID, plain(value, iter(range(_SCALAR_PARTS)))))
     if not value.isascii():
         value.encode()  # half a surrogate pair could be neither printed nor exported
     return value
@@ -126,17 +128,18 @@ def _transcript_entries(transcripts: Any) -> Iterator[tuple[tuple[Key, int], Typ
 
 def _runs(tables: Any) -> Iterator[tuple[str, Run]]:
     for run in _of(dict, tables).get("runs", ()):
-        updated_at = _of(datetime, plain(run["updated_at"])).timestamp()
+        updated_at = _of(datetime, plain(run["updated_at"], iter(range(_SCALAR_PARTS)))).timestamp()
         yield _text(run["run_id"]), Run(_text(run["thread_id"]), _text(run["status"]), updated_at)
 
 
 def _items(namespaces: Any) -> Iterator[tuple[tuple[tuple[str, ...], str], dict[str, Any] | None]]:
+    budget = iter(range(MAX_STORE_PARTS))
     for namespace, items in dict.items(namespaces):
         for key, item in dict.items(items):
             _, state = _of(Inert, item).state  # a class with slots has them second
             fields = None
             with suppress(NotPlain):
-                fields = {name: plain(state[name]) for name in ("value", "created_at", "updated_at")}
+                fields = {name: plain(state[name], budget) for name in ("value", "created_at", "updated_at")}
             yield (tuple(map(_text, _of(tuple, namespace))), _text(key)), fields
 
 

@@ -1,5 +1,6 @@
 """Turns what was unpickled into ordinary values, where it is only data."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from typing import Any
 from uuid import UUID
@@ -7,21 +8,17 @@ from uuid import UUID
 from .unpickling import Inert
 
 MAX_DEPTH = 100
-MAX_PARTS = 1_000_000
-"""A pickle can name one list many times, so a small file can spell a huge value."""
 
 
 class NotPlain(ValueError):
     """It holds an object that only the application could rebuild, or is too deep or too large."""
 
 
-def plain(value: Any) -> Any:
-    parts = 0
+def plain(value: Any, budget: Iterator[int]) -> Any:
+    """Each part uses up one of `budget`: a pickle can name one list many times, and so spell a huge value."""
 
     def convert(value: Any, depth: int) -> Any:
-        nonlocal parts
-        parts += 1
-        if depth > MAX_DEPTH or parts > MAX_PARTS:
+        if depth > MAX_DEPTH or next(budget, None) is None:
             raise NotPlain
         if isinstance(value, dict):
             return {convert(key, depth + 1): convert(item, depth + 1) for key, item in value.items()}

@@ -76,8 +76,9 @@ class _Machine:
                 arguments = pop()
                 stack[-1] = self._made(stack[-1], arguments)
             elif code == b".":  # STOP
-                [whole] = stack
-                return whole
+                if len(stack) != 1:
+                    raise Unreadable("it is damaged")
+                return stack[0]
             else:
                 rare[code]()
         raise Unreadable(f"it is over the limit of {MAX_INSTRUCTIONS:,} pickle instructions")
