@@ -364,7 +364,7 @@ def sqlite_connection(connection: Any) -> Any:
 
 
 def patched(owner: Any, name: str, value: Any) -> AbstractContextManager[Any]:
-    _require(hasattr(owner, name), f"{owner.__name__}.{name}")
+    _require(hasattr(owner, name), f"{getattr(owner, '__name__', type(owner).__name__)}.{name}")
     return mock.patch.object(owner, name, value)
 
 

@@ -128,6 +128,19 @@ def remembering():
     return line(greet, context_schema=Shopper)
 
 
+def with_own_store():
+    import sqlite3
+
+    from langgraph.store.sqlite import SqliteStore
+
+    own = SqliteStore(sqlite3.connect("memory.db", isolation_level=None, check_same_thread=False))
+
+    def recall(state):
+        return {"data": own.get(("notes",), "first").value}
+
+    return line(recall).compile(store=own)
+
+
 class Size(enum.Enum):
     BIG = "big"
 

@@ -136,6 +136,15 @@ def test_an_async_graph_with_a_config_a_context_and_a_store(project):
     assert "- Have tea\n+ Have milk" in project.failure()
 
 
+def test_a_store_that_a_node_imports_is_replaced_too(project):
+    with SqliteStore.from_conn_string("memory.db") as store:
+        store.setup()
+        store.put(("notes",), "first", {"text": "hi"})
+    project.record("with_own_store", {"data": 0}).capture("recall")
+    Path("memory.db").unlink()
+    project.passes()
+
+
 def test_a_late_step_of_a_delta_channel_is_small(project):
     project.record("counting", {"seen": []})
     with explorer.open(project.database.location) as db:

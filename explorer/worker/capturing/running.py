@@ -125,16 +125,13 @@ def run_loaded(step: LoadedStep, given: dict[str, Any], *, network: bool) -> tup
             patches.enter_context(guarding_context(lacks_context))
         for name in ("batch", "abatch") if step.replaced_store is not None else ():
             with suppress(AttributeError):  # a Store with slots takes no patch
-                patches.enter_context(_redirected(step.replaced_store, thread.graph.store, name))
+                stand_in = functools.partial(_call, thread.graph.store, name)
+                patches.enter_context(compat.patched(step.replaced_store, name, stand_in))
         config = try_config(thread, given)
         result = run_step(thread.graph, thread.saver, config, step.setup, context=thread.context, loop=thread.loop)
     return result, refused
 
 
-@contextmanager
-def _redirected(own: Any, stand_in: Any, method: str) -> Iterator[None]:
-    setattr(own, method, lambda ops: getattr(stand_in, method)(ops))
-    try:
-        yield
-    finally:
-        delattr(own, method)
+def _call(store: Any, method: str, ops: Any) -> Any:
+    """Looks the method up only now, so that the try's overlay is on it."""
+    return getattr(store, method)(ops)
