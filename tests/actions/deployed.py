@@ -73,6 +73,10 @@ def wide_renamed(checkpointer=None):
     return wide(checkpointer, ("fast", "each", "inquire", "combine"), "remarks")
 
 
+def wide_reworded(checkpointer=None):
+    return wide(checkpointer, ("quick", "each_item", "inquire", "merge"))
+
+
 def outer(checkpointer=None, names=("team", "confirm"), key="note", memory=None):
     state = TypedDict("Inner", {"log": list, key: str}, total=False)
 

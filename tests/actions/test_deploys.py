@@ -59,6 +59,11 @@ def test_a_replay_from_before_the_renamed_node(local_app):
     assert local_app.use(deployed.approved).do("replay", before)["next"] == ["approve"]
 
 
+def test_each_of_several_renamed_nodes_gets_its_own_guess(local_app):
+    said = local_app.start(deployed.wide).use(deployed.wide_reworded).refused("fork")
+    assert "--rename-node item=each_item --rename-node ask=inquire" in said
+
+
 def test_a_removed_node_can_be_dropped(app):
     app.start(deployed.reviewed).use(deployed.unreviewed).do("fork", "--rename-node", "review=__end__")
     assert (app.state().next, app.values()["log"]) == ((), ["draft"])

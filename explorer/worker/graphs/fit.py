@@ -161,7 +161,9 @@ class _Names:
         fresh = [name for name in self.graph.nodes if name not in self.nodes and not name.startswith("__")]
         values = self.checkpoint["channel_values"]
         is_scheduled = {*sends_in([values.get(SENDS, ())]), *(name.removeprefix(EDGE_TO) for name in values)}
-        for name in sorted(self.gone_nodes, key=lambda name: name not in self.due):
+        for name in sorted(
+            self.gone_nodes, key=lambda name: (likely.lacks_namesake(name, fresh), name not in self.due)
+        ):
             is_due, scoped = name in self.due, _scoped(within, name)
             # A finished task's rows may lead to it, too.
             last = likely.last_to_run(self.checkpoint) if name in is_scheduled else sorted(is_scheduled & self.nodes)
@@ -192,7 +194,7 @@ class _Names:
 
     def _keys(self, within: str, required: tuple[str, ...]) -> Iterator[Drift]:
         fresh = [name for name in self.graph.stream_channels_list if name not in self.used]
-        for name in self.gone_keys:
+        for name in sorted(self.gone_keys, key=lambda name: likely.lacks_namesake(name, fresh)):
             effect: Literal["breaks", "drops", "none"] = "drops" if name in self.held else "none"
             text, scoped = f"{_graph(within)}'s state has no key {name!r}", _scoped(within, name)
             value = self.checkpoint["channel_values"].get(name)

@@ -19,6 +19,11 @@ def is_alike(old: str, new: str) -> bool:
     return _likeness(old, new) >= _ALIKE or words[0] <= words[1] or words[1] <= words[0]
 
 
+def lacks_namesake(old: str, fresh: list[str]) -> bool:
+    """Such a name is guessed last, so that it cannot take another's namesake."""
+    return not any(is_alike(old, name) for name in fresh)
+
+
 def _likeness(old: str, new: str) -> float:
     return SequenceMatcher(None, old.lower(), new.lower()).ratio()
 

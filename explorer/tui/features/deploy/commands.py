@@ -74,7 +74,7 @@ def _never(_: object) -> Proposal:
 
 
 async def _fork_all(browser: Browser, fork: Fork) -> str | None:
-    chosen, again = browser.threads.chosen, Switch("n", "also where it was made before", "only where it is new")
+    chosen, again = browser.threads.chosen, Switch("n", "repeat", "only once")
     name = uuid4().hex
 
     def prepare(settings: Settings) -> BatchPlan:
