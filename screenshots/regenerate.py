@@ -1,11 +1,13 @@
-"""Runs the demo, plays it with key presses, and saves what the app shows.
+"""Runs the demo and a Deep Agent, plays them with key presses, and saves what the app shows.
 
 Usage: uv run python -m screenshots.regenerate   (needs Debian's librsvg2-bin and fonts-firacode)
 """
 
 import asyncio
+import contextlib
 import io
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,9 +15,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from tests.support.screen import Miss, See, Type, explorer_on, play, screen_text
+from tests.support.screen import Miss, See, Type, explorer_on, play
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(__file__).resolve().parent
 WIDE, NARROW, FILM = (160, 45), (80, 24), (132, 36)
 CORRECTION = ["G k k k f", See("Set plan"), "j j j enter", Type("tally/report.py")]
 
@@ -28,18 +30,24 @@ STILLS = {
     "rehearsal": (WIDE, "forge-issue-43", [*CORRECTION, "enter", See("Will run")]),
     "narrow": (NARROW, "forge-issue-44", []),
 }
-# Each scene is its key presses, and how many seconds it stays. RUN films a run until it ends.
-RUN = object()
+REHEARSED, TRIED = See("nothing has been written yet"), See("Today's code")
+
+
+def edit(old, new):
+    return lambda _: Path("agent.py").write_text(Path("agent.py").read_text().replace(old, new))
+
+
+# Each scene is its key presses, and how many seconds it stays.
 SCENES = [
-    ([], 3),
-    (["r", See("Will run")], 3.5),
-    (RUN, 2.5),
-    (["escape j j j j"], 2.5),
-    (["enter G k k k"], 1.5),
-    (["f", See("Set plan"), "j j j enter"], 2),
-    ([Type("tally/report.py")], 1.5),
-    (["enter", See("Will run")], 4),
-    (RUN, 4),
+    (["enter j j j j"], 4),
+    (["enter", See("read_filing"), "j"], 3),
+    (["T", REHEARSED], 3),
+    (["enter", TRIED, "p", See("What the model is sent")], 4.5),
+    (["p w", See("again at each save"), TRIED], 2.5),
+    ([edit("in one sentence.", "in one sentence. Check the unit."), See("$90M")], 6),
+    (["escape", Miss("Today's code"), "escape escape escape escape j o", See("KeyError")], 3),
+    (["T", REHEARSED, "enter", TRIED], 4),
+    (["c", See("Keep this step"), "enter", See("now a test")], 5),
 ]
 
 
@@ -63,21 +71,18 @@ async def still(path, name, size, thread, script):
         picture(app, 10 * size[0]).save(FOLDER / f"{name}.png", optimize=True)
 
 
-async def film(path):
-    app, frames = demo_app(path), []
+async def film():
+    """Plays the loop of the guide, on the Deep Agent in the current folder."""
+    app, frames = explorer_on("analyst.db", graph="agent.py:graph", python=".venv/bin/python"), []
     async with app.run_test(size=FILM) as pilot:
         for script, seconds in SCENES:
-            if script is RUN:
-                await play(pilot, ["enter", See("running")])
-                while "x stop" in screen_text(app):
-                    frames.append((picture(app, 1200), 0.7))
-                    await pilot.pause(0.05)
-            await play(pilot, [Miss("x stop")] if script is RUN else script)
-            await pilot.pause(0.5)  # the thread list follows at its next poll
+            await play(pilot, script)
+            await pilot.pause(0.5)
             frames.append((picture(app, 1200), seconds))
     (first, *rest), seconds = zip(*frames, strict=True)
     durations = [1000 * length for length in seconds]
-    first.save(FOLDER / "resume-and-fork.gif", save_all=True, append_images=rest, duration=durations, loop=0)
+    first.save(FOLDER / "try-loop.gif", save_all=True, append_images=rest, duration=durations, loop=0)
+    frames[5][0].save(FOLDER / "try.png", optimize=True)
 
 
 if __name__ == "__main__":
@@ -86,4 +91,8 @@ if __name__ == "__main__":
         subprocess.run([sys.executable, "-m", "forge.demo", demo], check=True)
         for title, arguments in STILLS.items():
             asyncio.run(still(demo, title, *arguments))
-        asyncio.run(film(demo))
+        with contextlib.chdir(scratch):
+            shutil.copy(FOLDER / "analyst.py", "agent.py")
+            Path(".venv").symlink_to(sys.prefix)
+            subprocess.run([sys.executable, "agent.py"], check=True)
+            asyncio.run(film())
