@@ -24,6 +24,7 @@ from explorer.storage.store import Capability, Span, Store, ThreadKey, require
 if TYPE_CHECKING:
     from explorer.api.actions import Action, Fork, Renames, RunOptions, Settings
     from explorer.api.check import Verdict
+    from explorer.api.deleting import DeletePlan
     from explorer.api.findings import Finding, Progress
     from explorer.api.history import History
     from explorer.api.housekeeping import ProgressCallback, PrunePlan, SizeReport
@@ -333,7 +334,7 @@ class Database:
 
     def prune(
         self,
-        older_than: timedelta | str,
+        older_than: timedelta | str | None = None,
         *,
         vacuum: bool = False,
         ids: Iterable[object] | None = None,
@@ -344,6 +345,20 @@ class Database:
 
         among = thread_filter(None, {"ids": ids}).ids
         return housekeeping.plan_prune(self.store, older_than, vacuum, progress, among)
+
+    def delete(
+        self,
+        chosen: Chosen = None,
+        *,
+        idle: timedelta | str | None = None,
+        vacuum: bool | None = None,
+        progress: "ProgressCallback | None" = None,
+        **choice: Unpack[Choice],
+    ) -> "DeletePlan":
+        """Plans to erase the chosen threads. An empty choice is refused, and nothing is deleted before its `run`."""
+        from explorer.api.deleting import plan_delete
+
+        return plan_delete(self.store, thread_filter(chosen, choice), idle, vacuum, progress)
 
     def keep_libraries_loaded(self) -> None:
         """From now until `close`, every action after the first imports only the application's own modules."""

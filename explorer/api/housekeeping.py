@@ -34,7 +34,7 @@ def size(store: Store, progress: ProgressCallback | None = None) -> SizeReport:
 
 def plan_prune(
     store: Store,
-    older_than: timedelta | str,
+    older_than: timedelta | str | None,
     vacuum: bool = False,
     progress: ProgressCallback | None = None,
     among: Collection[str] | None = None,
@@ -43,7 +43,8 @@ def plan_prune(
 
     It only reads. With `vacuum`, it refuses now if a disk lacks the room. Progress counts threads.
     """
-    return make_prune_plan(store, as_duration(older_than), vacuum, progress or no_progress, among)
+    age = None if older_than is None else as_duration(older_than)
+    return make_prune_plan(store, age, vacuum, progress or no_progress, among)
 
 
 def plan_export(store: Store, thread_id: str, out: str | os.PathLike[str], keep_secrets: bool = False) -> ExportPlan:

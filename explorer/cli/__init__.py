@@ -35,6 +35,7 @@ COMMANDS = {
     "restore": "actions:restore",
     "size": "housekeeping:size",
     "prune": "housekeeping:prune",
+    "delete": "delete:delete",
     "export": "housekeeping:export",
 }
 _ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "doctor", "stats", "report", "size")

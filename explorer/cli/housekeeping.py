@@ -26,20 +26,22 @@ def size(db: str, top: int, as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:
-        _print(*printed(sizes.size_nodes(report, top, "--older-than"), console().width, 0))
+        print_lines(*printed(sizes.size_nodes(report, top, "--older-than"), console().width, 0))
 
 
 @click.command()
 @click.argument("db")
-@click.option("--older-than", required=True, type=Duration(), help="How long a thread has been done, such as 30d.")
+@click.option("--older-than", type=Duration(), help="How long a thread has been done, such as 30d.")
 @click.option("--vacuum", "wants_vacuum", is_flag=True, help="Then give a SQLite file's space back. Blocks writers.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @json_option
-def prune(db: str, older_than: timedelta, wants_vacuum: bool, yes: bool, dry_run: bool, as_json: bool) -> None:
+def prune(db: str, older_than: timedelta | None, wants_vacuum: bool, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Reduce old, finished threads to their final checkpoint."""
     from explorer.cli.actions.prompts import Prompter
 
+    if older_than is None and not wants_vacuum:
+        raise click.UsageError("Give --older-than, or --vacuum alone.")
     database, prompter = opened(db), Prompter(yes, dry_run, as_json)
     with progress_bar("Planning") as progress:
         plan = database.prune(older_than, vacuum=wants_vacuum, progress=progress)
@@ -52,7 +54,7 @@ def prune(db: str, older_than: timedelta, wants_vacuum: bool, yes: bool, dry_run
     if as_json:
         print_json(prune_document(plan, pruned))
     elif not dry_run:
-        _print(*(sizes.vacuumed_lines(pruned) if pruned and plan.will_vacuum else advice))
+        print_lines(*(sizes.vacuumed_lines(pruned) if pruned and plan.will_vacuum else advice))
     if pruned and not pruned.is_complete:
         sys.exit(1)
 
@@ -67,7 +69,7 @@ def _run_prune(plan: PrunePlan, *, is_quiet: bool) -> Pruned:
             nonlocal is_reported
             bar.close()
             if not is_reported:
-                _print(sizes.pruned_text(pruned))
+                print_lines(sizes.pruned_text(pruned))
             is_reported = True
 
         def before_vacuum(pruned: Pruned) -> None:
@@ -94,10 +96,10 @@ def export(db: str, thread: str, out: str, keep_secrets: bool, as_json: bool) ->
     if as_json:
         print_json(exported)
     else:
-        _print(sizes.exported_text(exported))
+        print_lines(sizes.exported_text(exported))
 
 
-def _print(*lines: Text) -> None:
+def print_lines(*lines: Text) -> None:
     out = console()
     for line in lines:
         out.print(line, soft_wrap=True)

@@ -16,7 +16,7 @@ from explorer.housekeeping.size import KeySize, SizeReport, ThreadSize
 from explorer.housekeeping.units import byte_size, spelled_span
 from explorer.values.preview import counted
 
-_BAR, _NAME, _LISTED = 16, 36, 10
+_BAR, _NAME, LISTED = 16, 36, 10
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _KEPT = {
     "failed": "failed",
@@ -97,8 +97,8 @@ def _thread_nodes(threads: Sequence[ThreadSize], top: int | None) -> list[Node]:
     return nodes
 
 
-def _width(names: Sequence[str]) -> int:
-    return min(max(cell_len(visible(name)) for name in (*names, "(other)")), _NAME)
+def _width(labels: Sequence[str]) -> int:
+    return min(max(cell_len(visible(name)) for name in (*labels, "(other)")), _NAME)
 
 
 def _row(size: int, whole: int, name: Text, width: int = 0, detail: str = "", colour: str = "cyan") -> Text:
@@ -109,19 +109,21 @@ def _row(size: int, whole: int, name: Text, width: int = 0, detail: str = "", co
 
 
 def prune_lines(plan: PrunePlan) -> list[Text]:
+    if plan.older_than is None:
+        return []
     threads, age = counted(len(plan.threads), "thread"), spelled_span(plan.older_than)
     lines = [Text(f"Nothing to prune: no thread that has been done for {age} holds more than its final state.")]
     if plan.threads:
         going = (f"{counted(plan.checkpoints, 'checkpoint')}, {byte_size(plan.bytes)}", "bold")
         lines = [Text.assemble("Deletes ", going, f", from {threads} done for {age} or longer:")]
-        listed = plan.threads[:_LISTED]
+        listed = plan.threads[:LISTED]
         width = _width([thread.thread_id for thread in listed])
         for thread in listed:
             detail = f"{thread.checkpoints:,} of {counted(thread.version.checkpoints, 'checkpoint')}"
             detail = detail if thread.checkpoints else "rows that no checkpoint uses"
             lines.append(_row(thread.bytes, listed[0].bytes, safe_text(thread.thread_id), width, detail, "red"))
-        if len(plan.threads) > _LISTED:
-            lines.append(Text(f"  and {len(plan.threads) - _LISTED:,} more", "dim"))
+        if len(plan.threads) > LISTED:
+            lines.append(Text(f"  and {len(plan.threads) - LISTED:,} more", "dim"))
         if any(thread.version.checkpoints for thread in plan.threads):
             kept = "Each keeps its final state and takes new input. Its history is gone for good."
             lines.append(Text(kept, "yellow"))
@@ -140,18 +142,18 @@ def pruned_text(pruned: Pruned) -> Text:
     )
     if pruned.moved:
         text.append(safe_text(f" Skipped {counted(len(pruned.moved), 'thread')} that moved meanwhile: "))
-        text.append(_names(pruned.moved))
+        text.append(names(pruned.moved))
     if pruned.protected:
         text.append(f"\nThe database kept the rows of {counted(len(pruned.protected), 'thread')}: ", "red")
-        text.append(_names(pruned.protected))
+        text.append(names(pruned.protected))
         text.append(" Row-level security, a rule or a trigger does not let this role delete them.")
     if pruned.error:
         text.append("\n").append(safe_text(f"The prune did not finish. {pruned.error}", "red"))
     return text
 
 
-def _names(thread_ids: Sequence[str]) -> Text:
-    return safe_text(", ".join(thread_ids[:_LISTED]) + (", …" if len(thread_ids) > _LISTED else "."))
+def names(thread_ids: Sequence[str]) -> Text:
+    return safe_text(", ".join(thread_ids[:LISTED]) + (", …" if len(thread_ids) > LISTED else "."))
 
 
 def vacuum_lines(plan: VacuumPlan) -> list[Text]:

@@ -1,4 +1,4 @@
-"""What size, prune and vacuum need from a backend that supports them."""
+"""What size, prune, delete and vacuum need from a backend that supports them."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -75,6 +75,29 @@ class CommitUnconfirmed(CannotWrite):
 class Deleter(Protocol):
     def delete(self, expected: Sequence[ThreadVersion], groups: Sequence[RowGroup]) -> Skipped:
         """One transaction, in which all of a thread's groups go or none."""
+
+    def close(self) -> None: ...
+
+
+class ThreadRows(NamedTuple):
+    """All that is stored under a thread's id, in every namespace. It changes with any write."""
+
+    thread_id: str
+    checkpoints: int
+    other_rows: int
+    size: int
+    latest_id: str
+
+
+class Eraser(Protocol):
+    def count(self, thread_ids: Sequence[str]) -> list[ThreadRows]:
+        """Of those that have any row. It only reads."""
+
+    def erase(self, expected: Sequence[ThreadRows]) -> Skipped:
+        """One transaction, in which all of a thread's rows go or none."""
+
+    def empty_log(self) -> bool:
+        """Whether the write-ahead log, which holds old pages, could be emptied."""
 
     def close(self) -> None: ...
 

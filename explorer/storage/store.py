@@ -10,7 +10,7 @@ from explorer.errors import Advice, Unsupported
 from explorer.worker.conventions import ERROR, INTERRUPT, SENDS, TRIGGER_PREFIXES
 
 if TYPE_CHECKING:
-    from explorer.storage.maintenance import Deleter, Sizes, Vacuum
+    from explorer.storage.maintenance import Deleter, Eraser, Sizes, Vacuum
 
 MAX_ROW_BYTES = 256 * 2**20
 """A larger blob is not read at all: its `data` is None."""
@@ -84,6 +84,7 @@ class Capability(Enum):
     """Browsing, search and export. A server that offers only finished steps lacks it."""
     SIZE = "measuring its size"
     PRUNE = "pruning"
+    DELETE = "deleting threads"
     VACUUM = "a vacuum"
     TRY = "try, check or capture"
     """The worker can read `location`. Every store with RUN has this too."""
@@ -94,8 +95,8 @@ class Capability(Enum):
 class Store:
     """A checkpoint database. A backend declares its `capabilities`, and overrides the methods that belong to them.
 
-    It is safe to share between threads, and never holds a transaction while the caller works. Only a `deleter` and
-    a `vacuum` write.
+    It is safe to share between threads, and never holds a transaction while the caller works. Only a `deleter`, an
+    `eraser` and a `vacuum` write.
     """
 
     kind: str
@@ -195,7 +196,7 @@ class Store:
         """Starts to follow what other processes write."""
         raise unsupported(self, Capability.ROWS)
 
-    # Capability.SIZE, PRUNE and VACUUM
+    # Capability.SIZE, PRUNE, DELETE and VACUUM
 
     def sizes(self) -> "Sizes":
         raise unsupported(self, Capability.SIZE)
@@ -203,6 +204,9 @@ class Store:
     def deleter(self) -> "Deleter":
         """Opens the database a second time, for writing."""
         raise unsupported(self, Capability.PRUNE)
+
+    def eraser(self) -> "Eraser":
+        raise unsupported(self, Capability.DELETE)
 
     def vacuum(self) -> "Vacuum":
         raise unsupported(self, Capability.VACUUM)

@@ -126,6 +126,8 @@ PALETTE_ONLY: tuple[Key, ...] = (
     ),
     Key("", "copy a report", "Copy this thread's cause, path and conversation as Markdown", "report.copy_report"),
     Key("", "save a report", "Write a report on this thread to a page or a Markdown file", "report.save_report"),
+    Key("", "delete this thread", "Erase the selected thread for good", "housekeeping.delete_thread", writes=True),
+    Key("", "delete filtered threads", "Erase what the filter leaves", "housekeeping.delete_filtered", writes=True),
 )
 """Commands that are too rare for a key. Their `key` is empty."""
 

@@ -169,6 +169,7 @@ USES = {
     Capability.ROWS: lambda store: store.thread_keys(),
     Capability.SIZE: lambda store: housekeeping.size(store).bytes,
     Capability.PRUNE: lambda store: housekeeping.plan_prune(store, "0").run().checkpoints,
+    Capability.DELETE: lambda store: store.eraser().count(["t"]),
     Capability.VACUUM: lambda store: store.vacuum().used_bytes(),
     Capability.TRY: lambda store: require(store, Capability.TRY) or store.location,
     Capability.RUN: lambda store: require(store, Capability.RUN) or store.location,

@@ -8,11 +8,11 @@ from datetime import timedelta
 import msgspec
 from msgspec.structs import replace
 
-from explorer.errors import Refusal
+from explorer.errors import BadInput, Refusal
 from explorer.history.threads import describe_threads
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import Pruned, delete_rows
-from explorer.housekeeping.prune.leftovers import last_written, leftovers
+from explorer.housekeeping.prune.leftovers import are_older, leftovers
 from explorer.housekeeping.prune.prunable import count_checkpoints, is_older, prunable_now, thread_batches
 from explorer.housekeeping.prune.vacuum import VacuumPlan, plan_vacuum, run_vacuum
 from explorer.storage.maintenance import ThreadVersion
@@ -32,7 +32,8 @@ class ThreadToPrune(msgspec.Struct, gc=False):
 class PrunePlan:
     """What a prune would delete. `run` deletes it."""
 
-    older_than: timedelta
+    older_than: timedelta | None
+    """None for a plan that only vacuums."""
     threads: list[ThreadToPrune]
     """Largest first."""
     kept: dict[str, int]
@@ -87,9 +88,17 @@ class PrunePlan:
 
 
 def make_prune_plan(
-    store: Store, older_than: timedelta, vacuum: bool, progress: ProgressCallback, among: Collection[str] | None = None
+    store: Store,
+    older_than: timedelta | None,
+    vacuum: bool,
+    progress: ProgressCallback,
+    among: Collection[str] | None = None,
 ) -> PrunePlan:
     require(store, Capability.PRUNE)
+    if older_than is None:
+        if not vacuum:
+            raise BadInput("Say what to prune: give an age.")
+        return PrunePlan(None, [], {}, plan_vacuum(store), store)
     keys, done = sorted(store.thread_keys(among)), 0
     threads: list[ThreadToPrune] = []
     kept: Counter[str] = Counter()
@@ -112,7 +121,7 @@ def make_prune_plan(
     threads += [
         ThreadToPrune(version.thread_id, 0, sum(group.size for group in rows), 0, version)
         for version, rows in (leftovers(store) if among is None else ())
-        if is_older(last_written(rows), older_than)
+        if are_older(rows, older_than)
     ]
     threads.sort(key=lambda thread: -thread.bytes)
     vacuum_plan = plan_vacuum(store, sum(thread.bytes for thread in threads)) if vacuum else None

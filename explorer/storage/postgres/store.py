@@ -8,6 +8,7 @@ from explorer.errors import Advice
 from explorer.storage.batches import batches
 from explorer.storage.postgres.changes import PostgresChanges
 from explorer.storage.postgres.deleter import PostgresDeleter
+from explorer.storage.postgres.eraser import PostgresEraser
 from explorer.storage.postgres.layout import read_layout
 from explorer.storage.postgres.rows import ID_AS_BYTES, WRITE_ORDER, RowReader, Wanted, write_columns
 from explorer.storage.postgres.server import Server
@@ -40,7 +41,9 @@ class PostgresStore(Store):
         except BaseException:
             self.server.close()
             raise
-        self.capabilities = frozenset({Capability.ROWS, Capability.SIZE, Capability.TRY, Capability.RUN})
+        self.capabilities = frozenset(
+            {Capability.ROWS, Capability.SIZE, Capability.DELETE, Capability.TRY, Capability.RUN}
+        )
         if not self.layout.is_shallow:
             self.capabilities |= {Capability.PRUNE}
         self._reader = RowReader(self.server, self.layout)
@@ -150,6 +153,10 @@ class PostgresStore(Store):
     def deleter(self) -> PostgresDeleter:
         require(self, Capability.PRUNE)
         return PostgresDeleter(self.server.url)
+
+    def eraser(self) -> PostgresEraser:
+        require(self, Capability.DELETE)
+        return PostgresEraser(self.server, self.layout)
 
     def close(self) -> None:
         self.server.close()

@@ -28,7 +28,7 @@ from explorer.storage.store import (
 )
 
 if TYPE_CHECKING:
-    from explorer.storage.maintenance import Deleter, Sizes, Vacuum
+    from explorer.storage.maintenance import Deleter, Eraser, Sizes, Vacuum
 
 SPAN_ROWS = 4000
 # A larger checkpoint is read by itself when its turn comes, which bounds a batch's memory. So is its metadata,
@@ -42,7 +42,15 @@ _decode_keys = msgspec.json.Decoder(list[ThreadKey]).decode
 class SqliteStore(Store):
     kind = "sqlite"
     capabilities = frozenset(
-        {Capability.ROWS, Capability.SIZE, Capability.PRUNE, Capability.VACUUM, Capability.TRY, Capability.RUN}
+        {
+            Capability.ROWS,
+            Capability.SIZE,
+            Capability.PRUNE,
+            Capability.DELETE,
+            Capability.VACUUM,
+            Capability.TRY,
+            Capability.RUN,
+        }
     )
 
     def __init__(self, location: str) -> None:
@@ -164,6 +172,11 @@ class SqliteStore(Store):
         from explorer.storage.sqlite.deleter import SqliteDeleter
 
         return SqliteDeleter(self.file, self.layout)
+
+    def eraser(self) -> "Eraser":
+        from explorer.storage.sqlite.eraser import SqliteEraser
+
+        return SqliteEraser(self.file, self.layout)
 
     def vacuum(self) -> "Vacuum":
         from explorer.storage.sqlite.vacuum import SqliteVacuum

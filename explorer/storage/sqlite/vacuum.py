@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from explorer.storage.sqlite.file import ReadOnlyFile
-from explorer.storage.sqlite.writing import close_last, connect_for_writing, refusing_errors
+from explorer.storage.sqlite.writing import close_last, connect_for_writing, empty_wal, refusing_errors
 
 _STEPS_PER_TICK = 20_000
 
@@ -42,7 +42,7 @@ class SqliteVacuum:
             with refusing_errors(self._file.name):
                 connection.set_progress_handler(should_stop, _STEPS_PER_TICK)
                 connection.execute("VACUUM")
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                empty_wal(connection)
         finally:
             close_last(connection, self._file)
             if raised:

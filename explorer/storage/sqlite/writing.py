@@ -30,3 +30,9 @@ def close_last(connection: sqlite3.Connection, file: ReadOnlyFile) -> None:
     """The last connection to close tidies the -wal file away, but only if it can write."""
     file.close()
     connection.close()
+
+
+def empty_wal(connection: sqlite3.Connection) -> bool:
+    """Whether no reader stood in the way. Writers are blocked while it waits for one, so it waits only briefly."""
+    connection.execute("PRAGMA busy_timeout = 1000")
+    return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]

@@ -1,4 +1,4 @@
-"""The keys that measure, export and prune."""
+"""The keys that measure, export, prune and delete."""
 
 import os
 import re
@@ -8,17 +8,21 @@ from typing import TypeVar
 
 from rich.text import Text
 
+from explorer.api.choosing import ThreadFilter
+from explorer.api.deleting import DeletePlan
 from explorer.api.history import Location
 from explorer.api.housekeeping import ProgressCallback
 from explorer.display import sizes
+from explorer.display.deleting import delete_lines, deleted_lines
 from explorer.display.thread_rows import titled
-from explorer.errors import Cancelled, Refusal
+from explorer.errors import BadInput, Cancelled, Refusal
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import PromptDialog
 from explorer.tui.dialogs.proposal import Decision, Proposal, ProposalDialog, Report
 from explorer.tui.features.housekeeping.size_dialog import SizeDialog, percent
 from explorer.tui.remedies import ON_SCREEN
 from explorer.tui.running.run import Run
+from explorer.tui.running.settings import settings_for
 
 T = TypeVar("T")
 
@@ -54,6 +58,43 @@ async def prune(browser: Browser) -> None:
     )
     if plan and plan.threads:
         await _carry_out(browser, "Prune", lambda progress: sizes.pruned_text(plan.run(progress)))
+
+
+async def delete_thread(browser: Browser) -> None:
+    await _delete(browser, "Delete", ThreadFilter(ids=[browser.selection.history.thread_id]))
+
+
+async def delete_filtered(browser: Browser) -> None:
+    if not (chosen := browser.threads.chosen):
+        raise BadInput("Filter the list first: / takes text, or metadata such as user_id=42.")
+    await _delete(browser, titled("Delete", chosen), chosen)
+
+
+async def _delete(browser: Browser, title: str, chosen: ThreadFilter) -> None:
+    browser.require_no_run()
+    idle = settings_for(browser, None).idle
+
+    def prepare(report: Report) -> DeletePlan:
+        return browser.database.delete(chosen, idle=idle, progress=lambda done, total: report(percent(done, total)))
+
+    def propose(plan: DeletePlan) -> Proposal:
+        lines = delete_lines(plan, "wait, or reopen with --idle 0")
+        return Proposal(title, Text("\n").join(lines), [("y", "delete")] if plan.threads else [])
+
+    decision: Decision[DeletePlan] | Refusal | None = await browser.ask(ProposalDialog("Planning…", prepare, propose))
+    if isinstance(decision, Refusal):
+        raise decision
+    if not decision:
+        return
+    plan, shown, outcome = decision.plan, browser.timeline.requested, Text()
+
+    def erase(progress: ProgressCallback) -> Text:
+        return outcome.append(Text("\n").join(deleted_lines(plan, plan.run(progress))))
+
+    if shown and any(thread.rows.thread_id == shown.thread_id for thread in plan.threads):
+        browser.timeline.open(None)  # or reading it again would fail
+    await _carry_out(browser, "Delete", erase)
+    browser.tell(outcome.plain)  # the log gives way to the next thread, or to an empty list
 
 
 async def _agreed_plan(
