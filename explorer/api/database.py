@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from explorer.api.findings import Finding, Progress
     from explorer.api.history import History
     from explorer.api.housekeeping import ProgressCallback, PrunePlan, SizeReport
+    from explorer.api.items import LongTermStore
     from explorer.api.plan import BatchPlan, ClosingPlan, Plan
     from explorer.api.search import Search
     from explorer.api.stats import Stats
@@ -325,6 +326,16 @@ class Database:
         wanted, rest = split_choice(chosen, options)
         template = Try("", model=model, tools=tools, steps=steps, repeat=repeat)
         return rehearsed(self.prepare_try_all(node, template, settings_from(rest), wanted, jobs=jobs))
+
+    @property
+    def has_long_term_store(self) -> bool:
+        return self.store.item_table() is not None
+
+    def long_term_store(self) -> "LongTermStore":
+        """The items that LangGraph's Store keeps in this database. Raises `NotFound` if it has none."""
+        from explorer.api.items import LongTermStore
+
+        return LongTermStore(self.store)
 
     def size(self, progress: "ProgressCallback | None" = None) -> "SizeReport":
         """Where the bytes are, and what a prune would free."""

@@ -33,12 +33,13 @@ COMMANDS = {
     "replay": "actions:replay",
     "fork": "actions:fork",
     "restore": "actions:restore",
+    "store": "store:store",
     "size": "housekeeping:size",
     "prune": "housekeeping:prune",
     "delete": "delete:delete",
     "export": "housekeeping:export",
 }
-_ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "doctor", "stats", "report", "size")
+_ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "doctor", "stats", "report", "store", "size")
 
 
 def _refuse_misspelled_command(word: str, ctx: click.Context) -> None:

@@ -69,7 +69,8 @@ def blame(db: str, thread: str, path: str, checkpoint: str | None, ns: str, as_j
 @json_option
 def search(db: str, text: str, thread: str | None, chosen: ThreadFilter, as_json: bool) -> None:
     """Find text in values, errors and questions, ignoring case."""
-    hits = opened(db).search(text, thread, chosen)
+    database = opened(db)
+    hits = database.search(text, thread, chosen)
     if as_json:
         print_json_list(map(hit_document, hits))
     else:
@@ -79,3 +80,5 @@ def search(db: str, text: str, thread: str | None, chosen: ThreadFilter, as_json
             print_note("No hit in what could be read." if hits.unread else "Nothing found.")
     if hits.unread:
         print_note(hits.caveat)
+    if thread is None and not chosen and database.has_long_term_store:
+        print_note("The long-term Store was not searched. `store DB --search TEXT` does that.")

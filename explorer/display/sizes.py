@@ -47,6 +47,9 @@ def size_nodes(report: SizeReport, top: int | None = None, age_label: str = "old
     if report.leftovers:
         size, threads = byte_size(sum(report.leftovers.values())), counted(len(report.leftovers), "deleted thread")
         totals.append(Node("left", Text(f"{size} more in late writes of {threads}, which a prune frees", "yellow")))
+    if report.store:
+        size, items = byte_size(report.store["bytes"]), counted(report.store["items"], "item")
+        totals.append(Node("store", Text(f"{size} more in {items} of the long-term Store")))
     return [*totals, *(Node(title, Text(title, "bold"), inside, True) for title, inside in shown)]
 
 
@@ -56,9 +59,9 @@ def _key_nodes(report: SizeReport) -> list[Node]:
     def node(position: int) -> Node:
         key: KeySize = report.keys[position]
         detail = f"{byte_size(key.in_writes)} of it in writes"
-        return Node(key.key, _row(key.bytes, report.bytes, safe_text(key.key, "blue"), width, detail))
+        return Node(key.key, bar_row(key.bytes, report.bytes, safe_text(key.key, "blue"), width, detail))
 
-    other = _row(report.other_bytes, report.bytes, Text("(other)", "dim"), width, "metadata, inputs, scheduling")
+    other = bar_row(report.other_bytes, report.bytes, Text("(other)", "dim"), width, "metadata, inputs, scheduling")
     return [*paged(range(len(report.keys)), node), Node(None, other)]
 
 
@@ -67,7 +70,9 @@ def _estimate_nodes(report: SizeReport, age_label: str) -> list[Node]:
         return Text(f"{age_label} {older_than}")
 
     return [
-        Node(s.older_than, _row(s.bytes, report.bytes, label(s.older_than), 16, counted(s.threads, "thread"), "green"))
+        Node(
+            s.older_than, bar_row(s.bytes, report.bytes, label(s.older_than), 16, counted(s.threads, "thread"), "green")
+        )
         for s in report.prune
     ]
 
@@ -82,10 +87,10 @@ def _thread_nodes(threads: Sequence[ThreadSize], top: int | None) -> list[Node]:
         def label() -> Text:
             name = Text.assemble(status_mark(thread.status), " ", safe_text(thread.thread_id))
             spare = f", {byte_size(thread.prunable_bytes)} prunable" if thread.prunable_bytes else ""
-            return _row(thread.bytes, largest, name, width, counted(thread.checkpoints, "checkpoint") + spare)
+            return bar_row(thread.bytes, largest, name, width, counted(thread.checkpoints, "checkpoint") + spare)
 
         def keys(_: int) -> list[Node]:
-            return [Node(k, _row(size, thread.bytes, safe_text(k, "blue"))) for k, size in thread.keys.items()]
+            return [Node(k, bar_row(size, thread.bytes, safe_text(k, "blue"))) for k, size in thread.keys.items()]
 
         return Node(thread.thread_id, label, keys if thread.keys else None, value=thread.thread_id)
 
@@ -101,7 +106,7 @@ def _width(labels: Sequence[str]) -> int:
     return min(max(cell_len(visible(name)) for name in (*labels, "(other)")), _NAME)
 
 
-def _row(size: int, whole: int, name: Text, width: int = 0, detail: str = "", colour: str = "cyan") -> Text:
+def bar_row(size: int, whole: int, name: Text, width: int = 0, detail: str = "", colour: str = "cyan") -> Text:
     full, eighths = divmod(max(round(size / (whole or 1) * _BAR * 8), size > 0), 8)
     bar = ("█" * full + _EIGHTHS[eighths]).ljust(_BAR)[:_BAR]
     gap = " " * (max(width - name.cell_len, 0) + 2) if detail else ""
@@ -121,7 +126,7 @@ def prune_lines(plan: PrunePlan) -> list[Text]:
         for thread in listed:
             detail = f"{thread.checkpoints:,} of {counted(thread.version.checkpoints, 'checkpoint')}"
             detail = detail if thread.checkpoints else "rows that no checkpoint uses"
-            lines.append(_row(thread.bytes, listed[0].bytes, safe_text(thread.thread_id), width, detail, "red"))
+            lines.append(bar_row(thread.bytes, listed[0].bytes, safe_text(thread.thread_id), width, detail, "red"))
         if len(plan.threads) > LISTED:
             lines.append(Text(f"  and {len(plan.threads) - LISTED:,} more", "dim"))
         if any(thread.version.checkpoints for thread in plan.threads):

@@ -2,10 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
 
 import msgspec
 
+from explorer.analysis.items import measure_items
+from explorer.errors import CannotRead
 from explorer.history.channels import is_state
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import Status
@@ -56,6 +59,8 @@ class SizeReport(msgspec.Struct):
     prune: list[PruneEstimate]
     leftovers: dict[str, int]
     """By thread id, the bytes of rows whose thread has no checkpoint. No other figure counts them."""
+    store: dict[str, int] | None = None
+    """The `items` and `bytes` of the long-term Store, if there is one that may be read."""
 
 
 def measure_size(store: Store, progress: ProgressCallback = no_progress) -> SizeReport:
@@ -72,7 +77,15 @@ def measure_size(store: Store, progress: ProgressCallback = no_progress) -> Size
     other = stored - sum(key.bytes for key in by_key)
     left = {version.thread_id: sum(group.size for group in rows) for version, rows in leftovers(store)}
     estimates = [_estimate(threads, age) for age in AGES]
-    return SizeReport(measurer.sizes.on_disk(), stored, other, by_key, threads, estimates, left)
+    return SizeReport(measurer.sizes.on_disk(), stored, other, by_key, threads, estimates, left, _items(store))
+
+
+def _items(store: Store) -> dict[str, int] | None:
+    with suppress(CannotRead):  # a role may have rights on the checkpoint tables alone
+        if table := store.item_table():
+            size = measure_items(table)
+            return {"items": size.items, "bytes": size.bytes}
+    return None
 
 
 def _estimate(threads: Sequence[ThreadSize], age: timedelta) -> PruneEstimate:

@@ -10,6 +10,7 @@ from explorer.errors import Advice, Unsupported
 from explorer.worker.conventions import ERROR, INTERRUPT, SENDS, TRIGGER_PREFIXES
 
 if TYPE_CHECKING:
+    from explorer.storage.items import ItemTable
     from explorer.storage.maintenance import Deleter, Eraser, Sizes, Vacuum
 
 MAX_ROW_BYTES = 256 * 2**20
@@ -125,6 +126,10 @@ class Store:
     def as_stored(self) -> "Store":
         """The store whose rows are not decrypted. Whatever copies rows must read from it."""
         return self
+
+    def item_table(self) -> "ItemTable | None":
+        """LangGraph's long-term Store, if the database has one and the backend reads it."""
+        return None
 
     # Capability.ROWS
 

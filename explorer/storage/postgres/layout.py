@@ -11,8 +11,10 @@ _NEEDED = {
     "checkpoint_writes": {"thread_id", "checkpoint_ns", "checkpoint_id", "task_id", "idx", "channel", "type", "blob"},
 }
 _COLUMNS = """
-SELECT name, ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(name) AND attnum > 0)
-FROM unnest(%(tables)s::text[]) name
+SELECT name, (
+    SELECT json_object_agg(attname, atttypid::regtype::text) FROM pg_attribute
+    WHERE attrelid = to_regclass(name) AND attnum > 0 AND NOT attisdropped
+) FROM unnest(%(tables)s::text[]) name
 """
 _SCHEMAS = "SELECT schemaname::text FROM pg_tables WHERE tablename = 'checkpoint_blobs' ORDER BY 1 LIMIT 5"
 _SHALLOW = """(
@@ -33,10 +35,19 @@ class Layout(NamedTuple):
         return _SHALLOW if self.is_shallow else "checkpoints"
 
 
+class NoCheckpointTables(CannotRead):
+    pass
+
+
+def columns_of(server: Server, tables: list[str]) -> dict[str, dict[str, str]]:
+    """Each table's columns with their types. A missing table has none."""
+    return {table: columns or {} for table, columns in server.query(_COLUMNS, {"tables": tables})}
+
+
 def read_layout(server: Server) -> Layout:
-    columns = dict(server.query(_COLUMNS, {"tables": list(_NEEDED)}))
+    columns = columns_of(server, list(_NEEDED))
     if not columns["checkpoint_blobs"]:
-        raise CannotRead(f"{server.name} has no LangGraph checkpoint tables. {_where_else(server)}")
+        raise NoCheckpointTables(f"{server.name} has no LangGraph checkpoint tables. {_where_else(server)}")
     for table, needed in _NEEDED.items():
         if missing := needed - set(columns[table]):
             cause = f"{table} has no column {min(missing)}" if columns[table] else f"it has no table {table}"

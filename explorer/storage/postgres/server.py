@@ -1,6 +1,7 @@
 """Short transactions on a few reused connections. Nothing outlives a transaction, so a pooler may stand between."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -95,6 +96,8 @@ class Server:
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
             rights = "SELECT and DELETE" if self._may_write else "SELECT"
             tables = "checkpoints, checkpoint_blobs and checkpoint_writes"
+            if re.search(r"\bstore(_vectors)?\b", _first_line(error)):
+                tables = "the Store's tables"
             return self._refusal(f"{self.name}: {_first_line(error)}. The role needs {rights} on {tables}.")
         return self._refusal(f"{self.name}: {_first_line(error)}.")
 

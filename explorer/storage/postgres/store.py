@@ -9,6 +9,7 @@ from explorer.storage.batches import batches
 from explorer.storage.postgres.changes import PostgresChanges
 from explorer.storage.postgres.deleter import PostgresDeleter
 from explorer.storage.postgres.eraser import PostgresEraser
+from explorer.storage.postgres.items import PostgresItems, find_items
 from explorer.storage.postgres.layout import read_layout
 from explorer.storage.postgres.rows import ID_AS_BYTES, WRITE_ORDER, RowReader, Wanted, write_columns
 from explorer.storage.postgres.server import Server
@@ -146,6 +147,9 @@ class PostgresStore(Store):
 
     def watch(self) -> PostgresChanges:
         return PostgresChanges(self.server, self.layout, lambda: self._last_opened)
+
+    def item_table(self) -> PostgresItems | None:
+        return find_items(self.server)
 
     def sizes(self) -> PostgresSizes:
         return PostgresSizes(self.server, self.layout)

@@ -4,6 +4,7 @@ import sqlite3
 from typing import NamedTuple
 
 from explorer.errors import CannotRead
+from explorer.storage.items import COLUMNS
 from explorer.storage.sqlite.failures import refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 
@@ -36,13 +37,14 @@ class Layout(NamedTuple):
 def read_layout(file: ReadOnlyFile) -> Layout:
     try:
         checkpoints, writes = _columns(file, "checkpoints"), _columns(file, "writes")
+        is_store_only = not checkpoints and COLUMNS.issubset(_columns(file, "store"))
         tables = [name for (name,) in file.query("SELECT name FROM sqlite_master WHERE type = 'table' LIMIT 6")]
     except sqlite3.Error as error:
         if error.sqlite_errorname == "SQLITE_NOTADB":
             raise CannotRead(f"{file.name} is not a SQLite database.") from None
         raise refusal_for(file.name, "read", error) from None
     checkpoints_view = _view("checkpoints", checkpoints, _CHECKPOINTS)
-    if tables and not checkpoints_view:
+    if tables and not checkpoints_view and not is_store_only:
         cause = (
             f"its checkpoints table has the columns {', '.join(checkpoints)}"
             if checkpoints

@@ -28,6 +28,7 @@ from explorer.storage.store import (
 )
 
 if TYPE_CHECKING:
+    from explorer.storage.items import ItemTable
     from explorer.storage.maintenance import Deleter, Eraser, Sizes, Vacuum
 
 SPAN_ROWS = 4000
@@ -162,6 +163,11 @@ class SqliteStore(Store):
 
     def watch(self) -> SqliteChanges:
         return SqliteChanges(self.file, self._refresh_layout)
+
+    def item_table(self) -> "ItemTable | None":
+        from explorer.storage.sqlite.items import find_items
+
+        return find_items(self._query)
 
     def sizes(self) -> "Sizes":
         from explorer.storage.sqlite.sizes import SqliteSizes
