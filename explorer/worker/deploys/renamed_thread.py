@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.base import CheckpointTuple, copy_checkpoint
 
 from .. import compat
 from ..conventions import EDGE_TO, END, INTERRUPT, JOIN, PUSH, join_ends, namespace_levels, node_names
@@ -180,6 +180,8 @@ class _Loaded(ForwardingSaver):
     def __init__(self, base: Saver, renamed: Saver, view: RenamedView) -> None:
         super().__init__(base)
         self._renamed, self._view, self._verbatim = renamed, view, VerbatimSerializer(base.serde)
+        self._read: dict[tuple[str, str | None], CheckpointTuple | None] = {}
+        """A rehearsal reads one checkpoint many times. Whether it has changed is checked when the fork is stored."""
 
     def _load(self, value: Any) -> Any:
         return self.serde.loads_typed(self._verbatim.dumps_typed(value))
@@ -190,11 +192,15 @@ class _Loaded(ForwardingSaver):
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         if not self._view.is_open:
             return self.base.get_tuple(config)
-        if (saved := self._renamed.get_tuple(config)) is None:
+        if (place := (namespace_in(config), checkpoint_in(config))) not in self._read:
+            self._read[place] = self._renamed.get_tuple(config)
+        if (saved := self._read[place]) is None:
             return None
         values = {name: self._load(value) for name, value in saved.checkpoint["channel_values"].items()}
-        checkpoint: Any = {**saved.checkpoint, "channel_values": values}
-        return saved._replace(checkpoint=checkpoint, pending_writes=self._rows(saved.pending_writes))
+        checkpoint: Any = {**copy_checkpoint(saved.checkpoint), "channel_values": values}
+        return saved._replace(
+            checkpoint=checkpoint, metadata=saved.metadata.copy(), pending_writes=self._rows(saved.pending_writes)
+        )
 
     def get_delta_channel_history(self, **options: Any) -> Any:
         if not self._view.is_open:

@@ -20,7 +20,7 @@ from ..scripts.persistence import is_in_memory, sqlite_path
 from .dev_store import DevStore
 from .importing import import_source
 from .loading import Graph, Loader, attribute_of
-from .parts import is_users, parts_of
+from .parts import is_users, once_for_a_graph, parts_of
 
 _COLUMNS = {"prefix", "key", "value", "created_at", "updated_at"}
 SUPPLY_A_STORE = "Name it under store.path in langgraph.json, or compile the graph with store=."
@@ -148,6 +148,7 @@ def _postgres_place(conninfo: str) -> str:
     return f"{parts.get('dbname', 'Postgres')} on {parts.get('host', 'localhost')}:{parts.get('port', 5432)}"
 
 
+@once_for_a_graph
 def _uses_store(graph: Graph) -> bool:
     for function in filter(is_users, parts_of(graph, loosely=True)):
         code = function.__code__

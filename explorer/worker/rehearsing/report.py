@@ -22,6 +22,8 @@ from .deriving import following
 from .questions import waiting_at
 from .staged_action import StagedAction
 
+_RELEASE = version("langgraph")
+
 
 def blob(value: Any) -> Blob:
     kind, data = PLAIN.dumps_typed(value)
@@ -38,7 +40,7 @@ def report(plan: StagedAction, settings: RunSettings) -> RehearsalReport:
     return RehearsalReport(
         graph=plan.start.thread.spec,
         python=sys.executable,
-        langgraph=version("langgraph"),
+        langgraph=_RELEASE,
         root_id=plan.root_id,
         tasks=_first_after_input(plan) if is_send else _first_to_run(plan, plan.head, asking),
         reused=[_task(plan, task, False) for task in tasks if task.output],
