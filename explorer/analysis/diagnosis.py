@@ -3,6 +3,7 @@
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
+from explorer.history.runs import last_errors
 from explorer.history.state import State
 from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Task
@@ -39,6 +40,9 @@ def diagnose(timeline: Timeline, subgraphs: Subgraphs, *, reveal: bool = False) 
     if head.problem and not head.complete:
         remedy = f" Set {AES_KEY} to its key." if head.problem == ("encrypted", "aes") else ""
         return f"The newest checkpoint cannot be read: {head.problem}.{remedy}"
+    if head.status != "done" and not timeline.ns:
+        for error in last_errors(timeline.store, [timeline.thread_id], reveal=reveal).values():
+            return f"The server's run failed: {' '.join(error.split())[:_LENGTH]}"
     if head.status == "unknown":
         return "This file does not store the graph's edges, so it cannot tell whether work is left."
     return " ".join((_progress(timeline), *(f"{j.node} waits for {', '.join(j.missing)}." for j in head.joins)))

@@ -64,6 +64,8 @@ def checkpoint_document(step: Step) -> Document:
     state = step.state
     document = step_document(step, state)
     document |= {"values": to_json(state.values), "metadata": to_json(step.metadata), "guessed": step.guessed}
+    if run := step.server_run:
+        document["run"] = run._asdict() | {"context": to_json(run.context)}
     return document if state.input is ABSENT else document | {"input": to_json(state.input)}
 
 

@@ -103,7 +103,10 @@ def metadata_nodes(step: Step) -> list[Node]:
         "created_at": step.created_at,
     }
     stored = Node("metadata", Text("metadata", "bold"), lambda width: contents(metadata, width), True, metadata)
-    return [*(value_node(key, value) for key, value in facts.items()), stored]
+    nodes = [*(value_node(key, value) for key, value in facts.items()), stored]
+    if run := step.server_run:
+        nodes.append(Node("run", Text("the server's run", "bold"), lambda width: contents(run._asdict(), width), True))
+    return nodes
 
 
 def task_title(task: Task, state: State) -> Text:

@@ -14,6 +14,8 @@ def secrets_by_thread(store: Store, thread_ids: Sequence[str], *, thorough: bool
         if metadata not in known:
             known[metadata] = secrets_of_row(metadata)
         found.setdefault(thread_id, set()).update(known[metadata])
+    for thread_id, run in store.last_runs(thread_ids).items():
+        found[thread_id] |= secrets_of_row(run.context)
     return found
 
 

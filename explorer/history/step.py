@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.matching import Rows, entry_in_rows, match_tasks
+from explorer.history.runs import Run, run_of
 from explorer.history.schedule import Fired, GraphFacts, WaitingJoin, entry_node, read_schedule
 from explorer.history.tasks import Task
+from explorer.storage.store import Store
 from explorer.values.masking import without
 from explorer.values.model import ABSENT, Opaque, Value
 from explorer.worker.conventions import CONTROL, ERROR_HANDLED, NULL_TASK, START
@@ -25,6 +27,7 @@ _STUCK = STATUSES[:2]
 class StepSource(Protocol):
     """The history that a step belongs to."""
 
+    store: Store
     thread_id: str
     ns: str
 
@@ -114,6 +117,13 @@ class Step(msgspec.Struct):
         from explorer.values.secrets import masked  # most commands never need it
 
         return self.state.metadata if self.is_revealed else masked(self.state.metadata, self.secrets)
+
+    @property
+    def server_run(self) -> "Run | None":
+        """What a server's own tables hold of the run that wrote it. Masked like `metadata`."""
+        if (history := self.history) is None:
+            return None
+        return run_of(history.store, (history.thread_id, history.ns, self.checkpoint_id), reveal=self.is_revealed)
 
     def __eq__(self, other: object) -> bool:
         """Two readings of a checkpoint are equal, unless its tasks have stored more in between."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from explorer.history.checkpoint import Checkpoint
+from explorer.history.runs import last_errors
 from explorer.history.schedule import has_ended
 from explorer.history.secrets import secrets_by_thread, secrets_of_row
 from explorer.history.step import STATUSES, Status, Step, read_step
@@ -76,6 +77,9 @@ def describe_threads(
         # Masked before it is cut, or the start of a secret could be left.
         error = without([*secrets[thread_id], *secrets_of_row(metadata)], threads[thread_id].error)
         threads[thread_id].error = error and error[:_ERROR_LENGTH]
+    silent = [name for name, thread in threads.items() if thread.status in ("pending", "unknown") and not thread.error]
+    for thread_id, error in last_errors(store, silent).items():
+        threads[thread_id].error = error[:_ERROR_LENGTH]
     for key in keys:
         if key.head_id is None:
             threads[key.thread_id].error = _NO_ROOT

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from explorer.history.runs import run_of
 from explorer.history.step import Step
 from explorer.history.timeline import Timeline
 from explorer.values.decode import decode
@@ -36,6 +37,9 @@ def stored_config(root: Timeline, timeline: Timeline, step: Step) -> dict[str, A
     for metadata in _recent_metadata(root, timeline, step):
         # A secret that was replaced must not come back from an older checkpoint.
         found = {**metadata, **dict.fromkeys(_listed(metadata, REPLACED_SECRETS)), **found}
+    if run := run_of(timeline.store, (timeline.thread_id, timeline.ns, step.checkpoint_id), reveal=True):
+        context = run.context if isinstance(run.context, dict) else {}
+        found |= {"graph_id": found.get("graph_id") or run.graph_id or "", **context}
     return config_in(found)
 
 

@@ -73,6 +73,16 @@ class CheckpointRow(msgspec.Struct, gc=False):
     """Why the database could not deliver this row."""
 
 
+class ServerRun(NamedTuple):
+    """A run as a server has recorded it, beside the checkpoints."""
+
+    run_id: str
+    status: str | None
+    graph_id: str | None
+    context: bytes | None  # JSON
+    error: bytes | None  # JSON or text
+
+
 class Changes(Protocol):
     def poll(self) -> Collection[str] | None:
         """The ids of the threads written to since the last poll, or None if anything may have changed."""
@@ -126,6 +136,13 @@ class Store:
     def as_stored(self) -> "Store":
         """The store whose rows are not decrypted. Whatever copies rows must read from it."""
         return self
+
+    def run_of(self, key: Key) -> ServerRun | None:
+        """The run that wrote this checkpoint, in a server's database."""
+        return None
+
+    def last_runs(self, thread_ids: Sequence[str]) -> dict[str, ServerRun]:
+        return {}
 
     def item_table(self) -> "ItemTable | None":
         """LangGraph's long-term Store, if the database has one and the backend reads it."""

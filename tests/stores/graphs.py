@@ -2,9 +2,12 @@
 
 import operator
 import os
+from dataclasses import dataclass
 from typing import Annotated, TypedDict
 
+from langgraph.channels import DeltaChannel
 from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
 
@@ -37,3 +40,23 @@ def notes(checkpointer=None):
 
 
 bare = factory()
+
+
+@dataclass
+class Shop:
+    region: str
+    limits: dict
+
+
+class Visit(TypedDict):
+    log: Annotated[list, DeltaChannel(lambda old, new: [*old, *(entry for part in new for entry in part)])]
+
+
+def _greet(state, runtime: Runtime[Shop]):
+    return {"log": [f"{state['log']} in {runtime.context.region}, up to {runtime.context.limits['refund']}"]}
+
+
+def served(checkpointer=None):
+    inner = StateGraph(Visit, context_schema=Shop).add_node("look", lambda _: {}).add_edge(START, "look").compile()
+    builder = StateGraph(Visit, context_schema=Shop).add_sequence([("greet", _greet), ("inner", inner)])
+    return builder.add_edge(START, "greet").compile(checkpointer)

@@ -65,7 +65,8 @@ class PostgresChanges:
         UNION SELECT thread_id FROM checkpoint_writes w WHERE thread_id = %(open)s AND {_NEW_WRITE}
         """
         ticks = int(time.time() - _RECENT_SECONDS + _UUID_EPOCH_SECONDS) * 10**7
-        parameters = _since(self._polled) | {"recent": f"{ticks >> 28:08x}", "open": self._open_thread()}
+        recent = f"{ticks >> 28:08x}-0000-0000-0000-000000000000"
+        parameters = _since(self._polled) | {"recent": recent, "open": self._open_thread()}
         cursor.execute(BY_INDEX)
         return {thread_id for (thread_id,) in cursor.execute(sql, parameters)}
 

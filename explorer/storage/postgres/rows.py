@@ -24,7 +24,7 @@ _SMALL_BYTES = 2**14  # a row with more is read again when its turn comes, which
 _GROUP_BYTES = 2**22
 _IS_STATUS = f"w.channel IN {STATUS_CHANNELS}"
 
-ID_AS_BYTES = 'checkpoint_id COLLATE "C"'  # whatever the database's language
+ID_AS_BYTES = 'checkpoint_id::text COLLATE "C"'  # whatever the database's language
 # No column holds the order of writing. A row's transaction and command do, and after a restore its place does.
 WRITE_ORDER = "age(w.xmin) DESC, w.cmin::text::bigint, w.ctid"
 
@@ -191,7 +191,8 @@ def _sql(layout: Layout, wanted: Wanted) -> str:
             CASE WHEN c.checkpoint ? 'channel_values' THEN '{{}}'::jsonb ELSE '{{"channel_values": {{}}}}' END
                 || c.checkpoint AS document
         FROM {layout.checkpoints} c
-        WHERE c.thread_id = k.key ->> 0 AND c.checkpoint_ns = k.key ->> 1 AND c.checkpoint_id = k.key ->> 2 OFFSET 0
+        WHERE c.thread_id = (k.key ->> 0)::{layout.thread_type} AND c.checkpoint_ns = k.key ->> 1
+            AND c.checkpoint_id = (k.key ->> 2)::{layout.checkpoint_type} OFFSET 0
     ) c
     CROSS JOIN LATERAL (SELECT c.document::text AS text OFFSET 0) d
     """

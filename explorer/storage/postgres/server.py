@@ -10,6 +10,7 @@ import psycopg
 from explorer.errors import CannotRead, CannotWrite, Refusal
 from explorer.storage.maintenance import CommitUnconfirmed
 from explorer.storage.postgres.url import display_name, parse_url
+from explorer.worker.saving.uuid_tables import read_uuids_as_text
 
 T = TypeVar("T")
 Cursor = psycopg.Cursor[Any]
@@ -80,7 +81,7 @@ class Server:
         defaults["connect_timeout"] = os.environ.get("PGCONNECT_TIMEOUT", "10")
         settings: dict[str, Any] = defaults | self._settings | {"client_encoding": "UTF8"}
         try:
-            return psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+            connection = psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
         except (psycopg.Error, UnicodeError) as error:
             cause = _first_line(error).rpartition("failed: ")[2].removeprefix("FATAL: ")
             remedy = (
@@ -89,6 +90,8 @@ class Server:
                 else "Check the URL, and that the server is running."
             )
             raise self._refusal(f"Cannot connect to {self.name}: {cause}. {remedy}") from None
+        read_uuids_as_text(connection)
+        return connection
 
     def _failure(self, error: psycopg.Error, *, dropped: bool) -> Refusal:
         if dropped:

@@ -28,7 +28,7 @@ class PostgresSizes:
     def row_groups(self, thread_ids: Sequence[str]) -> list[RowGroup]:
         version = "''" if self._layout.is_shallow else "version"
         sql = f"""
-        SELECT thread_id, checkpoint_ns, min(kind), checkpoint_id, '', sum(size) FROM (
+        SELECT thread_id, checkpoint_ns, min(kind), checkpoint_id::text, '', sum(size) FROM (
             SELECT thread_id, checkpoint_ns, checkpoint_id, 'checkpoint' AS kind,
                 pg_column_size(checkpoint) + pg_column_size(metadata) AS size
             FROM {self._layout.checkpoints} c WHERE {_CHOSEN}

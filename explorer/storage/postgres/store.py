@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
 from explorer.errors import Advice
 from explorer.storage.batches import batches
@@ -12,6 +13,7 @@ from explorer.storage.postgres.eraser import PostgresEraser
 from explorer.storage.postgres.items import PostgresItems, find_items
 from explorer.storage.postgres.layout import read_layout
 from explorer.storage.postgres.rows import ID_AS_BYTES, WRITE_ORDER, RowReader, Wanted, write_columns
+from explorer.storage.postgres.runs import Runs, find_runs
 from explorer.storage.postgres.server import Server
 from explorer.storage.postgres.sizes import PostgresSizes
 from explorer.storage.store import (
@@ -20,6 +22,7 @@ from explorer.storage.store import (
     Capability,
     CheckpointRow,
     Key,
+    ServerRun,
     Span,
     Store,
     ThreadKey,
@@ -27,7 +30,9 @@ from explorer.storage.store import (
     require,
 )
 
-_NOT_STORABLE = re.compile("[\0\ud800-\udfff]")  # an argument with one of these can match nothing
+_NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
+_UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ONLY_READ = frozenset({Capability.ROWS, Capability.SIZE, Capability.TRY})
 
 
 class PostgresStore(Store):
@@ -47,12 +52,19 @@ class PostgresStore(Store):
         )
         if not self.layout.is_shallow:
             self.capabilities |= {Capability.PRUNE}
+        if self.layout.owner:
+            self.capabilities = _ONLY_READ
         self._reader = RowReader(self.server, self.layout)
         self._last_opened: str | None = None
 
     def way_forward(self, capability: Capability) -> Advice:
         if capability is Capability.VACUUM:
             return Advice(f"It would lock the tables, so run it yourself: {self.vacuum_command}")
+        if owner := self.layout.owner:
+            return Advice(
+                f"It is the database of {owner}, whose status of a thread would be stale after a direct write."
+                " Act through the server's API, or export the thread and act on that file."
+            )
         return Advice("It is written by the shallow saver, which keeps no history to prune.")
 
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
@@ -62,7 +74,7 @@ class PostgresStore(Store):
             f" FROM {self.layout.checkpoints} c {'' if thread_ids is None else 'WHERE thread_id = ANY(%(ids)s)'}"
             " GROUP BY thread_id"
         )
-        return list(map(ThreadKey._make, self.server.query(sql, {"ids": _storable(thread_ids or ())})))
+        return list(map(ThreadKey._make, self.server.query(sql, {"ids": self._storable(thread_ids or ())})))
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
         keys = sorted((key.thread_id, "", key.head_id) for key in threads if key.head_id)  # neighbours share pages
@@ -77,15 +89,15 @@ class PostgresStore(Store):
             f"SELECT DISTINCT thread_id FROM {self.layout.checkpoints} c"
             " WHERE thread_id = ANY(%(ids)s) AND checkpoint_ns <> ''"
         )
-        found = (self.server.look_up(sql, {"ids": list(batch)}) for batch in batches(_storable(thread_ids)))
+        found = (self.server.look_up(sql, {"ids": list(batch)}) for batch in batches(self._storable(thread_ids)))
         return {thread_id for rows in found for (thread_id,) in rows}
 
     def namespaces(self, thread_id: str) -> dict[str, int]:
         sql = f"SELECT checkpoint_ns, count(*) FROM {self.layout.checkpoints} c WHERE thread_id = %(id)s GROUP BY 1"
-        return dict(sorted(self.server.query(sql, {"id": thread_id}))) if _storable([thread_id]) else {}
+        return dict(sorted(self.server.query(sql, {"id": thread_id}))) if self._storable([thread_id]) else {}
 
     def checkpoint_ids(self, thread_id: str, ns: str) -> list[str]:
-        if _NOT_STORABLE.search(thread_id + ns):
+        if not (self._storable([thread_id]) and _fits(ns, "text")):
             return []
         self._last_opened = thread_id
         sql = (
@@ -100,14 +112,17 @@ class PostgresStore(Store):
 
     def whole_checkpoint(self, thread_id: str, ns: str, checkpoint_id: str) -> CheckpointRow | None:
         everything = Wanted(all_values=True, all_write_values=True)
-        return next(iter(self._reader.whole([(thread_id, ns, checkpoint_id)], everything)), None)
+        key = thread_id, ns, checkpoint_id
+        return next(iter(self._reader.whole([key], everything)), None) if self._may_exist(key) else None
 
     def oldest_ids(self, thread_ids: Sequence[str]) -> dict[str, str]:
         sql = (
             f"SELECT thread_id, min({ID_AS_BYTES}) FROM {self.layout.checkpoints} c"
             " WHERE thread_id = ANY(%(ids)s) AND checkpoint_ns = '' GROUP BY thread_id"
         )
-        return dict(row for batch in batches(_storable(thread_ids)) for row in self.server.look_up(sql, {"ids": batch}))
+        return dict(
+            row for batch in batches(self._storable(thread_ids)) for row in self.server.look_up(sql, {"ids": batch})
+        )
 
     def rows_with_values(self, keys: Sequence[Key], channel: str | None = None) -> Iterator[CheckpointRow]:
         return self._rows(sorted(keys), Wanted(channel, all_values=channel is None, only_status_writes=True))
@@ -117,7 +132,7 @@ class PostgresStore(Store):
             f"SELECT thread_id, checkpoint_ns, checkpoint_id FROM {self.layout.checkpoints} c"
             f" WHERE thread_id = ANY(%(ids)s) ORDER BY array_position(%(ids)s, thread_id), {ID_AS_BYTES}"
         )
-        for batch in batches(_storable(thread_ids)):
+        for batch in batches(self._storable(thread_ids)):
             keys = self.server.look_up(sql, {"ids": batch})
             yield from self._rows(keys, Wanted(all_values=True, only_status_writes=True))
 
@@ -131,7 +146,7 @@ class PostgresStore(Store):
             f" AND channel = %(channel)s ORDER BY {WRITE_ORDER}"
         )
         found: dict[str, list[WriteRow]] = {}
-        for batch in batches(ids):
+        for batch in batches([each for each in ids if self._may_exist((thread_id, ns, each))]):
             parameters = {"id": thread_id, "ns": ns, "ids": list(batch), "channel": channel}
             for checkpoint_id, *write in self.server.query(sql, parameters):
                 found.setdefault(checkpoint_id, []).append(WriteRow(*write))
@@ -142,8 +157,18 @@ class PostgresStore(Store):
             "SELECT DISTINCT thread_id, convert_to((metadata - %(keys)s::text[])::text, 'UTF8')"
             f" FROM {self.layout.checkpoints} c WHERE thread_id = ANY(%(ids)s) AND jsonb_typeof(metadata) = 'object'"
         )
-        for batch in batches(_storable(thread_ids)):
+        for batch in batches(self._storable(thread_ids)):
             yield from self.server.look_up(sql, {"ids": list(batch), "keys": list(STEP_METADATA)})
+
+    @cached_property
+    def _runs(self) -> Runs | None:
+        return find_runs(self.server, self.layout)
+
+    def run_of(self, key: Key) -> ServerRun | None:
+        return self._runs.of_checkpoint(key) if self._runs and self._may_exist(key) else None
+
+    def last_runs(self, thread_ids: Sequence[str]) -> dict[str, ServerRun]:
+        return self._runs.last(self._storable(thread_ids)) if self._runs else {}
 
     def watch(self) -> PostgresChanges:
         return PostgresChanges(self.server, self.layout, lambda: self._last_opened)
@@ -169,13 +194,20 @@ class PostgresStore(Store):
         # The server works on the next batches while the caller works on this one.
         with ThreadPoolExecutor(2) as pool:
             ahead = []
-            for batch in batches(keys):
+            for batch in batches(list(filter(self._may_exist, keys)) if self.layout.owner else keys):
                 ahead.append(pool.submit(self._reader.batch, batch, wanted))
                 if len(ahead) > 2:
                     yield from ahead.pop(0).result()
             while ahead:
                 yield from ahead.pop(0).result()
 
+    def _storable(self, thread_ids: Collection[str]) -> list[str]:
+        return [thread_id for thread_id in thread_ids if _fits(thread_id, self.layout.thread_type)]
 
-def _storable(texts: Collection[str]) -> list[str]:
-    return [text for text in texts if not _NOT_STORABLE.search(text)]
+    def _may_exist(self, key: Key) -> bool:
+        return all(map(_fits, key, (self.layout.thread_type, "text", self.layout.checkpoint_type)))
+
+
+def _fits(text: str, column_type: str) -> bool:
+    """An argument that the column cannot hold matches nothing, where Postgres would raise an error."""
+    return bool(_UUID.fullmatch(text)) if column_type == "uuid" else not _NOT_STORABLE.search(text)

@@ -19,6 +19,7 @@ from ..errors import Refused, refusing
 from .address import address
 from .content import PLAIN
 from .database import Saver, with_connection
+from .uuid_tables import LACKS_TASK_PATH, read_uuids_as_text, with_task_path
 
 Connection = psycopg.Connection[DictRow]
 
@@ -47,6 +48,11 @@ class _TransactingCursor(psycopg.Cursor[Any]):
             raise Refused(_LOCKED, kind="CannotRead") from None
 
 
+class _CursorWithTaskPath(_TransactingCursor):
+    def execute(self, *arguments: Any, **options: Any) -> Any:
+        return super().execute(with_task_path(arguments[0]), *arguments[1:], **options)
+
+
 class _Reconnecting:
     """A connection that is opened anew after the server has ended it, as it does with one that sits idle."""
 
@@ -62,6 +68,9 @@ class _Reconnecting:
                 self._connection = _connect(self._url)
                 if self._read_only:
                     self._connection.read_only, self._connection.cursor_factory = True, _TransactingCursor
+                    read_uuids_as_text(self._connection)
+                    if self._connection.execute(LACKS_TASK_PATH).fetchall():
+                        self._connection.cursor_factory = _CursorWithTaskPath
             return self._connection
 
     def saver(self, serde: SerializerProtocol) -> Saver:
