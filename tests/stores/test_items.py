@@ -11,6 +11,7 @@ from langgraph.store.sqlite.base import VECTOR_MIGRATIONS
 
 import explorer
 from explorer.api.items import PAGE
+from tests.support.dev_server import PROJECT
 from tests.support.screen import Miss, See, Type, drive, explorer_on
 
 ITEMS = {
@@ -112,3 +113,9 @@ def test_a_database_with_only_a_store(database, memory, cli):
 def test_a_database_without_one(database, cli):
     assert "No long-term Store" in cli.refusal("store", database.location)
     assert cli.json("size", database.location)["store"] is None
+
+
+def test_the_dev_servers_store(cli):
+    listed = [(item["namespace"], item["value"]) for item in cli.json("store", PROJECT, "customers")]
+    assert listed == [(["customers", "ada"], {"item": "tea"}), (["customers", "bo"], {"item": "jam"})]
+    assert cli.json("store", PROJECT, "--size")["items"] == 3

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from explorer.errors import Advice
 from explorer.storage.devserver.folder import Folder, folder_at
+from explorer.storage.devserver.items import DevServerItems
 from explorer.storage.devserver.lag import lag_of
 from explorer.storage.devserver.rows import as_json
 from explorer.storage.store import (
@@ -20,6 +21,7 @@ from explorer.storage.store import (
     ThreadKey,
     WriteRow,
 )
+from explorer.worker.dev_folder import files
 
 _NEVER_WRITTEN = "The server rewrites these files from its memory, so the explorer never writes there."
 
@@ -39,6 +41,9 @@ class DevServerStore(Store):
         if capability is Capability.SIZE:
             return Advice("Export a thread, and measure that file.")
         return Advice(f"{_NEVER_WRITTEN} Delete threads through the server, or stop it and remove the folder.")
+
+    def item_table(self) -> DevServerItems | None:
+        return DevServerItems(self._folder) if (self._folder.path / files.ITEMS.name).exists() else None
 
     def notice(self) -> str | None:
         return lag_of(self._folder)
