@@ -2,11 +2,12 @@
 
 import operator
 import threading
+import uuid
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, TodoListMiddleware
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -52,7 +53,7 @@ def check_as_a_provider(messages):
 
 
 class Model(BaseChatModel):
-    """The user's words are its script: `mail:ann page:1` calls two tools in turn, and `sql:x*` never stops."""
+    """The user's words are its script: `a:x b:y` calls two tools in turn, `a:x+b:y` at once, and `a:x*` for ever."""
 
     strict: bool = True
 
@@ -73,6 +74,10 @@ class Model(BaseChatModel):
         name, _, text = (word or "").rstrip("*").partition(":")
         arguments = {"description": text, "subagent_type": "clerk"} if name == "task" else {"text": text}
         reply = call(name, f"call_{len(messages)}", **arguments) if word else AIMessage("ok")
+        if word and "+" in word:
+            parts = [each.split(":") for each in word.split("+")]
+            calls = [{"name": name, "args": {"text": text}, "id": f"call_{text}"} for name, text in parts]
+            reply = AIMessage("", tool_calls=calls)
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
@@ -112,7 +117,19 @@ def mail(text: str) -> str:
     return f"sent to {text}"
 
 
-TOOLS = [fetch, crash, sql, page, mail]
+@tool
+def api(text: str) -> str:
+    """Returns its error as text, with a new id each time."""
+    return f"Error: 503 (request {uuid.uuid4().hex[:8]}-{'abcd' if next(_pages) % 2 else '12ab'}-4abc-8def-{0:012})"
+
+
+@tool
+def read(text: str) -> str:
+    """Gives much text."""
+    return text * 30_000
+
+
+TOOLS = [fetch, crash, sql, page, mail, api, read]
 
 
 def agent(checkpointer=None, *, strict=True):
@@ -122,6 +139,27 @@ def agent(checkpointer=None, *, strict=True):
 
 def lenient(checkpointer=None):
     return agent(checkpointer, strict=False)
+
+
+class Approval(HumanInTheLoopMiddleware):
+    pass
+
+
+def approval_renamed(checkpointer=None):
+    return create_agent(Model(), TOOLS, middleware=[Approval({"mail": True})], checkpointer=checkpointer)
+
+
+def approval_removed(checkpointer=None):
+    @tool
+    def ask(text: str) -> str:
+        """Makes `tools` a node that may ask."""
+        return interrupt(text)
+
+    return create_agent(Model(), [*TOOLS, ask], checkpointer=checkpointer)
+
+
+def approval_replaced(checkpointer=None):
+    return create_agent(Model(), TOOLS, middleware=[TodoListMiddleware()], checkpointer=checkpointer)
 
 
 def nested(checkpointer=None, inner=agent):
@@ -144,11 +182,17 @@ def private(checkpointer=None):
     return chain(Log, ask=ask).compile(checkpointer)
 
 
-def deep(checkpointer=None):
+def deep_lenient(checkpointer=None):
+    return deep(checkpointer, strict=False)
+
+
+def deep(checkpointer=None, *, strict=True):
     from deepagents import create_deep_agent
 
     clerk = {"name": "clerk", "description": "", "system_prompt": "Work.", "model": Model(), "tools": TOOLS}
-    return create_deep_agent(Model(), TOOLS, subagents=[clerk], interrupt_on={"mail": True}, checkpointer=checkpointer)
+    return create_deep_agent(
+        Model(strict=strict), TOOLS, subagents=[clerk], interrupt_on={"mail": True}, checkpointer=checkpointer
+    )
 
 
 def swarm(checkpointer=None):

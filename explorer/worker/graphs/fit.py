@@ -172,6 +172,8 @@ class _Names:
             fresh = [each for each in fresh if each != new]
             why = "is due" if is_due else "a join waits for" if name in self.joined else "the thread has run"
             text = f"{_graph(within)} has no node {name!r}, which {why}."
+            if asks and not new:
+                text += " Its question is unanswered, and without the node the run goes on unasked."
             advice = Advice(f"{text} It is likely {new!r} now." if new else text, Remedy.RENAME_NODE, f"{scoped}={new}")
             if (
                 not new

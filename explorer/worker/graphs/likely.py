@@ -12,6 +12,7 @@ from .loading import Graph
 from .parts import parts_of
 
 _ALIKE = 0.7
+_HOOKS = (".before_agent", ".before_model", ".after_model", ".after_agent")
 
 
 def is_alike(old: str, new: str) -> bool:
@@ -45,6 +46,9 @@ def node_for(
     old: str, graph: Graph, fresh: list[str], before: list[str], joins: list[str], *, asks: bool
 ) -> str | None:
     """`fresh` are the nodes that the thread has never met, and `before` those that led to the old one."""
+    fresh = [name for name in fresh if _hook(name) == _hook(old)]
+    if asks and _hook(old):  # the names of all middleware are alike, and another one would skip the approval
+        fresh = [name for name in fresh if _may_ask(graph.nodes[name])]
     in_place = [name for name in fresh if name in following(graph, before) or _joins_instead(graph, old, name, joins)]
     for names in (in_place, fresh):
         if alike := _nearest(old, (name for name in names if is_alike(old, name))):
@@ -52,6 +56,11 @@ def node_for(
     # After a node is removed, its successor stands in its place. An answer must not go to that one.
     others = in_place or (fresh if len(fresh) == 1 else [])
     return _nearest(old, (name for name in others if not asks or _may_ask(graph.nodes[name])))
+
+
+def _hook(node: str) -> str | None:
+    """Which hook of an agent's middleware the node is. A rename of the class keeps that."""
+    return next((hook for hook in _HOOKS if node.endswith(hook)), None)
 
 
 def following(graph: Graph, nodes: list[str]) -> set[str]:
