@@ -2,28 +2,18 @@
 
 import asyncio
 from dataclasses import replace
-from datetime import timedelta
-from itertools import count
 
-from rich.text import Text
-
-from explorer.api.actions import IDLE
 from explorer.api.findings import Finding, Progress
 from explorer.api.history import History, Location
 from explorer.api.mending import repair_of
-from explorer.api.plan import BatchPlan, BatchRehearsal, GraphNeeded, Outcome, Skipped
 from explorer.api.values import parse_path
-from explorer.display.actions import result_text
 from explorer.display.findings import mend_all_lines
 from explorer.display.thread_rows import titled
-from explorer.errors import Refusal
 from explorer.tui.browser import Browser
-from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
 from explorer.tui.features.doctor.dialog import MEND, FindingsDialog
-from explorer.tui.remedies import ON_SCREEN
+from explorer.tui.running.batches import perform_batch
 from explorer.tui.running.perform import perform, target
-from explorer.tui.running.run import Run
-from explorer.tui.running.settings import SettingsPrompt, choose_graph, settings_for
+from explorer.tui.running.settings import settings_for
 
 
 async def list_findings(browser: Browser) -> None:
@@ -63,49 +53,11 @@ async def mend(browser: Browser) -> None:
 
 async def _mend_all(browser: Browser, findings: list[Finding]) -> None:
     browser.require_no_run()
-    settings, prompt = settings_for(browser, None), SettingsPrompt(browser)
-    usual_idle = settings.idle or IDLE
-    while True:
-        batch = browser.database.prepare_mend_all(settings, findings)
-        try:
-            decision = await browser.ask(_batch_dialog(batch, findings, settings.idle))
-            if isinstance(decision, GraphNeeded):
-                if not await choose_graph(browser, decision, None):
-                    return
-                settings = replace(settings, graph=settings_for(browser, None).graph)
-            elif isinstance(decision, Refusal):
-                if not (settled := await prompt.settle(decision, settings)):
-                    return
-                settings = settled
-            elif decision and decision.key == "i":
-                settings = replace(settings, idle=usual_idle - settings.idle)
-            else:
-                if decision:
-                    await _store(browser, batch, len(decision.plan.to_run))
-                return
-        finally:
-            await asyncio.to_thread(batch.close)
-
-
-def _batch_dialog(batch: BatchPlan, findings: list[Finding], idle: timedelta) -> ProposalDialog[BatchRehearsal]:
-    def propose(plan: BatchRehearsal) -> Proposal:
-        go = [("enter", f"mend {len(plan.to_run):,}")] if plan.to_run else []
-        choices = [*go, ("i", f"{'include' if idle else 'skip'} recently active")]
-        return Proposal("Mend all", Text("\n").join(mend_all_lines(plan, findings, ON_SCREEN)), choices)
-
-    return ProposalDialog(
-        "Rehearsing each repair…",
-        lambda report: batch.rehearse(progress=lambda done, total: report(f"{done:,} of {total:,}")),
-        propose,
+    await perform_batch(
+        browser,
+        "Mend all",
+        settings_for(browser, None),
+        lambda settings: browser.database.prepare_mend_all(settings, findings),
+        lambda plan, wording: mend_all_lines(plan, findings, wording),
+        switches=[],
     )
-
-
-async def _store(browser: Browser, batch: BatchPlan, total: int) -> None:
-    run, ended = Run[Outcome | Skipped](browser, "Mend all", batch.cancel), count(1)
-
-    def show(result: Outcome | Skipped) -> None:
-        browser.inspector.run_log.add_line(result_text(result, ON_SCREEN))
-        run.report(f"{next(ended):,} of {total:,} have ended")
-
-    browser.enter("inspector")
-    await run.follow(batch.stream(), show)
