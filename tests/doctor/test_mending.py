@@ -159,6 +159,43 @@ def test_a_subagents_own_messages(local_app):
     assert app.values()["log"] == ["ok"]
 
 
+def test_a_tool_that_finished_beside_a_failed_one_gets_its_real_result(app):
+    app.use(graphs.agent)
+    for text in ("sql:select+crash:now", "hello?", "anyone?"):
+        attempt(app, text)
+    assert [found.repair for found in findings(app.location)] == [
+        "Insert the tool's stored result at messages[2].",
+        "Insert an error result at messages[2].",
+    ]
+    fix(app, "t", "--run")
+    assert texts(app)[2:] == ["3 rows", NO_RESULT, "hello?", "anyone?", "ok"]
+
+
+def test_several_results_overflow_the_context_together(local_app):
+    attempt(app := local_app.use(graphs.agent), "read:a+read:b+read:c")
+    assert codes(app) == ["oversized-message"] * 3
+    fix(app, "t", "--run")
+    assert texts(app)[-1] == "ok"
+    attempt(app.use(graphs.lenient), "read:a+read:b+read:c+read:d", "accepted")
+    assert codes(app, "accepted") == []
+
+
+def test_a_loop_whose_error_is_text_with_a_new_id_each_time(local_app):
+    attempt(app := local_app.use(graphs.agent), "api:x*", limit=25)
+    assert codes(app) == ["loop"]
+    assert "in a loop" in act(app, "resume", "--all").stderr
+
+
+def test_a_subagents_question_outlasts_a_repair(local_app):
+    given = {"messages": [HumanMessage("hi"), AIMessage("word " * 21_000), HumanMessage("task:mail:ann")]}
+    attempt(app := local_app.use(graphs.deep_lenient), given)
+    assert codes(app) == ["oversized-message"]
+    fix(app, "t")
+    assert codes(app) == []
+    assert app.state().interrupts[0].value["action_requests"][0]["name"] == "mail"
+    assert attempt(app, APPROVE)["messages"][-1].text == "ok"
+
+
 def test_deep_agents(local_app):
     attempt(app := local_app.use(graphs.deep), "fetch:news")
     app.graph.update_state(config(), None, as_node="__end__")

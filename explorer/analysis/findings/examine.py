@@ -8,7 +8,7 @@ from explorer.analysis.findings.answers import bad_answers
 from explorer.analysis.findings.branches import dropped_tasks, lost_turns
 from explorer.analysis.findings.finding import Code, Finding
 from explorer.analysis.findings.loops import loops
-from explorer.analysis.findings.messages import NO_RESULT, broken_messages
+from explorer.analysis.findings.messages import broken_messages
 from explorer.analysis.findings.scope import Scope
 from explorer.analysis.findings.swallowed import failed_tools, swallowed_by_caller
 from explorer.analysis.findings.unstored import unstored_step
@@ -39,9 +39,10 @@ def examine(
     for scope in islice(_scopes(root, set()), _QUICK_SUBGRAPHS + 1 if quick else None):
         on_step()
         for finding in _checks(scope):
-            if scope is not root and not finding.blocks and _is_answered(root, finding):
+            fault = (finding.code, finding.subject)
+            if scope is not root and fault not in found and not finding.blocks and _is_answered(root, finding):
                 continue
-            first = found.setdefault((finding.code, finding.subject), finding)
+            first = found.setdefault(fault, finding)
             if first.ns != finding.ns and not scope.is_over:
                 _reconcile(first, finding, root)
     return sorted(found.values(), key=lambda finding: (not finding.blocks, _CODES.index(finding.code)))
@@ -49,7 +50,7 @@ def examine(
 
 def _is_answered(root: Scope, finding: Finding) -> bool:
     """A subgraph's copy of a call, which has been mended in the thread's own messages."""
-    results = (said.answers for transcript in root.transcripts for said in transcript.said if said.text == NO_RESULT)
+    results = (said.answers for transcript in root.transcripts for said in transcript.said if said.answers)
     return finding.code == "unanswered-tool-call" and finding.subject in results
 
 

@@ -14,7 +14,9 @@ from explorer.values.messages import blocks_of
 from explorer.values.model import Value, is_unreadable, same
 
 _LONGEST_CYCLE = 16
-_NUMBER = re.compile(r"\w*\d\w*")
+_NUMBER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\w*\d\w*", re.I)
+_ERROR_TEXT = re.compile(r"\W*\w*(error|exception)\b", re.I)
+"""Many tools return their error as an ordinary result."""
 
 
 def loops(scope: Scope) -> Iterator[Finding]:
@@ -36,7 +38,7 @@ def _gist(said: Said) -> object:
         return [(call.name, call.arguments) for call in said.calls]
     if said.role != "tool":
         return said.content
-    if said.failed:
+    if said.failed or _ERROR_TEXT.match(said.text):
         return _NUMBER.sub("#", said.text)
     return [
         block.replace(said.answers or "", "") if isinstance(block, str) else block for block in blocks_of(said.message)

@@ -9,7 +9,7 @@ from explorer.analysis.findings.duplicates import doubled
 from explorer.analysis.findings.finding import Code, Finding, Mend
 from explorer.analysis.findings.limits import LONG_CONTEXT, REJECTED_CONTEXT
 from explorer.analysis.findings.scope import Scope
-from explorer.analysis.findings.tool_calls import OpenCall, is_lost, pair
+from explorer.analysis.findings.tool_calls import OpenCall, discarded_result, is_lost, pair
 from explorer.analysis.findings.transcript import Said, Transcript
 from explorer.values.messages import blocks_of
 from explorer.values.model import Object, Value
@@ -84,9 +84,13 @@ class _Check:
     def _unanswered(self, waiting: OpenCall) -> Finding:
         path, late = self._transcript.path, waiting.misplaced_at
         call = f"The call {self._scope.quote_call(waiting.call)} ({waiting.call.id}) in {path(waiting.index)}"
-        result = self._error_result(waiting) if late is None else self._said[late].message
+        real = discarded_result(waiting, self._transcript, self._scope) if late is None else self._said[late].message
+        result = real or self._error_result(waiting)
         mends = [Mend("insert", waiting.due_at, path(waiting.due_at), json.dumps(to_json(result)))]
-        if late is None:
+        if late is None and real:
+            text = f"{call} has no result. The tool finished, but its step did not, so the result was dropped."
+            repair = f"Insert the tool's stored result at {mends[0].path}."
+        elif late is None:
             text, repair = f"{call} has no result, and none is coming.", f"Insert an error result at {mends[0].path}."
         else:
             text, repair = f"{call} has its result out of place.", f"Move {path(late)} to {mends[0].path}."
@@ -111,15 +115,19 @@ class _Check:
         was_rejected = bool(_TOO_LONG.search(self._scope.error))
         limit = REJECTED_CONTEXT if was_rejected else LONG_CONTEXT
         while (total := sum(sizes.values())) >= limit:
-            index = max(sizes, key=sizes.__getitem__)
-            if sizes[index] * 2 <= total:
+            indexes = [max(sizes, key=sizes.__getitem__)]
+            if was_rejected and sizes[indexes[0]] * 2 <= total:  # as after parallel reads of large files
+                indexes = [n for n, size in sizes.items() if size >= REJECTED_CONTEXT and self._said[n].role == "tool"]
+            if sum(sizes[index] for index in indexes) * 2 <= total:
                 return
-            share = f"{sizes[index] * 100 // total}% of the conversation's text"
-            text = f"{self._transcript.path(index)} holds {counted(sizes[index], 'character')}, {share}."
-            repair = f"Shorten it to its first {_KEPT_START:,} and last {_KEPT_END:,} characters."
-            mends = tuple(self._shortened(index))
-            yield self._found("oversized-message", text, index, repair=repair, mends=mends, blocks=was_rejected)
-            sizes[index], limit = _KEPT_START + _KEPT_END, LONG_CONTEXT
+            for index in indexes:
+                share = f"{sizes[index] * 100 // total}% of the conversation's text"
+                text = f"{self._transcript.path(index)} holds {counted(sizes[index], 'character')}, {share}."
+                repair = f"Shorten it to its first {_KEPT_START:,} and last {_KEPT_END:,} characters."
+                mends = tuple(self._shortened(index))
+                yield self._found("oversized-message", text, index, repair=repair, mends=mends, blocks=was_rejected)
+                sizes[index] = _KEPT_START + _KEPT_END
+            limit = LONG_CONTEXT
 
     def _shortened(self, index: int) -> Iterator[Mend]:
         """Its text becomes one block, and images and the like stay."""

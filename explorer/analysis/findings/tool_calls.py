@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from explorer.analysis.findings.scope import Scope
-from explorer.analysis.findings.transcript import Transcript
+from explorer.analysis.findings.transcript import Said, Transcript
 from explorer.values.messages import ToolCall, blocks_of
 from explorer.values.model import Value
 from explorer.values.paths import lookup
-from explorer.worker.conventions import ERROR, START
+from explorer.worker.conventions import EDGE_TO, ERROR, START
 
 
 @dataclass
@@ -90,6 +90,28 @@ def is_lost(waiting: OpenCall, transcript: Transcript, scope: Scope) -> bool:
     if any("tool" in name for name in due):
         return False
     return head.status in ("failed", "pending") or _precedes_input(waiting, transcript, scope)
+
+
+def discarded_result(waiting: OpenCall, transcript: Transcript, scope: Scope) -> Value | None:
+    """The result of a tool that finished beside one that did not. New input dropped it, but its row is still there."""
+    caller = transcript.said[waiting.index].content
+    for step in scope.branch[1:]:
+        finished = [task for task in step.tasks if task.status == "done" and transcript.key in task.writes]
+        if not finished or len(finished) == len(step.tasks):
+            continue
+        state = scope.reader.read(step)
+        then = state.values.get(transcript.key)
+        # Some models use a call's id again in a later turn.
+        if not isinstance(then, list) or len(then) != waiting.index + 1 or Said.of(then[-1]).content != caller:
+            continue
+        for task in finished:
+            # A result that came with other updates would claim what the state does not show.
+            output = [write for write in state.output_of(task.id) if not write.channel.startswith(EDGE_TO)]
+            if len(output) == 1:
+                written = output[0].value if isinstance(output[0].value, list) else [output[0].value]
+                if len(written) == 1 and Said.of(written[0]).answers == waiting.call.id:
+                    return written[0]
+    return None
 
 
 def _precedes_input(waiting: OpenCall, transcript: Transcript, scope: Scope) -> bool:
