@@ -189,7 +189,7 @@ def _check(result: StepResult, refused: list[str], tasks: list[dict[str, Any]]) 
             'Mock that call, or pass tools="recorded" if a tool makes it, or network=True.'
         )
     for run in result.runs:
-        if run.reason:
+        if run.reason and run.status != "finished":
             raise CannotRun(f"{run.label} was stopped. {run.reason} {_OWN_REPLY * ('No reply' in run.reason)}".strip())
     for error in filter(None, [*(run.error for run in result.runs), result.error]):
         raise _without_plumbing(error)

@@ -1,5 +1,6 @@
 """The application whose steps the tests capture. They copy it to a project of its own, and edit it there."""
 
+import asyncio
 import datetime
 import enum
 import operator
@@ -112,6 +113,17 @@ def fanning():
 
     builder = StateGraph(State).add_node(look)
     return builder.add_conditional_edges(START, lambda state: [Send("look", item) for item in state["data"]])
+
+
+def racing():
+    async def look(state):
+        return {"log": [PRICES[state["data"]]]}
+
+    async def chat(state):
+        await asyncio.sleep(2)
+        return {"messages": [await Model().ainvoke("Hi")]}
+
+    return line(look).add_node(chat).add_edge(START, "chat")
 
 
 @dataclass

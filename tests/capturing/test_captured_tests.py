@@ -96,6 +96,45 @@ def test_a_step_inside_a_subagent(project, graph):
     assert project.effects() == ["price", "price"]
 
 
+@pytest.mark.parametrize("graph", ["nested", "deep"])
+def test_a_step_whose_subagent_failed_goes_from_red_to_green(project, graph):
+    project.record(graph, "gin").capture()
+    assert project.failure() == "KeyError: 'gin'"
+    project.edit(*FIX)
+    project.passes()
+    assert project.effects() == ["price", "price"]
+
+
+def test_a_subagent_that_never_reaches_its_failure_is_not_mended(project):
+    project.record("nested", "gin").capture()
+    project.edit('return {"messages": [Model()', 'Model().invoke("Hi")\n    return {"messages": [Model()')
+    assert "No reply is on record" in project.failure()
+
+
+def test_given_replies_reach_a_subagents_later_steps(project):
+    project.record("deep", "gin").capture()
+    project.edit(*FIX)
+    project.edit("STEP.run(", 'result = STEP.run(replies=["Dear"],', "tests/test_step.py")
+    project.edit("# `run` raises", 'assert result.output["messages"][0].text == "Dear"  #', "tests/test_step.py")
+    project.passes()
+
+
+def test_a_sibling_that_a_failure_cut_short_is_left_out(project):
+    from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+    async def record():
+        async with AsyncSqliteSaver.from_conn_string(project.database.location) as saver:
+            graph = project.module.racing().compile(checkpointer=saver)
+            with pytest.raises(KeyError):
+                await graph.ainvoke({"data": "gin"}, {"configurable": {"thread_id": "t"}})
+
+    asyncio.run(record())
+    assert project.capture(graph="shop.py:racing").tasks == (("look", "failed"),)
+    assert project.failure() == "KeyError: 'gin'"
+    project.edit(*FIX)
+    project.passes()
+
+
 def test_a_whole_subagent_runs_on_its_recorded_replies(project):
     project.record("deep", "tea").capture("tools")
     project.passes()

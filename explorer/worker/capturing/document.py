@@ -79,4 +79,5 @@ def _task(found: Json, decode: Convert) -> RecordedTask:
 
 def read_setup(document: Json, decode: Convert, tools: ToolMode) -> StepSetup:
     recorded, start = [_task(each, decode) for each in document["record"]], document["start"]
-    return StepSetup(recorded, start["levels"], start["enclosing"], start["held"], model="recorded", tools=tools)
+    failed = [task["id"] for task in document["tasks"] if task["outcome"] in ("failed", "tool error")]
+    return StepSetup(recorded, start["levels"], start["enclosing"], start["held"], "recorded", tools, failed=failed)

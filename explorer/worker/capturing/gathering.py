@@ -33,15 +33,22 @@ def gather(staged: StagedTry) -> CaptureReport:
     items, notes = store_items(thread, [*(owner.snapshot for owner in owners), plan.start], in_code)
     if hasattr(thread.serde.inner, "cipher"):
         notes.append("The thread is encrypted, and the data file is not.")
+    outcomes = {
+        due.id: _outcome(task, encoded, was_answered=task.id in answered)
+        for due, task in zip(staged.tasks, tasks, strict=True)
+    }
+    # A failure cuts its siblings short, perhaps before a model's reply. They could never pass.
+    has_failed = any(each["outcome"] == "failed" for each in outcomes.values())
+    cut_short = [id for id, each in outcomes.items() if has_failed and each["outcome"] == "unfinished"]
     document = {
-        "tasks": [_outcome(task, encoded, was_answered=task.id in answered) for task in tasks],
+        "tasks": [each for id, each in outcomes.items() if id not in cut_short],
         "record": [task_json(task, encoded, unneeded) for task in setup.recorded],
         "checkpoints": saver_json(thread.saver, encoded),
         "store": None if items is None else [{**item, "value": encoded(item["value"])} for item in items],
         "start": {
             "levels": setup.levels,
             "enclosing": list(setup.enclosing),
-            "held": list(setup.held),
+            "held": [*setup.held, *cut_short],
             "async": thread.loop is not None,
         },
     }

@@ -13,7 +13,6 @@ from langgraph.store.memory import InMemoryStore
 from langsmith import tracing_context
 
 from .. import compat
-from ..errors import Refused
 from ..graphs.asynchrony import needs_async
 from ..graphs.context import factory_context, is_served, settle_context
 from ..graphs.context_reads import guarding_context
@@ -30,7 +29,6 @@ from ..scripts.names import ModuleNames
 from ..scripts.persistence import is_in_memory
 from ..scripts.user_code import user_code
 from ..trying.attempts import lacks_context, try_config
-from ..trying.record import all_tasks
 from ..trying.step import StepResult, StepSetup, run_step
 from .document import Json, fill_saver, read_setup
 from .encoding import decode
@@ -104,13 +102,8 @@ def load_step(document: Json, target: Target, spec: str, tools: ToolMode, store:
 
 
 def add_replies(step: LoadedStep, replies: Sequence[Any]) -> None:
-    """They follow the recorded ones, in the task where the record ends."""
-    task = next((task for task in all_tasks(step.setup.recorded) if task.id in step.questions), None)
-    if task is None:
-        raise Refused("The data file has no record of the task that these replies are for.")
-    while task.inner:
-        task = task.inner[-1]
-    task.replies += [AIMessage(reply) if isinstance(reply, str) else reply for reply in replies]
+    """They answer the calls that have none on record, at any depth."""
+    step.setup.replies += [AIMessage(reply) if isinstance(reply, str) else reply for reply in replies]
 
 
 def run_loaded(step: LoadedStep, given: dict[str, Any], *, network: bool) -> tuple[StepResult, list[str]]:

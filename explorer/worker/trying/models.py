@@ -1,7 +1,7 @@
 """Lists each call of a LangChain chat model, and answers it from the record or stops it if it must not be live."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -46,8 +46,8 @@ class _RecordedModel(BaseChatModel):
 
 
 class Models:
-    def __init__(self, mode: ModelMode, running: Callable[[], TaskRun]) -> None:
-        self._mode, self._running = mode, running
+    def __init__(self, mode: ModelMode, running: Callable[[], TaskRun], replies: Iterable[AIMessage] = ()) -> None:
+        self._mode, self._running, self._replies = mode, running, iter(replies)
         self.has_gone_live = False
 
     @contextmanager
@@ -80,7 +80,8 @@ class Models:
         if self._mode == "none":
             raise run.stop("The model was not called.")
         if self._mode == "recorded":
-            if (reply := next(run.replies, None)) is None:
+            if (reply := next(run.replies, None) or next(self._replies, None)) is None:
+                run.reported.lacks_reply = True
                 raise run.stop(f"No reply is on record for this model call of {run.label}, so it was not made.")
             model = _RecordedModel(reply=reply.model_copy(deep=True), cache=False)
         call.source = self._mode

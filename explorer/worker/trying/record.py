@@ -48,6 +48,11 @@ def all_tasks(tasks: list[RecordedTask]) -> Iterator[RecordedTask]:
         yield task
 
 
+def unfinished_within(task: RecordedTask) -> list[RecordedTask]:
+    """The innermost tasks of its subgraphs that have no rows."""
+    return [found for each in task.inner if not each.rows for found in unfinished_within(each) or [each]]
+
+
 def updates(rows: Rows) -> Rows:
     """The rows that change the state."""
     return [

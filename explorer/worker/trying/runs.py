@@ -48,11 +48,15 @@ class TaskRun:
     """False for a task within a tried one, and for one that only leads to the tried step."""
     encloses: bool = False
     """Whether it called the subgraph in which the try starts."""
+    is_sent: bool = False
+    """Whether a Send made it."""
     step: int = 0
     status: Literal["running", "finished", "failed", "asks", "stopped"] = "running"
     error: BaseException | None = None
     reason: str | None = None
     """Why it was stopped."""
+    lacks_reply: bool = False
+    """Whether that was for a model call with no reply on record."""
     questions: list[Any] = field(default_factory=list)
     rows: Rows = field(default_factory=list)
     next_id: str | None = None

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, field
 from typing import Any
 
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
 from langgraph.checkpoint.base import Checkpoint, CheckpointMetadata
@@ -27,7 +28,7 @@ from ..saving.forwarding import Writes
 from ..saving.staging import StagedSaver
 from .models import Models
 from .overlay import Overlay
-from .record import Matcher, RecordedTask, updates
+from .record import Matcher, RecordedTask, unfinished_within, updates
 from .runs import Stopped, TaskRun, current_run
 from .tools import Tools
 
@@ -47,6 +48,10 @@ class StepSetup:
     model: ModelMode = "live"
     tools: ToolMode = "live"
     steps: int = 1
+    replies: list[AIMessage] = field(default_factory=list)
+    """For the recorded model's calls that have none on record."""
+    failed: Collection[str] = ()
+    """The ids of recorded tasks that count as finished once a subgraph in them has got past its failure."""
 
 
 @dataclass
@@ -132,7 +137,7 @@ class _Trial:
     ) -> None:
         self._setup, self._around = setup, around
         self.saver = _CountingSaver(saver, setup, self._end_step)
-        self.models = Models(setup.model, self.current)
+        self.models = Models(setup.model, self.current, setup.replies)
         self.runs: list[TaskRun] = []
         self._matcher, self._lock = Matcher(setup.recorded), threading.Lock()
 
@@ -170,6 +175,9 @@ class _Trial:
             run.status, run.questions = "asks", [question.value for question in asked.args[0]]
             raise
         except BaseException as error:
+            if run.is_tried and run.lacks_reply and self._is_past_failure(run):
+                run.status = "finished"
+                raise GraphInterrupt(()) from None  # unlike a stop, it lets the siblings go on
             is_stopped = isinstance(error, Stopped) or run.reported.reason
             run.status, run.error = ("stopped", None) if is_stopped else ("failed", error)
             if isinstance(error, SystemExit):  # it would end an event loop, and the siblings with it
@@ -179,6 +187,14 @@ class _Trial:
             run.seconds = time.monotonic() - began
             current_run.reset(token)
 
+    def _is_past_failure(self, run: TaskRun) -> bool:
+        """The record ends at the failure, so a mended subagent always comes to a model call that it lacks."""
+        if not (run.recorded and run.recorded.id in self._setup.failed):
+            return False
+        finished = [each.recorded for each in self.runs if each.status == "finished"]
+        stuck = unfinished_within(run.recorded)
+        return bool(stuck) and all(task in finished for task in stuck)
+
     def _begin(self, task: PregelExecutableTask) -> TaskRun:
         caller, path = current_run.get(), task.path
         own_ns = namespace_in(task.config)
@@ -187,7 +203,7 @@ class _Trial:
         index: Any = path[1] if is_sent else None
         recorded = (caller.inner if caller else self._matcher).match(place, task.name, index, task.input)
         run = TaskRun(task.id, task.name, ns, "/".join(node_names(own_ns)), recorded, caller, task)
-        run.step, run.encloses = self.saver.steps, task.id in self._setup.enclosing
+        run.step, run.encloses, run.is_sent = self.saver.steps, task.id in self._setup.enclosing, is_sent
         # A `@task` runs in its caller's namespace, and is part of it.
         run.is_tried = ns in self._setup.levels and not run.encloses and (caller is None or caller.encloses)
         with self._lock:
