@@ -127,8 +127,16 @@ class Timeline:
             raise BadInput(f"{len(found)} checkpoints begin with {prefix!r}, such as {examples}. Give more of the id.")
         if not found:
             where = f"namespace {self.ns!r} of thread" if self.ns else "thread"
-            raise NotFound(f"There is no checkpoint {prefix!r} in {where} {self.thread_id!r}.")
+            raise NotFound(f"There is no checkpoint {prefix!r} in {where} {self.thread_id!r}.{self._elsewhere(prefix)}")
         return found[0]
+
+    def _elsewhere(self, prefix: str) -> str:
+        """An id that was copied from a subagent's timeline is easily given without its namespace."""
+        if len(prefix) >= _SHORT_IDS[0]:
+            for ns in self.store.namespaces(self.thread_id):
+                if any(each.startswith(prefix.lower()) for each in self.store.checkpoint_ids(self.thread_id, ns)):
+                    return f" It is in namespace {ns!r}." if ns else " It is in the root graph."
+        return ""
 
     def short_id(self, checkpoint_id: str) -> str:
         """A beginning of the id that `find` accepts."""

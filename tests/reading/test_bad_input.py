@@ -61,6 +61,13 @@ def test_an_unknown_thread_suggests_the_nearest(database, cli):
     assert "namespace 'nope'" in cli.refusal("history", database.location, "order-7", "--ns", "nope")
 
 
+def test_a_checkpoint_of_another_namespace_is_pointed_to(sqlite_database, cli):
+    builder = StateGraph(dict).add_node("inner", zoo.linear(None)).add_edge(START, "inner")
+    builder.compile(checkpointer=sqlite_database.saver).invoke(TOPIC, config())
+    [(ns, inner)] = sqlite_database.execute("SELECT max(checkpoint_ns), checkpoint_id FROM checkpoints")
+    assert f"It is in namespace {ns!r}." in cli.refusal("try", sqlite_database.location, "t", inner)
+
+
 def test_a_checkpoint_is_any_unambiguous_beginning_of_its_id(sqlite_database, linear, cli):
     short = cli("history", sqlite_database.location, "t").stdout.splitlines()[2].split()[1]
     assert cli.json("show", sqlite_database.location, "t", short)["checkpoint_id"] == linear[1]
