@@ -48,6 +48,8 @@ def divide(state):
             time.sleep(600)
         case "crash":
             os._exit(7)
+        case "killed":
+            os.kill(os.getpid(), 9)
         case "exit":
             raise SystemExit(3)
         case "flood":

@@ -10,6 +10,7 @@ import pytest
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
 
+from explorer.history.sends import input_hint
 from tests.trying import graphs
 
 
@@ -188,3 +189,9 @@ def test_a_result_inside_such_an_agent_is_kept_and_resumed(any_app):
 def test_a_subagents_node_over_its_recorded_calls(app):
     tried = app.record("deep").db.try_all("tools/model", graph=app.graph, model="recorded", jobs=1).run()
     assert ([verdicts(each.outcome.results) for each in tried], app.effects()) == ([[("model", "same")]] * 4, [])
+
+
+def test_a_later_task_is_named_by_todays_call_and_not_the_recorded_one(app):
+    ns = next(ns for ns in app.record("deep").db.store.namespaces("t") if ns)
+    _, stopped = app.tried("model", ns=ns, today={"to": "zed"}, tools="recorded", steps=2)
+    assert (stopped.verdict, input_hint(stopped.input)) == ("stopped", 'mail("zed")')

@@ -195,6 +195,8 @@ def test_a_crash_and_a_cancelled_hang(app):
     with app.plan("divide", today={"trouble": "crash"}) as plan:
         outcome = plan.run()
     assert (outcome.ok, outcome.error) == (False, "The process that ran the node ended with status 7.")
+    with app.plan("divide", today={"trouble": "killed"}) as plan:
+        assert "was killed by signal 9 (Killed" in plan.run().error
     with app.plan("divide", today={"trouble": "hang"}) as plan:
         for event in plan.stream():
             if event == Printed("hanging\n"):

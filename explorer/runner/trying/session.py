@@ -1,5 +1,6 @@
 """One try, from its rehearsal to its outcome, and on to keeping a result."""
 
+import signal
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import replace
@@ -114,7 +115,10 @@ class TrySession(Session):
         assert isinstance(last, protocol.Exited)
         if self._cancelled:
             return replace(outcome, cancelled=True)
-        return replace(outcome, error=f"The process that ran the node ended with status {last.status}.")
+        how = f"ended with status {last.status}"
+        if last.status and last.status < 0:
+            how = f"was killed by signal {-last.status} ({signal.strsignal(-last.status)})"
+        return replace(outcome, error=f"The process that ran the node {how}.")
 
     def check_keepable(self, attempt: int) -> None:
         with closing(open_store(self.location)) as store:

@@ -94,6 +94,9 @@ def lacks_context(place: str) -> Stopped:
 def _described(run: TaskRun, after: LoadedThread) -> TriedReport:
     recorded = run.recorded.rows if run.recorded else []
     has_finished = run.status == "finished"
+    sent = run.recorded.input if run.recorded else None
+    if run.step and run.is_sent:  # an earlier step of the try made this Send, which may differ from the record's
+        sent = run.task.input
     return TriedReport(
         task_id=run.recorded.id if run.recorded else run.id,
         name=run.name,
@@ -105,7 +108,7 @@ def _described(run: TaskRun, after: LoadedThread) -> TriedReport:
         traceback=users_traceback(run.error) if run.error else "",
         seconds=run.seconds,
         questions=blob(run.questions),
-        input=blob(run.recorded.input) if run.recorded and run.recorded.input is not None else None,
+        input=None if sent is None else blob(sent),
         output=blob(output_of(run.rows)) if has_finished else None,
         recorded=blob(output_of(recorded)) if any(channel not in CONTROL for channel, _ in recorded) else None,
         recorded_error=next((str(value) for channel, value in recorded if channel == ERROR), None),
