@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from rich.text import Text
 
@@ -9,6 +10,7 @@ from explorer.display.actions import Section, rehearsal_sections
 from explorer.display.differences import difference_nodes
 from explorer.display.outline import Node, note, paged, wrapped
 from explorer.display.text import counted, duration, error_line, name_counts, safe_text
+from explorer.display.tracebacks import traceback_nodes
 from explorer.display.values import contents, value_node
 from explorer.errors import Wording
 from explorer.history.sends import input_hint
@@ -17,6 +19,7 @@ from explorer.runner.trying.batch import NodeRehearsal
 from explorer.runner.trying.request import Try
 from explorer.runner.trying.results import SENT, ModelCall, TaskResult, TryOutcome
 from explorer.values import messages
+from explorer.values.error_text import readable_error
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import format_path, lookup
 from explorer.values.preview import preview
@@ -125,11 +128,14 @@ def details_title(result: TaskResult) -> str:
     return "Differences" if result.output is not ABSENT else "Traceback" if result.error else "What happened"
 
 
-def result_nodes(result: TaskResult, width: int, *, with_calls: bool = False) -> list[Node]:
-    """Everything about a result but its prompts. `with_calls` adds a line for each of those."""
+def result_nodes(result: TaskResult, width: int, *, on_screen: bool = False) -> list[Node]:
+    """Everything about a result but its prompts. The screen has a line for each, and folds the libraries' frames."""
     nodes = wrapped(result.reason, width, "blue") if result.reason else []
     if result.error:
-        nodes.append(_block("error", result.traceback or result.error, error_line(result.error), "red"))
+        block = _block("error", result.traceback or result.error, error_line(result.error), "red")
+        if on_screen and result.traceback:
+            block.children = partial(traceback_nodes, result.traceback)
+        nodes.append(block)
     nodes += [value_node(("asks", n), asked, name="asks", is_open=True) for n, asked in enumerate(result.questions)]
     if result.recorded is ABSENT and result.recorded_error:
         nodes.append(Node("before", safe_text(f"It had failed: {error_line(result.recorded_error)}", "dim italic")))
@@ -141,7 +147,7 @@ def result_nodes(result: TaskResult, width: int, *, with_calls: bool = False) ->
     for n, call in enumerate(result.tool_calls):
         label = safe_text(f"tool {call.name}", "bold") + Text(f"  {_SOURCES[call.source]}", "dim")
         nodes.append(Node(("tool", n), label + safe_text(f"  {preview(call.arguments, 80)}"), value=call.arguments))
-    return nodes + [Node(("model", n), call_line(call)) for n, call in enumerate(result.model_calls) if with_calls]
+    return nodes + [Node(("model", n), call_line(call)) for n, call in enumerate(result.model_calls) if on_screen]
 
 
 def _block(key: str, text: str, title: str, style: str) -> Node:
@@ -151,7 +157,7 @@ def _block(key: str, text: str, title: str, style: str) -> Node:
 def output_nodes(output: Value, width: int, error: str | None = None) -> list[Node]:
     """One side of a comparison: an update with its messages in full, and its route."""
     if output is ABSENT:
-        return wrapped(error.rstrip(), width, "red") if error else [note("No output.")]
+        return wrapped(readable_error(error).rstrip(), width, "red") if error else [note("No output.")]
     nodes = []
     for key, value in output.items():
         said = value if isinstance(value, list) else [value]
@@ -228,7 +234,7 @@ def _message(key: object, message: Value, title: str = "") -> Node:
 def tally(results: Iterable[TaskResult]) -> Text:
     counts = Counter[str](result.verdict for result in results)
     parts = [Text(f"{counts[each]} {each}", f"bold {colour}") for each, colour in _COLOURS.items() if counts[each]]
-    return Text(", ").join(parts) or Text("No task ran", "bold")
+    return Text(", ").join(parts) or Text("No result", "bold")
 
 
 def outcome_lines(outcome: TryOutcome) -> Iterator[Text]:

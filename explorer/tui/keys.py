@@ -132,7 +132,7 @@ PALETTE_ONLY: tuple[Key, ...] = (
 )
 """Commands that are too rare for a key. Their `key` is empty."""
 
-KEY_BAR = {"threads": "rafR/tcFzq?", "timeline": "raiefpsm/:yq?", "inspector": "bfZ[]y/JKrq?"}
+KEY_BAR = {"threads": "rafR/tcFzq?", "timeline": "raiefTpsm/:yq?", "inspector": "bfTZ[]y/JKrq?"}
 """The keys that the bottom line shows, by pane."""
 
 

@@ -36,6 +36,8 @@ SCENES = {
     "search": ("demo.db", None, ["F", Type("ledger"), "enter", See("hits")]),
     "fork": ("demo.db", None, CORRECTION),
     "rehearsal": ("demo.db", None, [*CORRECTION, "enter", See("Will run")]),
+    "try_rehearsal": ("demo.db", "forge-issue-41", ["G k T", See("try it")]),
+    "try_result": ("demo.db", "forge-issue-41", ["G k T", See("try it"), "enter", See("1 same"), See("T again")]),
     "answer": ("demo.db", "forge-issue-45", ["a", See("Answer to apply")]),
     "mark_done": ("demo.db", "forge-issue-44", ["d", See("would have returned")]),
     "which_graph": ("zoo.db", "linear-failed", ["r", See("Which graph")]),
@@ -52,6 +54,7 @@ def same_on_every_machine(monkeypatch):
     rehearse = Session.rehearse
     portable = {"python": ".venv/bin/python", "langgraph": "1.3"}
     monkeypatch.setattr(Session, "rehearse", lambda session: replace(rehearse(session), **portable))
+    monkeypatch.setattr("explorer.display.trying.duration", lambda seconds: "12 ms")
 
 
 @pytest.mark.usefixtures("recorded", "same_on_every_machine")

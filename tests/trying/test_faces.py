@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from explorer.display.tracebacks import traceback_nodes
 from tests.support.screen import Miss, See, drive, explorer_on
 
 
@@ -95,7 +96,7 @@ def screen(app, thread="t", **config):
 
 def test_the_screen_shows_the_record_the_prompt_and_keeps_a_fork(app):
     app.record("agent")
-    script = ["T", See("Nothing is due"), "j T", See("side effects are real"), "enter", See("1 changed")]
+    script = ["T", See("side effects are real"), "enter", See("1 changed")]
     script += [See("Done: sent to hi"), See("Sent: sent to hi"), "p", See("Be brief."), "f", See("store it"), "enter"]
     drive(screen(app, says="Sent"), *script, See("Stored"))
     assert (app.db.thread("t").head.values["messages"][-1]["content"], app.effects()) == ("Sent: sent to hi", ["model"])
@@ -106,6 +107,27 @@ def test_the_rehearsals_keys_change_the_try(app):
     script = ["j T", See("try it"), "b", See("Will run   tools"), "t", See("without a stored result"), "s"]
     drive(screen(app), *script, See("2 steps"), "enter", See("2 same"), "T", Miss("Importing"), See("2 same"))
     assert app.effects() == ["model", "model"]
+
+
+def test_the_prompt_is_read_and_then_the_model_is_called(app):
+    app.record("agent")
+    script = ["T", See("try it"), "m", See("without a stored reply"), "m", See("shows its request"), "enter"]
+    script += [See("Be brief."), See("m modes"), Miss("f keep"), "m", See("try it"), "m", See("paid for")]
+    drive(screen(app), *script, "enter", See("1 same"), See("f keep"))
+    assert app.effects() == ["model"]
+
+
+def test_a_traceback_shows_the_users_frames_and_folds_the_rest():
+    def frames(file, count):
+        return f'  File "{file}", line 1, in f\n    call()\n    ^^^^^^\n' * count
+
+    text = "Traceback (most recent call last):\n" + frames("/app/.venv/lib/python3.12/site-packages/a.py", 200)
+    text += frames("/app/shop.py", 1) + frames("/usr/lib/python3.12/json/decoder.py", 1) + "KeyError: 'Tea'\n"
+    nodes = traceback_nodes(text, 80)
+    own = ['  File "/app/shop.py", line 1, in f', "    call()", "    ^^^^^^"]
+    shown = ["200 frames in libraries", *own, "1 frame in libraries", "KeyError: 'Tea'"]
+    assert [node.label.plain for node in nodes[1:]] == shown
+    assert "decoder.py" in nodes[-2].children(80)[0].label.plain
 
 
 @pytest.mark.parametrize(

@@ -47,5 +47,7 @@ def proposal(title: str, sections: Sequence[Section], more: Sequence[Hint] = ())
     table = Table.grid(Column(width=11, style="dim"), Column(overflow="fold"))
     for label, lines in sections:
         table.add_row(label, Text("\n").join(lines))
-    choices = [("enter", "try it"), ("m", "model"), ("t", "tools"), ("s", "steps"), ("r", "repeat"), *more]
+    # A narrow screen drops the last hints.
+    choices = [("enter", "try it"), ("m", "model"), ("t", "tools"), *more[:1], ("s", "steps"), ("r", "repeat")]
+    choices += more[1:]
     return Proposal(safe_text(title).plain, table, choices)

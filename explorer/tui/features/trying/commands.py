@@ -29,6 +29,8 @@ _WAITING = "Importing the graph, and rehearsing on a copy…"
 
 async def try_step(browser: Browser) -> None:
     step, modes = target(browser)[0].step, browser.remembered(LastModes)
+    if step.next == []:  # the run ended here, so the step that ended it is meant
+        step = _before(step) or step
     if step.next == []:
         raise Rejected("Nothing is due at this step, so there is nothing to try.", Remedy.TRY_EARLIER)
     task = browser.inspector.selected_task if browser.pane == "inspector" else None
@@ -41,16 +43,22 @@ async def try_step(browser: Browser) -> None:
         await asyncio.to_thread(files.close)
 
 
+def _before(step: Step) -> Step | None:
+    """The checkpoint whose tasks made this one."""
+    return step.history.get(step.parent_checkpoint_id) if step.ran and isinstance(step.history, History) else None
+
+
 async def _try_in_a_loop(browser: Browser, request: Try, step: Step, loop: Loop) -> None:
     settings: Settings | None = settings_for(browser, step.thread_id)
     title = None
     while settings:
         loop.files.begin()
         wanted, loop.wants_pdb = replace(request, pdb=True, repeat=1) if loop.wants_pdb else request, False
+        asks, loop.wants_rehearsal = title is None or loop.wants_rehearsal, False
         plan = browser.database.prepare_try(wanted, settings)  # a new one, so that it runs the code as it is now
         try:
             try:
-                choice = await _agree(browser, plan, step, asks=title is None)
+                choice = await _agree(browser, plan, step, asks=asks)
             except Refusal as refusal:
                 if title is None:
                     raise
@@ -80,8 +88,9 @@ async def _agree(browser: Browser, plan: TryPlan, step: Step, *, asks: bool) -> 
     """The key with which the user left the rehearsal. Without `asks`, they have agreed to this try before."""
     prompt, thread_id = SettingsPrompt(browser), plan.request.thread_id
     settings: Settings | None = plan.settings
+    while step.checkpoint_id != plan.request.checkpoint and (before := _before(step)):  # after an earlier `b`
+        step = before
     while settings:
-        before = step.history.get(step.parent_checkpoint_id) if step.ran and isinstance(step.history, History) else None
         dialog = _Rehearsing(_WAITING, partial(_rehearse, plan, settings), partial(_propose, plan, step))
         dialog.is_agreed = not asks
         decision = await browser.ask(dialog)
@@ -95,7 +104,7 @@ async def _agree(browser: Browser, plan: TryPlan, step: Step, *, asks: bool) -> 
             browser.remembered(RunChoices).settings[thread_id] = settings
             _remember_modes(browser, plan.request)
             return decision.key
-        elif decision.key == "b" and before:
+        elif decision.key == "b" and (before := _before(step)):
             step, plan.request = before, replace(plan.request, checkpoint=before.checkpoint_id, task=None)
         elif decision.key == "o":
             plan.request = replace(plan.request, task=following([None, *(t.id for t in step.tasks)], plan.request.task))

@@ -162,7 +162,7 @@ class TryDialog(Dialog[Keep | Capture | Again | Location]):
         if result := self._selected:
             self._details.border_title = words.details_title(result)
             self._details.show(
-                lambda width: [*self.first_details(result), *words.result_nodes(result, width, with_calls=True)]
+                lambda width: [*self.first_details(result), *words.result_nodes(result, width, on_screen=True)]
             )
             self._record.show(lambda width: words.output_nodes(result.recorded, width, result.recorded_error))
             self._today.show(lambda width: words.output_nodes(result.output, width, result.error))
@@ -194,7 +194,9 @@ class TryDialog(Dialog[Keep | Capture | Again | Location]):
             hints += [("J", "next")] if len(self._results) > 1 else []
         if self._has_ended:
             hints += [("T", "again"), *self.more_hints()]
-            hints += [("f", "keep as a fork") if self._check_keepable else ("o", "go there")] if self._results else []
+            hints += [("o", "go there")] if self._results and not self._check_keepable else []
+            has_output = any(result.verdict not in ("failed", "stopped") for result in self._results)
+            hints += [("f", "keep")] if has_output and self._check_keepable else []
         if self._results and self._check_keepable:
             hints += [("c", "capture")] if self._has_ended else []
             hints += [("L", "result" if self._view == "log" else "log")]

@@ -26,7 +26,7 @@ class Loop:
 
     def __init__(self, files: FileWatch) -> None:
         self.files = files
-        self.is_watching = self.wants_pdb = False
+        self.is_watching = self.wants_pdb = self.wants_rehearsal = False
         self.before: tuple[TaskResult, ...] = ()
         self._latest: tuple[TaskResult, ...] = ()
 
@@ -71,7 +71,7 @@ def _under_pdb(app: App[Any], plan: TryPlan) -> list[TryEvent]:
 
 
 class LoopDialog(TryDialog):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("w", "watch"), Binding("d", "debug")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("w", "watch"), Binding("d", "debug"), Binding("m", "modes")]
 
     def __init__(self, title: str, progress: Progress, check_keepable: Callable[[int], None], loop: Loop) -> None:
         super().__init__(title, progress, check_keepable)
@@ -92,7 +92,7 @@ class LoopDialog(TryDialog):
         self.box.border_title = self._plain_title + (" · again at each save" if self._looping.is_watching else "")
 
     def more_hints(self) -> list[Hint]:
-        return [("w", "stop watching" if self._looping.is_watching else "watch"), ("d", "pdb")]
+        return [("w", "stop watching" if self._looping.is_watching else "watch"), ("d", "pdb"), ("m", "modes")]
 
     def first_details(self, result: TaskResult) -> list[Node]:
         if not self._looping.before or result.attempt > 1:
@@ -107,6 +107,12 @@ class LoopDialog(TryDialog):
         (self._looking.resume if self._looping.is_watching else self._looking.pause)()
         self._show_title()
         self._show_hints()
+
+    def action_modes(self) -> None:
+        """The watch ends, since the next try may call what this one did not."""
+        if self._has_ended:
+            self._looping.wants_rehearsal, self._looping.is_watching = True, False
+            self.finish(Again())
 
     def action_debug(self) -> None:
         self._looping.wants_pdb = True

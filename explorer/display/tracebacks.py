@@ -1,0 +1,30 @@
+"""A traceback for a small pane: the user's own frames show, and those of libraries are folded."""
+
+import re
+from itertools import groupby
+from pathlib import Path
+
+from rich.text import Text
+
+from explorer.display.outline import Node, wrapped
+from explorer.display.text import counted
+
+# A part is a frame with its source lines, or any other line.
+_PART = re.compile(r'^  File ".*(?:\n    .*)*|^.+', re.MULTILINE)
+_EXPLORER = re.escape(str(Path(__file__).parents[1]))
+_LIBRARY_FRAME = re.compile(rf'  File "(<frozen |{_EXPLORER}/|[^"]*/((site|dist)-packages|lib/python3[^/]*)/)')
+
+
+def traceback_nodes(traceback: str, width: int) -> list[Node]:
+    nodes = []
+    for in_library, group in groupby(_PART.findall(traceback), lambda part: bool(_LIBRARY_FRAME.match(part))):
+        parts = list(group)
+        nodes += [_folded(parts)] if in_library else wrapped("\n".join(parts), width)
+    for number, node in enumerate(nodes):
+        node.key = number
+    return nodes
+
+
+def _folded(frames: list[str]) -> Node:
+    label = Text(f"{counted(len(frames), 'frame')} in libraries", "dim")
+    return Node("libraries", label, lambda width: wrapped("\n".join(frames), width))
