@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from explorer.api.deleting import DeletePlan
     from explorer.api.findings import Finding, Progress
     from explorer.api.history import History
-    from explorer.api.housekeeping import ProgressCallback, PrunePlan, SizeReport
+    from explorer.api.housekeeping import MovePlan, ProgressCallback, PrunePlan, SizeReport
     from explorer.api.items import LongTermStore
     from explorer.api.plan import BatchPlan, ClosingPlan, Plan
     from explorer.api.search import Search
@@ -356,6 +356,19 @@ class Database:
 
         among = thread_filter(None, {"ids": ids}).ids
         return housekeeping.plan_prune(self.store, older_than, vacuum, progress, among)
+
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        chosen: Chosen = None,
+        *,
+        keep_secrets: bool = False,
+        **choice: Unpack[Choice],
+    ) -> "MovePlan":
+        """Plans to copy the chosen threads into a new SQLite file, or to a postgresql:// URL."""
+        from explorer.api.housekeeping import make_move_plan
+
+        return make_move_plan(self.store, self.thread_keys(chosen, **choice), os.fspath(out), keep_secrets)
 
     def delete(
         self,

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from explorer.api.durations import as_duration
-from explorer.housekeeping.export import Exported, ExportPlan, make_export_plan
+from explorer.housekeeping.export import Exported, ExportPlan, is_url, make_export_plan
+from explorer.housekeeping.moving import Moved, MovePlan, make_move_plan
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import Pruned
 from explorer.housekeeping.prune.plan import PrunePlan, make_prune_plan
@@ -15,10 +16,15 @@ from explorer.storage.store import Store
 __all__ = [
     "ExportPlan",
     "Exported",
+    "MovePlan",
+    "Moved",
     "ProgressCallback",
     "PrunePlan",
     "Pruned",
     "SizeReport",
+    "is_url",
+    "make_move_plan",
+    "move_document",
     "no_progress",
     "plan_export",
     "plan_prune",
@@ -62,6 +68,12 @@ def prune_document(plan: PrunePlan, pruned: Pruned | None = None) -> dict[str, o
         "disk_bytes": pruned and pruned.disk_bytes,
         "vacuum_error": pruned and pruned.vacuum_error,
     }
+
+
+def move_document(plan: MovePlan, moved: Moved | None = None) -> dict[str, object]:
+    """`moved` is None if the plan was not run."""
+    planned = _fields(plan, "target", "checkpoints", "present", "conflicts", "left_out")
+    return {"plan": {**planned, "threads": [key.thread_id for key in plan.threads]}, "exported": moved}
 
 
 def _fields(source: object, *names: str) -> dict[str, object]:

@@ -7,11 +7,14 @@ from datetime import timedelta
 import click
 from rich.text import Text
 
-from explorer.api.housekeeping import Pruned, PrunePlan, prune_document
+from explorer.api.choosing import ThreadFilter
+from explorer.api.housekeeping import MovePlan, Pruned, PrunePlan, is_url, move_document, prune_document
+from explorer.cli.choosing import choosing_options
 from explorer.cli.durations import Duration
 from explorer.cli.output import console, json_option, opened, print_json
 from explorer.cli.progress import progress_bar
 from explorer.display import sizes
+from explorer.display.moving import move_lines, moved_lines
 from explorer.display.outline import printed
 
 
@@ -84,19 +87,58 @@ def _run_prune(plan: PrunePlan, *, is_quiet: bool) -> Pruned:
 
 @click.command()
 @click.argument("db")
-@click.argument("thread")
-@click.argument("out")
+@click.argument("names", nargs=-1, metavar="[THREAD] OUT")
+@click.option("--all", "is_all", is_flag=True, help="Every thread, or every chosen one.")
+@choosing_options
 @click.option("--keep-secrets", is_flag=True, help="Also copy metadata that looks like a secret.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before a move to Postgres that leaves secrets out.")
+@click.option("--dry-run", is_flag=True, help="Only show what would be copied.")
 @json_option
-def export(db: str, thread: str, out: str, keep_secrets: bool, as_json: bool) -> None:
-    """Copy one thread into a new SQLite file, where it can be resumed and forked."""
-    plan = opened(db).thread(thread).export(out, keep_secrets=keep_secrets)
+def export(
+    db: str,
+    names: tuple[str, ...],
+    is_all: bool,
+    chosen: ThreadFilter,
+    keep_secrets: bool,
+    yes: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Copy one thread, or all, into a new SQLite file or to a postgresql:// URL."""
+    if len(names) != (1 if is_all else 2) or (chosen and not is_all):
+        raise click.UsageError("Give THREAD and OUT, or --all and OUT. Only --all takes options that choose threads.")
+    database, out = opened(db), names[-1]
+    thread = None if is_all else database.thread(names[0])
+    if thread is None or is_url(out) or dry_run:
+        ids = None if thread is None else [thread.thread_id]
+        _move(database.export(out, chosen, ids=ids, keep_secrets=keep_secrets), yes, dry_run, as_json)
+        return
+    plan = thread.export(out, keep_secrets=keep_secrets)
     with progress_bar("Copying") as progress:
         exported = plan.run(progress)
     if as_json:
         print_json(exported)
     else:
         print_lines(sizes.exported_text(exported))
+
+
+def _move(plan: MovePlan, yes: bool, dry_run: bool, as_json: bool) -> None:
+    from explorer.cli.actions.prompts import Prompter
+
+    # A thread in Postgres is never overwritten, so secrets that are left out cannot be added by a second export.
+    prompter = Prompter(yes or not (plan.is_to_postgres and plan.left_out), dry_run, as_json)
+    prompter.show(move_lines(plan, "--keep-secrets copies them."))
+    moved = None
+    if not dry_run:
+        prompter.confirm()
+        with progress_bar("Copying") as progress:
+            moved = plan.run(progress)
+    if as_json:
+        print_json(move_document(plan, moved))
+    elif moved:
+        print_lines(*moved_lines(plan, moved))
+    if moved and not moved.is_complete:
+        sys.exit(1)
 
 
 def print_lines(*lines: Text) -> None:

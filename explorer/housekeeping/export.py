@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from explorer.errors import CannotRead, Refusal, Unsupported
+from explorer.errors import BadInput, CannotRead, Refusal, Unsupported
 from explorer.history.secrets import secrets_by_thread, secrets_of_row
 from explorer.history.timeline import missing_thread
 from explorer.housekeeping.encrypted import Resealing
@@ -17,6 +17,7 @@ from explorer.housekeeping.packing import Unpackable
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
 from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, Store
+from explorer.worker.conventions import RESUME
 
 _UNREADABLE = "(metadata that cannot be read)"
 
@@ -47,37 +48,55 @@ class ExportPlan:
     def run(self, progress: ProgressCallback = no_progress) -> Exported:
         """The file appears whole or not at all. Progress counts checkpoints."""
         left_out: set[str] = set()
-        resealing = Resealing(self._store.location)
-        secrets = (
-            set()
-            if self.keep_secrets
-            else secrets_by_thread(self._store, [self.thread_id], thorough=True)[self.thread_id]
-        )
 
         def rows() -> Iterator[CheckpointRow]:
-            for done, key in enumerate(self._keys):
-                progress(done, len(self._keys))
-                row = _whole(self._store, key, resealing)
-                yield row if self.keep_secrets else _without_secrets(row, secrets, left_out, resealing)
+            for done, row in enumerate(thread_rows(self._store, self._keys, self.keep_secrets, left_out)):
+                progress(min(done, len(self._keys)), len(self._keys))
+                yield row
 
         write_rows(self.path, rows())
         return Exported(self.thread_id, self.path, len(self._keys), Path(self.path).stat().st_size, sorted(left_out))
 
 
 def make_export_plan(store: Store, thread_id: str, path: str, keep_secrets: bool) -> ExportPlan:
+    if is_url(path):
+        raise BadInput("This writes a SQLite file. For Postgres, use the database's `export(url, ids=[thread])`.")
     refuse_if_taken(path)
+    return ExportPlan(thread_id, path, keep_secrets, checkpoint_keys(store, thread_id), store)
+
+
+def is_url(out: str) -> bool:
+    return "://" in out
+
+
+def checkpoint_keys(store: Store, thread_id: str) -> list[Key]:
+    """Oldest first."""
     # The root comes first, so that a running thread's copy has every subgraph that its checkpoints have begun.
     keys = [(thread_id, "", found) for found in store.checkpoint_ids(thread_id, "")]
     for ns in filter(None, store.namespaces(thread_id)):
         keys += [(thread_id, ns, found) for found in store.checkpoint_ids(thread_id, ns)]
     if not keys:
         raise missing_thread(store, thread_id)
-    return ExportPlan(thread_id, path, keep_secrets, sorted(keys, key=lambda key: key[2]), store)
+    return sorted(keys, key=lambda key: key[2])
+
+
+def thread_rows(store: Store, keys: list[Key], keep_secrets: bool, left_out: set[str]) -> Iterator[CheckpointRow]:
+    """One thread's rows as SQLite keeps them. A row without `data` stands for writes that have no checkpoint."""
+    thread_id, resealing = keys[0][0], Resealing(store.location)
+    secrets = set() if keep_secrets else secrets_by_thread(store, [thread_id], thorough=True)[thread_id]
+    answered: set[str] = set()
+    for key in keys:
+        row = _whole(store, key, resealing)
+        answered.update(write.task_id for write in row.writes if write.channel == RESUME)
+        yield row if keep_secrets else _without_secrets(row, secrets, left_out, resealing)
+    # The explorer files which question each answer belongs to under the task's id.
+    for task_id, writes in store.as_stored().channel_writes(thread_id, "", sorted(answered), RESUME).items():
+        yield CheckpointRow(thread_id, "", task_id, None, "", None, None, writes)
 
 
 def _whole(store: Store, key: Key, resealing: Resealing) -> CheckpointRow:
     def refusal(cause: str, kind: type[Refusal] = CannotRead) -> Refusal:
-        return kind(f"Checkpoint {key[2]} cannot be exported: {cause}. No file was written.")
+        return kind(f"Checkpoint {key[2]} cannot be exported: {cause}. Nothing of {key[0]} was written.")
 
     row = store.as_stored().whole_checkpoint(*key)
     if row is None or row.fault:

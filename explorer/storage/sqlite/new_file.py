@@ -50,15 +50,16 @@ def draft_of(path: str) -> Iterator[Path]:
 
 
 def write_rows(path: str, rows: Iterable[CheckpointRow]) -> None:
-    """Stores whole rows as they are, with their writes in the order given."""
+    """Stores whole rows as they are, with their writes in the order given. One without `data` has only writes."""
     with draft_of(path) as draft, refusing_errors(path), contextlib.closing(sqlite3.connect(draft)) as connection:
         connection.executescript(_SCHEMA)
         for row in rows:
             key = row.thread_id, row.ns, row.checkpoint_id
-            connection.execute(
-                "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (*key, row.parent_id, row.type, row.data, row.metadata),
-            )
+            if row.data is not None:
+                connection.execute(
+                    "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (*key, row.parent_id, row.type, row.data, row.metadata),
+                )
             connection.executemany(
                 "INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 ((*key, w.task_id, w.task_path, w.idx, w.channel, w.type, w.data) for w in row.writes),

@@ -14,6 +14,7 @@ from explorer.api.history import Location
 from explorer.api.housekeeping import ProgressCallback
 from explorer.display import sizes
 from explorer.display.deleting import delete_lines, deleted_lines
+from explorer.display.moving import move_lines, moved_lines
 from explorer.display.thread_rows import titled
 from explorer.errors import BadInput, Cancelled, Refusal
 from explorer.tui.browser import Browser
@@ -44,6 +45,20 @@ async def export(browser: Browser) -> None:
     )
     if plan:
         await _carry_out(browser, "Export", lambda progress: sizes.exported_text(plan.run(progress)))
+
+
+async def export_listed(browser: Browser) -> None:
+    browser.require_no_run()
+    chosen = browser.threads.chosen
+    plan = await _agreed_plan(
+        browser,
+        titled("Export", chosen),
+        ("A new SQLite file, or a postgresql:// URL:", "threads.db"),
+        lambda typed, _: browser.database.export(os.path.expanduser(typed), chosen),  # noqa: PTH111
+        lambda plan: move_lines(plan, "The command `export --keep-secrets` copies them."),
+    )
+    if plan:
+        await _carry_out(browser, "Export", lambda progress: Text("\n").join(moved_lines(plan, plan.run(progress))))
 
 
 async def prune(browser: Browser) -> None:
