@@ -146,14 +146,20 @@ class Database:
         return History.or_outermost(self.store, thread_id, ns)
 
     def search(
-        self, text: str, thread_id: str | None = None, chosen: Chosen = None, **choice: Unpack[Choice]
+        self,
+        text: str,
+        thread_id: str | None = None,
+        chosen: Chosen = None,
+        *,
+        metadata: bool = False,
+        **choice: Unpack[Choice],
     ) -> "Search":
-        """Finds text in values, errors and questions, ignoring case."""
+        """Finds text in values, errors and questions, ignoring case. With `metadata`, it looks there instead."""
         from explorer.api.search import Search
 
         if thread_id is not None:
             choice["ids"] = [self.thread(thread_id).thread_id]
-        return Search(self.readers, text, self.thread_keys(chosen, **choice))
+        return Search(self.readers, text, self.thread_keys(chosen, **choice), metadata=metadata)
 
     def findings(
         self, chosen: Chosen = None, *, progress: "Progress | None" = None, **choice: Unpack[Choice]
@@ -347,15 +353,16 @@ class Database:
         self,
         older_than: timedelta | str | None = None,
         *,
+        keep: int | None = None,
         vacuum: bool = False,
         ids: Iterable[object] | None = None,
         progress: "ProgressCallback | None" = None,
     ) -> "PrunePlan":
-        """Plans to reduce old, finished threads to their final checkpoint. Nothing is deleted before its `run`."""
+        """Plans to reduce old, finished threads to their last checkpoint, or any to `keep`. Only its `run` deletes."""
         from explorer.api import housekeeping
 
         among = thread_filter(None, {"ids": ids}).ids
-        return housekeeping.plan_prune(self.store, older_than, vacuum, progress, among)
+        return housekeeping.plan_prune(self.store, older_than, vacuum, progress, among, keep)
 
     def export(
         self,

@@ -44,13 +44,14 @@ def plan_prune(
     vacuum: bool = False,
     progress: ProgressCallback | None = None,
     among: Collection[str] | None = None,
+    keep: int | None = None,
 ) -> PrunePlan:
     """Plans to reduce the threads that have been done for `older_than`, such as "30d", to their final state.
 
     It only reads. With `vacuum`, it refuses now if a disk lacks the room. Progress counts threads.
     """
     age = None if older_than is None else as_duration(older_than)
-    return make_prune_plan(store, age, vacuum, progress or no_progress, among)
+    return make_prune_plan(store, age, vacuum, progress or no_progress, among, keep)
 
 
 def plan_export(store: Store, thread_id: str, out: str | os.PathLike[str], keep_secrets: bool = False) -> ExportPlan:

@@ -35,19 +35,31 @@ def size(db: str, top: int, as_json: bool) -> None:
 @click.command()
 @click.argument("db")
 @click.option("--older-than", type=Duration(), help="How long a thread has been done, such as 30d.")
+@click.option("--keep", type=click.IntRange(1), metavar="N", help="Trim any thread to its last N checkpoints.")
+@click.option("--thread", "threads", multiple=True, metavar="THREAD", help="Only this thread. Repeatable.")
 @click.option("--vacuum", "wants_vacuum", is_flag=True, help="Then give a SQLite file's space back. Blocks writers.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @json_option
-def prune(db: str, older_than: timedelta | None, wants_vacuum: bool, yes: bool, dry_run: bool, as_json: bool) -> None:
-    """Reduce old, finished threads to their final checkpoint."""
+def prune(
+    db: str,
+    older_than: timedelta | None,
+    keep: int | None,
+    threads: tuple[str, ...],
+    wants_vacuum: bool,
+    yes: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Reduce old, finished threads to their final checkpoint, or trim any to their last few."""
     from explorer.cli.actions.prompts import Prompter
 
-    if older_than is None and not wants_vacuum:
-        raise click.UsageError("Give --older-than, or --vacuum alone.")
+    if older_than is None and keep is None and not wants_vacuum:
+        raise click.UsageError("Give --older-than or --keep, or --vacuum alone.")
     database, prompter = opened(db), Prompter(yes, dry_run, as_json)
+    ids = [database.thread(thread) for thread in threads] or None
     with progress_bar("Planning") as progress:
-        plan = database.prune(older_than, vacuum=wants_vacuum, progress=progress)
+        plan = database.prune(older_than, keep=keep, ids=ids, vacuum=wants_vacuum, progress=progress)
     advice = sizes.vacuum_lines(plan.vacuum) if plan.vacuum else []
     prompter.show(sizes.prune_lines(plan) + (advice if plan.will_vacuum or dry_run else []))
     pruned = None

@@ -65,12 +65,13 @@ def blame(db: str, thread: str, path: str, checkpoint: str | None, ns: str, as_j
 @click.argument("db")
 @click.argument("text")
 @click.option("--thread", metavar="THREAD", help="Search this thread alone.")
+@click.option("--metadata", is_flag=True, help="Look in metadata instead. A secret is found, and not shown.")
 @choosing_options
 @json_option
-def search(db: str, text: str, thread: str | None, chosen: ThreadFilter, as_json: bool) -> None:
+def search(db: str, text: str, thread: str | None, metadata: bool, chosen: ThreadFilter, as_json: bool) -> None:
     """Find text in values, errors and questions, ignoring case."""
     database = opened(db)
-    hits = database.search(text, thread, chosen)
+    hits = database.search(text, thread, chosen, metadata=metadata)
     if as_json:
         print_json_list(map(hit_document, hits))
     else:

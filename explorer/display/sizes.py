@@ -50,6 +50,10 @@ def size_nodes(report: SizeReport, top: int | None = None, age_label: str = "old
     if report.store:
         size, items = byte_size(report.store["bytes"]), counted(report.store["items"], "item")
         totals.append(Node("store", Text(f"{size} more in {items} of the long-term Store")))
+    if report.stray_bytes:
+        totals.append(
+            Node("stray", Text(f"{byte_size(report.stray_bytes)} of it in writes without a checkpoint", "dim"))
+        )
     return [*totals, *(Node(title, Text(title, "bold"), inside, True) for title, inside in shown)]
 
 
@@ -114,13 +118,18 @@ def bar_row(size: int, whole: int, name: Text, width: int = 0, detail: str = "",
 
 
 def prune_lines(plan: PrunePlan) -> list[Text]:
-    if plan.older_than is None:
+    if plan.older_than is None and plan.keep is None:
         return []
-    threads, age = counted(len(plan.threads), "thread"), spelled_span(plan.older_than)
-    lines = [Text(f"Nothing to prune: no thread that has been done for {age} holds more than its final state.")]
+    age = "" if plan.older_than is None else spelled_span(plan.older_than)
+    threads, last = counted(len(plan.threads), "thread"), "final state"
+    which, nothing = f" done for {age} or longer", f"no thread that has been done for {age} holds more than its {last}"
+    if plan.keep:
+        last, which = f"last {counted(plan.keep, 'checkpoint')}", age and f" quiet for {age} or longer"
+        nothing = f"no thread{which} holds more than is needed for its {last}"
+    lines = [Text(f"Nothing to prune: {nothing}.")]
     if plan.threads:
         going = (f"{counted(plan.checkpoints, 'checkpoint')}, {byte_size(plan.bytes)}", "bold")
-        lines = [Text.assemble("Deletes ", going, f", from {threads} done for {age} or longer:")]
+        lines = [Text.assemble("Deletes ", going, f", from {threads}{which}:")]
         listed = plan.threads[:LISTED]
         width = _width([thread.thread_id for thread in listed])
         for thread in listed:
@@ -131,6 +140,8 @@ def prune_lines(plan: PrunePlan) -> list[Text]:
             lines.append(Text(f"  and {len(plan.threads) - LISTED:,} more", "dim"))
         if any(thread.version.checkpoints for thread in plan.threads):
             kept = "Each keeps its final state and takes new input. Its history is gone for good."
+            if plan.keep:
+                kept = f"Each keeps its state, its {last} and those that they need. The rest is gone for good."
             lines.append(Text(kept, "yellow"))
     if plan.deferred_bytes:
         deferred = f"Their old values, {byte_size(plan.deferred_bytes)}, go with the next prune"

@@ -59,6 +59,8 @@ class SizeReport(msgspec.Struct):
     prune: list[PruneEstimate]
     leftovers: dict[str, int]
     """By thread id, the bytes of rows whose thread has no checkpoint. No other figure counts them."""
+    stray_bytes: int
+    """Of `bytes`, those in writes whose thread is there, but not their checkpoint."""
     store: dict[str, int] | None = None
     """The `items` and `bytes` of the long-term Store, if there is one that may be read."""
 
@@ -77,7 +79,9 @@ def measure_size(store: Store, progress: ProgressCallback = no_progress) -> Size
     other = stored - sum(key.bytes for key in by_key)
     left = {version.thread_id: sum(group.size for group in rows) for version, rows in leftovers(store)}
     estimates = [_estimate(threads, age) for age in AGES]
-    return SizeReport(measurer.sizes.on_disk(), stored, other, by_key, threads, estimates, left, _items(store))
+    return SizeReport(
+        measurer.sizes.on_disk(), stored, other, by_key, threads, estimates, left, measurer.stray_bytes, _items(store)
+    )
 
 
 def _items(store: Store) -> dict[str, int] | None:
@@ -99,7 +103,7 @@ class _Measurer:
         self.sizes = store.sizes()
         self.in_checkpoints: Counter[str] = Counter()
         self.in_writes: Counter[str] = Counter()
-        self._done = 0
+        self.stray_bytes = self._done = 0
 
     def threads(self, keys: list[ThreadKey]) -> Iterator[ThreadSize]:
         self._report(self._done)
@@ -108,6 +112,7 @@ class _Measurer:
         totals: Counter[str] = Counter()
         for group in rows:
             totals[group.thread_id] += group.size
+        self.stray_bytes += sum(group.size for group in rows if group.kind == "writes")
         by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
         values = self._packed_values(ids) if self.sizes.packs_values else self.sizes.values(ids)
         for found, overall in ((values, self.in_checkpoints), (self.sizes.writes(ids), self.in_writes)):

@@ -49,7 +49,7 @@ class Sizes(Protocol):
     def row_groups(self, thread_ids: Sequence[str]) -> list[RowGroup]: ...
 
     def threads_without_checkpoints(self) -> list[str]:
-        """Those of which only writes are left."""
+        """Those of which only writes or values are left."""
 
     def unnamed_blobs(self, thread_ids: Sequence[str]) -> set[BlobKey]:
         """The shared values that no checkpoint names."""

@@ -128,6 +128,8 @@ PALETTE_ONLY: tuple[Key, ...] = (
     Key("", "copy a report", "Copy this thread's cause, path and conversation as Markdown", "report.copy_report"),
     Key("", "save a report", "Write a report on this thread to a page or a Markdown file", "report.save_report"),
     Key("", "export threads", "Copy the listed threads to a file or to Postgres", "housekeeping.export_listed"),
+    Key("", "search metadata", "Find text in every thread's metadata", "search.search_metadata"),
+    Key("", "trim threads", "Keep only the listed threads' last checkpoints", "housekeeping.trim", writes=True),
     Key("", "delete this thread", "Erase the selected thread for good", "housekeeping.delete_thread", writes=True),
     Key("", "delete filtered threads", "Erase what the filter leaves", "housekeeping.delete_filtered", writes=True),
 )

@@ -37,7 +37,9 @@ class Pruned(msgspec.Struct):
         return not self.protected and self.error is None and self.vacuum_error is None
 
 
-def delete_rows(store: Store, versions: Iterable[ThreadVersion], total: int, progress: ProgressCallback) -> Pruned:
+def delete_rows(
+    store: Store, versions: Iterable[ThreadVersion], total: int, progress: ProgressCallback, keep: int | None = None
+) -> Pruned:
     """Prunes the threads that still have these versions. Progress counts bytes, of `total`."""
     planned = {version.thread_id: version for version in versions}
     keys = sorted(ThreadKey._make(version[:4]) for version in planned.values())
@@ -45,7 +47,8 @@ def delete_rows(store: Store, versions: Iterable[ThreadVersion], total: int, pro
         deletion = _Deletion(deleter)
         try:
             for threads in thread_batches(keys):
-                unmoved = [one for one in prunable_now(store, threads) if one.version == planned[one.version.thread_id]]
+                found = prunable_now(store, threads, keep)
+                unmoved = [one for one in found if one.version == planned[one.version.thread_id]]
                 deletion.versions = {one.version.thread_id: one.version for one in unmoved}
                 deletion.moved += [key.thread_id for key in threads if key.thread_id not in deletion.versions]
                 rows = (group for one in unmoved for group in one.rows)

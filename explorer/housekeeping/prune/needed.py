@@ -17,24 +17,24 @@ def needed_checkpoints(
 ) -> Iterator[Checkpoint]:
     """`namespaces` holds the ids of each namespace's checkpoints."""
     thread_id = head.row.thread_id
-    yield from _with_delta_ancestors(store, head, namespaces[""])
+    yield from with_delta_ancestors(store, head, namespaces[""])
     for ns in filter(None, namespaces):
         # A call of a subgraph has a task id after a colon. Without one, the subgraph keeps its own memory.
         if ":" in ns and max(namespaces[ns]) < head.row.checkpoint_id:
             continue
         last = _read(store, thread_id, ns, max(namespaces[ns]))
         if read_step(last).status == "done":
-            yield from _with_delta_ancestors(store, last, namespaces[ns])
+            yield from with_delta_ancestors(store, last, namespaces[ns])
             continue
         for inner in (name for name in namespaces if name == ns or name.startswith(f"{ns}|")):
             yield from (_read(store, thread_id, inner, checkpoint_id) for checkpoint_id in namespaces[inner])
 
 
-def _with_delta_ancestors(store: Store, head: Checkpoint, present: Collection[str]) -> Iterator[Checkpoint]:
+def with_delta_ancestors(store: Store, head: Checkpoint, present: Collection[str]) -> Iterator[Checkpoint]:
     """A DeltaChannel is its last snapshot and the writes since. Only an unbroken line of parents leads to them."""
     yield head
     thread_id, ns, ancestors = head.row.thread_id, head.row.ns, _ancestors(store, head, present)
-    if unsettled := _possible_deltas(head):  # `heads` may leave out state channels, so the row is read again
+    if unsettled := possible_deltas(head):  # `heads` may leave out state channels, so the row is read again
         unsettled.difference_update(_read(store, thread_id, ns, head.row.checkpoint_id).filled)
     passed: list[str] = []
     while unsettled and (current := next(ancestors, None)):
@@ -54,12 +54,12 @@ def _ancestors(store: Store, head: Checkpoint, present: Collection[str]) -> Iter
     while (parent_id := row.parent_id) and parent_id in unvisited:
         unvisited.remove(parent_id)
         found = next((candidate for candidate in older if candidate.checkpoint_id == parent_id), None)
-        parent = _readable(found) if found else _read(store, row.thread_id, row.ns, parent_id)
+        parent = readable(found) if found else _read(store, row.thread_id, row.ns, parent_id)
         yield parent
         row = parent.row
 
 
-def _possible_deltas(head: Checkpoint) -> set[str]:
+def possible_deltas(head: Checkpoint) -> set[str]:
     names = set(head.delta_channels)
     # A Python run lists its DeltaChannels in the metadata. After an edit, or in LangGraph.js, any channel may be one.
     if head.format >= 4 and (head.source != "loop" or head.is_javascript):
@@ -68,10 +68,10 @@ def _possible_deltas(head: Checkpoint) -> set[str]:
 
 
 def _read(store: Store, thread_id: str, ns: str, checkpoint_id: str) -> Checkpoint:
-    return _readable(next(store.checkpoints(thread_id, ns, [checkpoint_id]), None))
+    return readable(next(store.checkpoints(thread_id, ns, [checkpoint_id]), None))
 
 
-def _readable(row: CheckpointRow | None) -> Checkpoint:
+def readable(row: CheckpointRow | None) -> Checkpoint:
     if row is None or (checkpoint := Checkpoint(row)).problem:
         raise UnreadableCheckpoint
     return checkpoint

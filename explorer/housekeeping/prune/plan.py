@@ -33,13 +33,15 @@ class PrunePlan:
     """What a prune would delete. `run` deletes it."""
 
     older_than: timedelta | None
-    """None for a plan that only vacuums."""
+    """None for any age with `keep`, and for a plan that only vacuums."""
     threads: list[ThreadToPrune]
     """Largest first."""
     kept: dict[str, int]
     """How many threads stay as they are: by status or, if done, as `recent`, `minimal` or `unreadable`."""
     vacuum: VacuumPlan | None
     _store: Store = field(repr=False)
+    keep: int | None = None
+    """How many checkpoints each thread keeps, whatever its status. None reduces finished threads alone."""
 
     @property
     def checkpoints(self) -> int:
@@ -74,7 +76,7 @@ class PrunePlan:
         """
         if self.is_empty:
             return Pruned(0, 0, 0, [], [], None)
-        pruned = delete_rows(self._store, [thread.version for thread in self.threads], self.bytes, progress)
+        pruned = delete_rows(self._store, [thread.version for thread in self.threads], self.bytes, progress, self.keep)
         if not (self.will_vacuum and pruned.is_complete):
             return pruned
         if before_vacuum:
@@ -93,11 +95,14 @@ def make_prune_plan(
     vacuum: bool,
     progress: ProgressCallback,
     among: Collection[str] | None = None,
+    keep: int | None = None,
 ) -> PrunePlan:
     require(store, Capability.PRUNE)
-    if older_than is None:
+    if keep is not None and keep < 1:
+        raise BadInput("A thread keeps 1 checkpoint or more. To keep none, delete it.")
+    if older_than is None and keep is None:
         if not vacuum:
-            raise BadInput("Say what to prune: give an age.")
+            raise BadInput("Say what to prune: give an age, or how many checkpoints to keep.")
         return PrunePlan(None, [], {}, plan_vacuum(store), store)
     keys, done = sorted(store.thread_keys(among)), 0
     threads: list[ThreadToPrune] = []
@@ -106,11 +111,13 @@ def make_prune_plan(
         progress(done, len(keys))
         old = []
         for key, thread in zip(batch, describe_threads(store, batch), strict=True):
-            if thread.status == "done" and is_older(thread.updated_at, older_than):
-                old.append(key)
+            if keep is None and thread.status != "done":
+                kept[thread.status] += 1
+            elif older_than is not None and not is_older(thread.updated_at, older_than):
+                kept["recent"] += 1
             else:
-                kept["recent" if thread.status == "done" else thread.status] += 1
-        found = prunable_now(store, old)
+                old.append(key)
+        found = prunable_now(store, old, keep)
         threads += [
             ThreadToPrune(one.version.thread_id, count_checkpoints(one.rows), one.size, one.deferred_bytes, one.version)
             for one in found
@@ -121,8 +128,8 @@ def make_prune_plan(
     threads += [
         ThreadToPrune(version.thread_id, 0, sum(group.size for group in rows), 0, version)
         for version, rows in (leftovers(store) if among is None else ())
-        if are_older(rows, older_than)
+        if older_than is not None and are_older(rows, older_than)
     ]
     threads.sort(key=lambda thread: -thread.bytes)
     vacuum_plan = plan_vacuum(store, sum(thread.bytes for thread in threads)) if vacuum else None
-    return PrunePlan(older_than, threads, dict(+kept), vacuum_plan, store)
+    return PrunePlan(older_than, threads, dict(+kept), vacuum_plan, store, keep)

@@ -9,9 +9,11 @@ from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import read_step
 from explorer.housekeeping.prune.leftovers import leftovers
 from explorer.housekeeping.prune.needed import UnreadableCheckpoint, needed_checkpoints
+from explorer.housekeeping.prune.recent import recent_checkpoints
 from explorer.storage.batches import weighed_batches
 from explorer.storage.maintenance import BlobKey, RowGroup, ThreadVersion
 from explorer.storage.store import Store, ThreadKey
+from explorer.worker.conventions import RESUME
 
 _CHECKPOINTS_AT_ONCE = 4000
 
@@ -43,8 +45,10 @@ def thread_batches(keys: Iterable[ThreadKey]) -> Iterator[list[ThreadKey]]:
     return weighed_batches(keys, lambda key: key.checkpoints, _CHECKPOINTS_AT_ONCE)
 
 
-def find_prunable(store: Store, keys: Sequence[ThreadKey], rows: Iterable[RowGroup]) -> Iterator[Prunable]:
-    """Skips a thread that is not done, that is changing, or that has an unreadable checkpoint."""
+def find_prunable(
+    store: Store, keys: Sequence[ThreadKey], rows: Iterable[RowGroup], keep: int | None = None
+) -> Iterator[Prunable]:
+    """Skips a thread that is changing or has an unreadable checkpoint and, without `keep`, one that is not done."""
     by_thread: dict[str, list[RowGroup]] = {}
     for group in rows:
         by_thread.setdefault(group.thread_id, []).append(group)
@@ -52,10 +56,12 @@ def find_prunable(store: Store, keys: Sequence[ThreadKey], rows: Iterable[RowGro
     for row in store.heads(keys):
         head, key = Checkpoint(row), key_of[row.thread_id]
         own = by_thread.get(key.thread_id, [])
-        if head.problem or read_step(head).status != "done" or count_checkpoints(own) != key.checkpoints:
+        if head.problem or count_checkpoints(own) != key.checkpoints:
+            continue
+        if keep is None and read_step(head).status != "done":
             continue
         try:
-            spare = _unneeded(store, head, own, key.latest_id)
+            spare = _unneeded(store, head, own, key.latest_id, keep)
         except UnreadableCheckpoint:
             continue
         yield Prunable(
@@ -73,14 +79,21 @@ def _deferring_named_blobs(prunable: Prunable, unnamed: Container[BlobKey]) -> P
     return Prunable(prunable.version, due, prunable.size - sum(group.size for group in due))
 
 
-def _unneeded(store: Store, head: Checkpoint, rows: list[RowGroup], latest_id: str) -> list[RowGroup]:
+def _unneeded(store: Store, head: Checkpoint, rows: list[RowGroup], latest_id: str, keep: int | None) -> list[RowGroup]:
     namespaces: dict[str, set[str]] = {"": set()}
     for group in rows:
         if group.kind == "checkpoint":
             namespaces.setdefault(group.ns, set()).add(group.name)
     kept: set[tuple[str, str, str]] = set()
-    for checkpoint in needed_checkpoints(store, head, namespaces):
+    needed = (
+        needed_checkpoints(store, head, namespaces)
+        if keep is None
+        else recent_checkpoints(store, head.row.thread_id, namespaces, keep)
+    )
+    for checkpoint in needed:
         ns = checkpoint.row.ns
+        # The explorer files which question each answer belongs to under the task's id, in place of a checkpoint's.
+        kept.update(("", write.task_id, "") for write in checkpoint.row.writes if write.channel == RESUME)
         kept.add((ns, checkpoint.row.checkpoint_id, ""))
         kept.update((ns, channel, str(version)) for channel, version in checkpoint.versions.items())
     spare = [
@@ -92,13 +105,14 @@ def _unneeded(store: Store, head: Checkpoint, rows: list[RowGroup], latest_id: s
     return sorted(spare, key=lambda group: (group.kind != "blob", group.name), reverse=True)
 
 
-def prunable_now(store: Store, keys: list[ThreadKey]) -> list[Prunable]:
+def prunable_now(store: Store, keys: list[ThreadKey], keep: int | None = None) -> list[Prunable]:
     """What this prune may delete: all that is prunable, except the deferred values."""
     if not keys:
         return []
     sizes, thread_ids = store.sizes(), [key.thread_id for key in keys]
     unnamed = sizes.unnamed_blobs(thread_ids)
-    found = [_deferring_named_blobs(one, unnamed) for one in find_prunable(store, keys, sizes.row_groups(thread_ids))]
+    prunable = find_prunable(store, keys, sizes.row_groups(thread_ids), keep)
+    found = [_deferring_named_blobs(one, unnamed) for one in prunable]
     return found + [
         Prunable(*left) for left in leftovers(store, [key.thread_id for key in keys if not key.checkpoints])
     ]

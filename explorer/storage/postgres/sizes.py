@@ -46,6 +46,7 @@ class PostgresSizes:
         # Under row-level security, a thread's checkpoints may only be hidden.
         sql = """
         SELECT thread_id FROM checkpoint_writes WHERE NOT row_security_active('checkpoints')
+        UNION SELECT thread_id FROM checkpoint_blobs WHERE NOT row_security_active('checkpoints')
         EXCEPT SELECT thread_id FROM checkpoints
         """
         return [thread_id for (thread_id,) in self._server.query(sql)]

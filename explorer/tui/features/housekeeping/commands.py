@@ -11,7 +11,7 @@ from rich.text import Text
 from explorer.api.choosing import ThreadFilter
 from explorer.api.deleting import DeletePlan
 from explorer.api.history import Location
-from explorer.api.housekeeping import ProgressCallback
+from explorer.api.housekeeping import ProgressCallback, PrunePlan
 from explorer.display import sizes
 from explorer.display.deleting import delete_lines, deleted_lines
 from explorer.display.moving import move_lines, moved_lines
@@ -73,6 +73,21 @@ async def prune(browser: Browser) -> None:
     )
     if plan and plan.threads:
         await _carry_out(browser, "Prune", lambda progress: sizes.pruned_text(plan.run(progress)))
+
+
+async def trim(browser: Browser) -> None:
+    browser.require_no_run()
+    chosen = browser.threads.chosen
+
+    def make_plan(typed: str, progress: ProgressCallback) -> PrunePlan:
+        if not typed.strip().isdecimal():
+            raise BadInput("Give a whole number, such as 20.")
+        return browser.database.prune(keep=int(typed), ids=chosen.ids, progress=progress)
+
+    prompt = ("How many of its last checkpoints each thread keeps:", "20")
+    plan = await _agreed_plan(browser, titled("Trim", chosen), prompt, make_plan, sizes.prune_lines)
+    if plan and plan.threads:
+        await _carry_out(browser, "Trim", lambda progress: sizes.pruned_text(plan.run(progress)))
 
 
 async def delete_thread(browser: Browser) -> None:

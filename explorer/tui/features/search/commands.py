@@ -1,5 +1,6 @@
 """The keys that search."""
 
+from explorer.api.history import Location
 from explorer.tui.browser import Browser
 from explorer.tui.features.search.dialog import SearchDialog
 
@@ -17,6 +18,12 @@ async def filter_or_search(browser: Browser) -> None:
 
 async def search_everything(browser: Browser) -> None:
     await _search(browser, None)
+
+
+async def search_metadata(browser: Browser) -> None:
+    if chosen := await browser.ask(SearchDialog(browser.database, None, "", metadata=True)):
+        browser.go(Location(*chosen.value[:3]))
+        browser.action_view("Meta")
 
 
 async def _search(browser: Browser, thread_id: str | None) -> None:

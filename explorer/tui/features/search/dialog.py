@@ -26,10 +26,12 @@ class SearchDialog(ChoiceDialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("down", "app.focus_next")]
     HINTS = (("enter", "search, then go to a hit"), ("tab", "text or hits"), ("esc", "stop, then close"))
 
-    def __init__(self, database: Database, thread_id: str | None, text: str) -> None:
-        super().__init__("Search every thread" if thread_id is None else f"Search {thread_id}")
-        self._database, self._scope = database, thread_id
-        self.input = Input(text, placeholder="Text in values, errors and questions", compact=True)
+    def __init__(self, database: Database, thread_id: str | None, text: str, *, metadata: bool = False) -> None:
+        title = "Search every thread" if thread_id is None else f"Search {thread_id}"
+        super().__init__(f"{title}'s metadata" if metadata else title)
+        self._database, self._scope, self._metadata = database, thread_id, metadata
+        hint = "Text in keys and values" if metadata else "Text in values, errors and questions"
+        self.input = Input(text, placeholder=hint, compact=True)
         self._loader = Loader(self)
         self._progress = ""
         self._search: Search | None = None
@@ -59,7 +61,7 @@ class SearchDialog(ChoiceDialog):
 
     def _hits(self, text: str) -> Iterator[Node | None]:
         found = 0
-        self._search = search = self._database.search(text, self._scope)
+        self._search = search = self._database.search(text, self._scope, metadata=self._metadata)
         for event in search.with_progress():
             if isinstance(event, Hit):
                 yield self._node(event, text)
