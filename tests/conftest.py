@@ -32,6 +32,29 @@ def postgres_database(postgres_server):
         yield database
 
 
+@pytest.fixture(scope="session")
+def start_mongodb():
+    from tests.support.mongodb import MongoServer, find_mongod
+
+    if not find_mongod():
+        pytest.skip("MongoDB is not installed: put mongod on the PATH, or set MONGOD.")
+    return MongoServer
+
+
+@pytest.fixture(scope="session")
+def mongodb_server(start_mongodb):
+    with start_mongodb() as server:
+        yield server
+
+
+@pytest.fixture
+def mongodb_database(mongodb_server):
+    from tests.support.mongodb import MongoDatabase
+
+    with MongoDatabase(mongodb_server) as database:
+        yield database
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def database(request):
     """An empty store of each kind, with LangGraph's own saver on it."""

@@ -99,7 +99,7 @@ class _Commands(click.Group):
 def main() -> None:
     """A debugger for LangGraph checkpoints.
 
-    `forge-explorer DB` opens the screen. DB is a SQLite file, a postgresql:// URL, or the folder of a
+    `forge-explorer DB` opens the screen. DB is a SQLite file, a postgresql:// or mongodb:// URL, or the folder of a
     `langgraph dev` project. Without DB, it finds the threads of the current folder.
     """
     if click.get_current_context().invoked_subcommand in ("open", "demo") and isinstance(sys.stderr, io.TextIOWrapper):

@@ -1,19 +1,15 @@
 """Copies any checkpointer into a SQLite file. It is called from the application, where LangGraph is loaded anyway."""
 
 import contextlib
-import copy
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from explorer.errors import NotFound
 from explorer.housekeeping.metadata import without_secrets
 from explorer.storage.awaiting import blocks_its_loop, is_current
-from explorer.storage.saver.rows import with_transcripts
 from explorer.storage.sqlite.new_file import draft_of
 from explorer.storage.store import STATUS_CHANNELS
 from explorer.values.masking import blob_without
@@ -24,8 +20,7 @@ from explorer.worker.saving.copying import copy_thread
 from explorer.worker.saving.database import Saver, open_database
 from explorer.worker.saving.forwarding import ForwardingSaver
 from explorer.worker.saving.serializers import VerbatimSerializer
-
-_TRANSCRIPT_REF = 8  # LangGraph's msgpack extension type
+from explorer.worker.saving.source import Source
 
 
 def copy_to_sqlite(
@@ -45,7 +40,7 @@ def copy_to_sqlite(
     """
     if is_current(getattr(saver, "loop", None)):
         raise blocks_its_loop(saver)
-    source = _Source(saver)
+    source = Source(saver)
     stays_encrypted = hasattr(saver.serde, "cipher") and not decrypt
     serde = saver.serde if stays_encrypted else VerbatimSerializer(PLAIN)
     count = 0
@@ -79,20 +74,6 @@ def _survey(source: Saver, thread_ids: Iterable[str] | None) -> dict[str, _Threa
     return found
 
 
-class _Source(ForwardingSaver):
-    """Reads objects without rebuilding them where it can, and transcripts as the lists that SQLite can hold."""
-
-    def __init__(self, saver: Saver) -> None:
-        if type(saver.serde) is type(PLAIN):
-            saver = copy.copy(saver)
-            saver.serde = _VerbatimButForTranscripts(saver.serde)
-        super().__init__(saver)
-
-    def list(self, config: Any, **options: Any) -> Iterator[Any]:
-        for saved in self.base.list(config, **options):
-            yield saved._replace(checkpoint=with_transcripts(self.base, saved))
-
-
 class _Masking(ForwardingSaver):
     """Lists one thread with its secrets masked in errors and questions."""
 
@@ -112,14 +93,3 @@ class _Masking(ForwardingSaver):
         serde = VerbatimSerializer(PLAIN)
         wire, data = serde.dumps_typed(value)
         return serde.loads_typed((wire, blob_without(self._secrets, wire, data)))
-
-
-class _VerbatimButForTranscripts(VerbatimSerializer):
-    def loads_typed(self, data: tuple[str, bytes]) -> Any:
-        with contextlib.suppress(msgspec.DecodeError):
-            if (
-                data[0] == "msgpack"
-                and msgspec.msgpack.decode(data[1], type=msgspec.msgpack.Ext).code == _TRANSCRIPT_REF
-            ):
-                return self._inner.loads_typed(data)
-        return super().loads_typed(data)

@@ -35,6 +35,12 @@ BACKENDS = (
         schemes=("postgresql", "postgres"),
         saver_package="langgraph.checkpoint.postgres",
     ),
+    Backend(
+        "mongodb",
+        "one that begins with mongodb://",
+        schemes=("mongodb", "mongodb+srv"),
+        saver_package="langgraph.checkpoint.mongodb",
+    ),
     Backend("saver", saver_package="langgraph.checkpoint.base"),
 )
 """In the order in which they are tried."""

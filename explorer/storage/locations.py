@@ -4,7 +4,8 @@ import re
 
 _QUOTED_PASSWORDS = {
     # A URL, also with a mistyped `://`. The last one has lost its scheme; its `/` tells it from `user:ada@x.org`.
-    r"(\b[a-z][\w+]{0,30}://|\bpostgres(?:ql)?(?::/?(?!/)|;?//))\S{0,999}?(?::\S{0,999}@|password=)\S*": r"\1…",
+    r"(\b[a-z][\w+]{0,30}://|\b(?:postgres(?:ql)?|mongodb)(?::/?(?!/)|;?//))"
+    r"\S{0,999}?(?::\S{0,999}@|password=)\S*": r"\1…",
     r"((?:password|passwd|\bpwd)=)[^\s…]+": r"\1…",
     r"(?<![\w.:/-])([\w.-]+:)[^\s/]\S{0,999}(@[\w.-]*(?::\d+)?/)": r"\1…\2",
 }

@@ -131,7 +131,9 @@ def test_parallel_writes_to_a_delta_channel_keep_their_order_also_in_an_export(d
     builder = StateGraph(State)
     for name in "abcdefgh":
         builder.add_node(name, lambda _, name=name: {"notes": [name]}).add_edge(START, name)
-    notes = builder.compile(database.saver).invoke({"notes": []}, config())["notes"]
+    graph = builder.compile(database.saver)
+    graph.invoke({"notes": []}, config())
+    notes = graph.get_state(config()).values["notes"]
     expected = {"notes": {"writes": [[], *([note] for note in notes)]}}  # the reducer is not known without the graph
     assert head_values(store, "t") == expected
     housekeeping.plan_export(store, "t", tmp_path / "out.db").run()

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from explorer.storage.store import MAX_ROW_BYTES, CheckpointRow, Key, WriteRow
+from explorer.worker.saving.transcripts import with_transcripts
 
 _RESERVED_INDEXES = {"__error__": -1, "__scheduled__": -2, "__interrupt__": -3, "__resume__": -4}
 
@@ -29,15 +30,6 @@ def row_of(saver: Any, saved: Any) -> CheckpointRow:
 
 def as_json(metadata: Mapping[str, object]) -> bytes:
     return json.dumps(metadata, default=str, skipkeys=True).encode()
-
-
-def with_transcripts(saver: Any, saved: Any) -> Any:
-    """The checkpoint, with a list of messages in place of each pointer to a transcript."""
-    values = dict(saved.checkpoint["channel_values"])
-    for channel, value in values.items():
-        if hasattr(saver, "get_transcript") and getattr(value, "_fields", ()) == ("transcript_id", "head"):
-            values[channel] = [entry.value for entry in saver.get_transcript(config=saved.config, ref=value).entries]
-    return {**saved.checkpoint, "channel_values": values}
 
 
 def writes_of(saver: Any, saved: Any) -> list[WriteRow]:

@@ -12,11 +12,10 @@ from ..errors import refusing
 from ..graphs.thread import LoadedThread
 from ..protocol import Target
 from ..saving.database import Database
+from ..saving.rows import rows_of
 from .gaps import Gaps
 from .stepping import Stepper
 from .verdicts import FITS, Judgment
-
-_LINKS = "SELECT checkpoint_ns, checkpoint_id, parent_checkpoint_id FROM checkpoints WHERE thread_id = ?"
 
 
 class History:
@@ -30,7 +29,7 @@ class History:
     ) -> None:
         self._thread, self._target, self._loop, self._on_step = thread, target, loop, on_step
         self._parents: dict[str, dict[str, str | None]] = {}
-        for ns, checkpoint_id, parent_id in database.query(_LINKS, thread.thread_id):
+        for ns, checkpoint_id, parent_id in rows_of(database).links(thread.thread_id):
             self._parents.setdefault(ns, {})[checkpoint_id] = parent_id
         self._gaps: Gaps | None = None
         self._lines: dict[str, set[str]] = {}

@@ -6,6 +6,7 @@ from ..protocol import Action
 from ..rehearsing.staged_action import StagedAction
 from ..remedies import Advice
 from ..saving.database import Database
+from ..saving.rows import rows_of
 from .transplanting import CURRENT_FORMAT, Transplanting
 
 
@@ -17,7 +18,7 @@ def restore_as_stored(start: Snapshot, action: Action, database: Database) -> St
     if saved is None or saved.checkpoint["v"] < CURRENT_FORMAT:
         raise Refused("An early release wrote this checkpoint, so only the graph of that time can restore it.")
     transplanting = Transplanting(thread, "restore")
-    for (ns,) in database.query("SELECT DISTINCT checkpoint_ns FROM checkpoints WHERE thread_id = ?", thread.thread_id):
+    for ns in sorted({link[0] for link in rows_of(database).links(thread.thread_id)}):
         if ns and ":" not in ns:
             transplanting.rewind_memory(ns, start.id)
     transplanting.place(saved, "", {})

@@ -13,6 +13,7 @@ from ..graphs.snapshot import Task
 from ..remedies import Remedy
 from ..saving.content import content
 from ..saving.database import Database
+from ..saving.rows import rows_of
 from .staged_action import StagedAction
 
 
@@ -28,9 +29,7 @@ def recorded_questions(
     database: Database, serde: Any, thread_id: str, task_id: str, answers: list[Any]
 ) -> dict[int, str]:
     """The digest of each answer's question, by the answer's position, where the record has it."""
-    where = "thread_id = ? AND checkpoint_ns = '' AND checkpoint_id = ?"
-    sql = f"SELECT type, {database.value_column} FROM {database.writes_table} WHERE {where}"
-    record: list[list[str]] = next((serde.loads_typed(row) for row in database.query(sql, thread_id, task_id)), [])
+    record: list[list[str]] = next(map(serde.loads_typed, rows_of(database).root_writes(thread_id, task_id)), [])
     pairs = enumerate(zip(record, answers, strict=False))
     return {at: question for at, ((question, recorded), answer) in pairs if question and recorded == digest(answer)}
 

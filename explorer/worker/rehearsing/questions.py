@@ -10,6 +10,7 @@ from ..graphs.snapshot import Snapshot, Task, begins, interrupt_id, read_snapsho
 from ..protocol import GivenValue
 from ..remedies import Remedy
 from ..saving.database import Database
+from ..saving.rows import rows_of
 
 _NO_ID = "placeholder-id"
 
@@ -89,9 +90,8 @@ def correct_position(question: Question, database: Database) -> None:
     """
     task, answers = question.task, len(question.task.stored(RESUME))
     if task.output and answers and question.id == interrupt_id(task.ns, 0):
-        where = "thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ? AND task_id = ? AND idx >= 0"
-        place = task.snapshot.thread.thread_id, task.snapshot.ns, task.snapshot.id, task.id
-        [(first,)] = database.query(f"SELECT min(idx) FROM {database.writes_table} WHERE {where}", *place)
+        key = task.snapshot.ns, task.snapshot.id, task.id
+        first = rows_of(database).first_output_index(task.snapshot.thread.thread_id, key)
         if answers > 1 or (first or 0) > 1:
             question.position = answers
 

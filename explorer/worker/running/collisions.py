@@ -3,30 +3,36 @@
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple
+from langgraph.checkpoint.base import WRITES_IDX_MAP, ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple
 
 from ..conventions import NULL_TASK
 from ..saving.address import checkpoint_in, namespace_in
 from ..saving.database import Database, Saver
 from ..saving.forwarding import ForwardingSaver, Writes
+from ..saving.rows import rows_of
+from ..saving.staging import StagedSaver
 from .pausing import Paused
-
-_IN_THREAD = "thread_id = ? AND checkpoint_id >= ?"
 
 
 class SoleWriter(ForwardingSaver):
     """Each write checks, in its own transaction, that all that is new in the thread is ours."""
 
     def __init__(self, base: Saver, database: Database, thread_id: str, head_id: str) -> None:
-        """Call it in the transaction that has checked `head_id`. What the thread holds then is taken as known."""
+        """Call it in the transaction that goes on to check `head_id`. What the thread holds now is taken as known."""
         super().__init__(base)
-        self._database, self.thread_id, self._head_id = database, thread_id, head_id
-        rows = database.query(f"SELECT checkpoint_id FROM checkpoints WHERE {_IN_THREAD}", thread_id, head_id)
-        self._known = {checkpoint_id for (checkpoint_id,) in rows}
+        self._database, self._rows, self.thread_id, self._head_id = database, rows_of(database), thread_id, head_id
+        self._known = {link[1] for link in self._rows.links(thread_id, head_id)}
         self._stored: set[str] = set()
-        self._tasks = self._with_results()
+        self._tasks = self._rows.with_results(thread_id, head_id)
         """Those that had a result before the run, and those that it has written for."""
         self.has_collided = False
+
+    def adopt(self, staged: StagedSaver) -> None:
+        """Takes the rehearsal's rows as ours."""
+        self._known.update(row.id for row in staged.checkpoints)
+        for row in staged.writes:
+            if row.task_id == NULL_TASK or any(channel not in WRITES_IDX_MAP for channel, _ in row.blobs):
+                self._tasks.add((row.ns, row.checkpoint_id, row.task_id))
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         with self._database.transaction():  # only there is a lock named, and not waited for without end
@@ -36,7 +42,7 @@ class SoleWriter(ForwardingSaver):
         """Whether the task with this config may start. The other writer stores a result before its checkpoint."""
         around = config["configurable"].get("checkpoint_map") or {"": None}
         with self._database.transaction():
-            found = self._with_results(f"AND checkpoint_ns IN ({', '.join('?' * len(around))})", *around)
+            found = self._rows.with_results(self.thread_id, self._head_id, around)
             self.has_collided |= not found <= self._tasks
             return self._is_alone(max(around, key=len))
 
@@ -58,17 +64,10 @@ class SoleWriter(ForwardingSaver):
         with self._database.transaction():
             task = namespace_in(config), checkpoint_in(config), task_id
             if task not in self._tasks:
-                where = "AND checkpoint_ns = ? AND checkpoint_id = ? AND task_id = ?"
-                self.has_collided |= bool(self._with_results(where, *task))
+                self.has_collided |= bool(self._rows.with_results(self.thread_id, self._head_id, task=task))
             if self._is_alone(namespace_in(config)):
                 self._tasks.add(task)
                 super().put_writes(config, writes, task_id, task_path)
-
-    def _with_results(self, condition: str = "", *parameters: object) -> set[tuple[Any, ...]]:
-        """An error or a question has a negative index. An answer of the application's counts, since a run follows."""
-        sql = f"SELECT DISTINCT checkpoint_ns, checkpoint_id, task_id FROM {self._database.writes_table}"
-        sql += f" WHERE {_IN_THREAD} AND (idx >= 0 OR task_id = '{NULL_TASK}') {condition}"
-        return set(self._database.query(sql, self.thread_id, self._head_id, *parameters))
 
     def _is_alone(self, ns: str) -> bool:
         if not self.has_collided:
@@ -78,8 +77,7 @@ class SoleWriter(ForwardingSaver):
         return not self.has_collided
 
     def _parents(self, ns: str) -> dict[str, str | None]:
-        sql = f"SELECT checkpoint_id, parent_checkpoint_id FROM checkpoints WHERE {_IN_THREAD}"
-        return dict(self._database.query(f"{sql} AND checkpoint_ns IN ('', ?)", self.thread_id, self._head_id, ns))
+        return {link[1]: link[2] for link in self._rows.links(self.thread_id, self._head_id, {"", ns})}
 
     def yield_the_head(self) -> None:
         """Takes back those of our checkpoints that would hide the other writer's.
@@ -98,6 +96,4 @@ class SoleWriter(ForwardingSaver):
                 hiding.discard(ancestor)
                 ancestor = parents.pop(ancestor, None)
             for checkpoint_id in hiding:
-                for table in ("checkpoints", self._database.writes_table):
-                    where = "thread_id = ? AND checkpoint_ns = '' AND checkpoint_id = ?"
-                    self._database.query(f"DELETE FROM {table} WHERE {where}", self.thread_id, checkpoint_id)
+                self._rows.delete_root_checkpoint(self.thread_id, checkpoint_id)

@@ -26,10 +26,12 @@ def store(plan: StagedAction, database: Database, thread_id: str, request: Run, 
         database.prove_writable(thread_id)
         with database.transaction():
             verbatim = database.writer(VerbatimSerializer(thread.serde))
-            thread.heads.check(verbatim)
-            staged.store(ScrubbingSaver(verbatim, *unstored), thread_id)
             head_id = rehearsed_head if plan.action.new_thread is None else plan.head.id
             writer = SoleWriter(ScrubbingSaver(database.writer(thread.serde), *unstored), database, thread_id, head_id)
+            # Checked after the writer has looked, so that without isolation one of the two still sees any other row.
+            thread.heads.check(verbatim)
+            staged.store(ScrubbingSaver(verbatim, *unstored), thread_id)
+            writer.adopt(staged)
     if thread.view:
         thread.view.close()
     for row in staged.checkpoints:

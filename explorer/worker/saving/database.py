@@ -1,4 +1,4 @@
-"""LangGraph's own saver for a SQLite file or a Postgres URL, read-only until something is to be stored."""
+"""LangGraph's own saver for the database, read-only until something is to be stored."""
 
 import importlib
 import sys
@@ -17,15 +17,11 @@ Saver = BaseCheckpointSaver[Any]
 
 
 class Database(Protocol):
-    writes_table: str
-    value_column: str
+    """What the saver's API cannot do is in `rows.py`."""
 
     def reader(self, serde: SerializerProtocol) -> Saver: ...
 
     def writer(self, serde: SerializerProtocol) -> Saver: ...
-
-    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        """For what the saver's API cannot do. `?` stands for a parameter. Only a `transaction` can change rows."""
 
     def transaction(self) -> AbstractContextManager[object]:
         """Makes all that the writers store inside it appear at once, or not at all."""
@@ -46,6 +42,7 @@ _BACKENDS = {
     "sqlite": (".sqlite", "Sqlite", "langgraph-checkpoint-sqlite"),
     "devserver": (".devserver", "DevServer", "langgraph"),
     "postgres": (".postgres", "Postgres", "langgraph-checkpoint-postgres 'psycopg[binary]'"),
+    "mongodb": (".mongodb", "Mongo", "langgraph-checkpoint-mongodb"),
 }
 """For each kind of database: our module, its class, and the packages that it needs."""
 

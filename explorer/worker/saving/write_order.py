@@ -21,7 +21,10 @@ def channels_as_written(saver: Saver, thread_id: str, ns: str, checkpoint_id: st
     place = thread_id, ns, checkpoint_id, task_id
     if isinstance(saver, InMemorySaver):
         return [write[1] for write in saver.writes.get(place[:3], {}).values() if write[0] == task_id]
-    either: Any = saver  # only one of the two savers may be installed
+    either: Any = saver  # only one of the savers may be installed
+    if hasattr(either, "writes_collection"):
+        task = dict(zip(("thread_id", "checkpoint_ns", "checkpoint_id", "task_id"), place, strict=True))
+        return [one["channel"] for one in either.writes_collection.find(task, ["channel"], sort=[("_id", 1)])]
     if hasattr(either, "cursor"):
         with either.cursor(transaction=False) as cursor:
             return [channel for (channel,) in cursor.execute(_SQLITE, place)]
