@@ -112,7 +112,7 @@ def test_no_metadata_is_read_to_list_a_thread_without_an_error_or_a_question(cli
     start(caller(sqlite_database.saver), {"fate": "end"}, api_key=KEY)
     asked = []
     with contextlib.closing(open_store(sqlite_database.location)) as store:
-        store_type = type(store)
+        store_type = type(store.as_stored())
     monkeypatch.setattr(store_type, "run_metadata", lambda _store, thread_ids, **_: asked.extend(thread_ids) or ())
     cli.json("threads", sqlite_database.location)
     with explorer.open(sqlite_database.location) as opened:

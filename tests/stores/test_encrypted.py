@@ -18,6 +18,7 @@ from explorer.storage.postgres.rows import _as_list
 from explorer.values.decode import decode
 from tests.stores import graphs
 from tests.support.databases import config
+from tests.support.screen import See, drive, explorer_on
 
 KEY, OTHER_KEY = "sixteen byte key", "another key here"
 
@@ -58,6 +59,12 @@ def test_every_reader_sees_what_langgraph_does(db, cli):
         printed = cli(arguments[0], db.location, *arguments[1:]).output
         assert "confidential" in printed and "encrypted" not in printed, printed
     assert cli.json("stats", db.location)["unreadable_threads"] == 0
+
+
+def test_the_screen_shows_the_values_or_the_cause(db, monkeypatch):
+    drive(explorer_on(db.location, thread="t"), See("Pay the confidential bill?"))
+    monkeypatch.setenv("LANGGRAPH_AES_KEY", OTHER_KEY)
+    drive(explorer_on(db.location, thread="t"), See("is the wrong key"))
 
 
 def test_the_key_comes_from_the_manifests_env_file(db, cli, tmp_path, monkeypatch):
