@@ -3,6 +3,7 @@
 import operator
 import threading
 import uuid
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 
@@ -129,7 +130,13 @@ def read(text: str) -> str:
     return text * 30_000
 
 
-TOOLS = [fetch, crash, sql, page, mail, api, read]
+@tool(response_format="content_and_artifact")
+def book(text: str):
+    """Has an artifact."""
+    return "booked", {"day": date(2030, 1, 1) if text == "date" else text}
+
+
+TOOLS = [fetch, crash, sql, page, mail, api, read, book]
 
 
 def agent(checkpointer=None, *, strict=True):

@@ -171,6 +171,14 @@ def test_a_tool_that_finished_beside_a_failed_one_gets_its_real_result(app):
     assert texts(app)[2:] == ["3 rows", NO_RESULT, "hello?", "anyone?", "ok"]
 
 
+def test_a_recovered_artifact_is_exact_or_left_out(local_app):
+    for text in ("book:monday+book:date+crash:now", "hello?"):
+        attempt(app := local_app.use(graphs.agent), text)
+    assert fix(app, "t").output.count("without its artifact") == 1
+    results = app.values()["messages"][2:4]
+    assert [(each.text, each.artifact) for each in results] == [("booked", {"day": "monday"}), ("booked", None)]
+
+
 def test_several_results_overflow_the_context_together(local_app):
     attempt(app := local_app.use(graphs.agent), "read:a+read:b+read:c")
     assert codes(app) == ["oversized-message"] * 3

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import Any
 
 from explorer.analysis.findings.duplicates import doubled
@@ -85,11 +86,16 @@ class _Check:
         path, late = self._transcript.path, waiting.misplaced_at
         call = f"The call {self._scope.quote_call(waiting.call)} ({waiting.call.id}) in {path(waiting.index)}"
         real = discarded_result(waiting, self._transcript, self._scope) if late is None else self._said[late].message
+        # A repair is JSON, in which a date or an array would become something else. No model reads an artifact.
+        is_cut = late is None and real and to_json(real.get("artifact")) != real.get("artifact")
+        if real and is_cut:
+            real = copy(real)
+            del real["artifact"]
         result = real or self._error_result(waiting)
         mends = [Mend("insert", waiting.due_at, path(waiting.due_at), json.dumps(to_json(result)))]
         if late is None and real:
             text = f"{call} has no result. The tool finished, but its step did not, so the result was dropped."
-            repair = f"Insert the tool's stored result at {mends[0].path}."
+            repair = f"Insert the tool's stored result at {mends[0].path}{', without its artifact' if is_cut else ''}."
         elif late is None:
             text, repair = f"{call} has no result, and none is coming.", f"Insert an error result at {mends[0].path}."
         else:
