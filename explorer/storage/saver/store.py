@@ -35,6 +35,8 @@ class SaverStore(Store):
         self._saver, self._loop = saver, getattr(saver, "loop", None)
 
     def way_forward(self, capability: Capability) -> Advice:
+        if capability is Capability.DELETE:
+            return Advice("It is only read here. Erase a thread with the checkpointer's own delete_thread.")
         return Advice("It is read through the checkpointer's API alone. Export the thread, and open that file.")
 
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
