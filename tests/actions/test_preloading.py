@@ -134,6 +134,17 @@ def test_a_library_binds_what_the_application_patched_first(project, patch):
     assert [answer(project), answer(project)] == [("patched", False), ("patched", True)]
 
 
+@pytest.mark.parametrize("patcher", ["gevent", "eventlet"])
+def test_nothing_is_preloaded_ahead_of_a_monkey_patcher(project, patcher):
+    project.install(f"{patcher}.py", "import base\ndef patch_all(): base.word = lambda: 'patched'")
+    project.install("base.py", "def word(): return 'plain'")
+    project.install("binder.py", "from base import word")
+    project.write("helper.py", "from binder import word as WORD")
+    assert [answer(project), answer(project)] == [("plain", False), ("plain", True)]
+    project.write("helper.py", f"import {patcher}; {patcher}.patch_all()\nfrom binder import word as WORD")
+    assert [answer(project), answer(project)] == [("patched", False)] * 2
+
+
 def test_certificates_that_were_read_ahead_are_current_and_not_shared(project):
     end = "-----END CERTIFICATE-----\n"
     certificates = [each + end for each in Path(certifi.where()).read_text().split(end)]

@@ -27,6 +27,8 @@ from .patches import Patches
 
 _PATCH = LoadStep("<patch>", is_variable=True)
 """Stands in the order where the application has patched a module."""
+_MONKEY_PATCHERS = ("gevent", "eventlet")
+"""They replace sockets, threads and locks, which must happen before other libraries are imported."""
 
 
 class Imports:
@@ -61,6 +63,8 @@ class Imports:
             return None
         self._is_observing = False
         self._patches.close()
+        if any(name in sys.modules for name in _MONKEY_PATCHERS):
+            return None
         steps = [step for step in self._steps[: self._usable] if step.is_variable or _is_library(step.name)]
         if known := self._preloaded:
             # A library that is no longer imported may have left its mark, such as a patch of another.
@@ -76,6 +80,8 @@ class Imports:
     def find_spec(self, name: str, *_: Any) -> None:
         """As the first finder, it hears of each module that is not yet imported."""
         if self._is_loading():
+            if self._preloaded and name in _MONKEY_PATCHERS:
+                self._start_anew()
             if not _in_library_import(sys._getframe(1)):
                 self._outermost = len(self._steps)
             self._steps.append(LoadStep(name))
