@@ -8,7 +8,9 @@ import click
 from rich.text import Text
 
 from explorer.api.choosing import ThreadFilter
+from explorer.api.database import Database
 from explorer.api.housekeeping import MovePlan, Pruned, PrunePlan, is_url, move_document, prune_document
+from explorer.api.savers import SAVER_PREFIX, copy_of_saver
 from explorer.cli.choosing import choosing_options
 from explorer.cli.durations import Duration
 from explorer.cli.output import console, json_option, opened, print_json
@@ -102,6 +104,7 @@ def _run_prune(plan: PrunePlan, *, is_quiet: bool) -> Pruned:
 @click.argument("names", nargs=-1, metavar="[THREAD] OUT")
 @click.option("--all", "is_all", is_flag=True, help="Every thread, or every chosen one.")
 @choosing_options
+@click.option("--python", metavar="PATH", help="The interpreter that loads a saver:file.py:attr.")
 @click.option("--keep-secrets", is_flag=True, help="Also copy metadata that looks like a secret.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before a move to Postgres that leaves secrets out.")
 @click.option("--dry-run", is_flag=True, help="Only show what would be copied.")
@@ -111,15 +114,19 @@ def export(
     names: tuple[str, ...],
     is_all: bool,
     chosen: ThreadFilter,
+    python: str | None,
     keep_secrets: bool,
     yes: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Copy one thread, or all, into a new SQLite file or to a postgresql:// URL."""
+    """Copy one thread, or all, into a new SQLite file or to a postgresql:// URL.
+
+    DB may also be saver:file.py:attr, which names your own saver of any kind.
+    """
     if len(names) != (1 if is_all else 2) or (chosen and not is_all):
         raise click.UsageError("Give THREAD and OUT, or --all and OUT. Only --all takes options that choose threads.")
-    database, out = opened(db), names[-1]
+    database, out = _source(db, None if is_all else names[0], python), names[-1]
     thread = None if is_all else database.thread(names[0])
     if thread is None or is_url(out) or dry_run:
         ids = None if thread is None else [thread.thread_id]
@@ -132,6 +139,14 @@ def export(
         print_json(exported)
     else:
         print_lines(sizes.exported_text(exported))
+
+
+def _source(db: str, thread_id: str | None, python: str | None) -> Database:
+    if db.startswith(SAVER_PREFIX):
+        return click.get_current_context().with_resource(copy_of_saver(db, thread_id, python=python))
+    if python:
+        raise click.UsageError("--python goes only with saver:file.py:attr.")
+    return opened(db)
 
 
 def _move(plan: MovePlan, yes: bool, dry_run: bool, as_json: bool) -> None:

@@ -45,6 +45,9 @@ BACKENDS = (
 )
 """In the order in which they are tried."""
 
+SAVER_PREFIX = "saver:"
+_THROUGH_ITS_SAVER = "forge-explorer export saver:file.py:attr THREAD OUT.db"
+
 _URL = re.compile(r"\s*((?:jdbc:)?[A-Za-z][\w+.-]*)://")
 _PASSWORD_KEYWORD = re.compile(r"(?:password|passwd|\bpwd)\s*=", re.IGNORECASE)
 _LOGIN = re.compile(r":.*@", re.DOTALL)
@@ -81,7 +84,10 @@ def _backends_for_location(location: str) -> list[Backend]:
         # "… does not exist" would repeat the text, so anything that could hold a password is refused here.
         remedy = f"Give {', or '.join(backend.described for backend in BACKENDS if backend.described)}."
         if url:
-            raise BadInput(f"A {url[1]}:// URL cannot be opened. {remedy}")
+            other = f"From any other store, copy a thread with your own saver, and open that: {_THROUGH_ITS_SAVER}"
+            raise BadInput(f"A {url[1]}:// URL cannot be opened. {remedy} {other}")
+        if location.startswith(SAVER_PREFIX):
+            raise BadInput(f"A saver can only be exported. Copy a thread, and open that: {_THROUGH_ITS_SAVER}")
         if _LOGIN.search(location):
             raise BadInput(f"That is no file, and looks like a mistyped URL with a password. {remedy}")
         if _PASSWORD_KEYWORD.search(location):

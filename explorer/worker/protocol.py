@@ -231,6 +231,15 @@ class CaptureTry(NamedTuple):
     """Asks for what a test of the try that was last rehearsed needs. The reply is a `CaptureReport`."""
 
 
+class ReadSaver(NamedTuple):
+    """Loads the application's own saver. Each checkpoint comes as a `SavedCheckpoint`, and then a `SaverReport`."""
+
+    project: Project
+    spec: str
+    thread_id: str | None
+    """None for every thread."""
+
+
 class Cancel(NamedTuple):
     """Stops the request that is under way at its next checkpoint. It has no reply of its own."""
 
@@ -239,7 +248,7 @@ class Quit(NamedTuple):
     """Ends the worker. It has no reply."""
 
 
-Request = Rehearse | Run | RehearseTry | RunTry | KeepTry | CaptureTry | Check | Cancel | Quit
+Request = Rehearse | Run | RehearseTry | RunTry | KeepTry | CaptureTry | Check | ReadSaver | Cancel | Quit
 
 
 # Events. A task's `name` is its node's, after those of the subgraphs around it: `review/ask`.
@@ -570,6 +579,27 @@ class CheckReport(NamedTuple):
     """The ids of the other agents' threads, by agent."""
 
 
+class SavedWrite(NamedTuple):
+    task_id: str
+    channel: str
+    value: Blob
+
+
+class SavedCheckpoint(NamedTuple):
+    thread_id: str
+    ns: str
+    checkpoint_id: str
+    parent_id: str | None
+    checkpoint: Blob
+    metadata: str
+    """As JSON."""
+    writes: list[SavedWrite]
+
+
+class SaverReport(NamedTuple):
+    """Every checkpoint has been sent."""
+
+
 class Exited(NamedTuple):
     """The runner makes this one itself, when the process has ended."""
 
@@ -585,6 +615,7 @@ Reply = (
     | CaptureReport
     | RefusalReport
     | CheckReport
+    | SaverReport
     | CrashReport
     | Exited
 )
@@ -629,7 +660,7 @@ class StartedAnew(NamedTuple):
 
 
 Notice = Libraries | FileUsed | StartedAnew
-Message = Request | Checked | RunEvent | Reply | Notice
+Message = Request | Checked | SavedCheckpoint | RunEvent | Reply | Notice
 
 _MESSAGES = {kind.__name__: kind for kind in get_args(Message)}
 

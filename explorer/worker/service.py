@@ -18,6 +18,7 @@ from .protocol import (
     CheckReport,
     ChoicesReport,
     KeepTry,
+    ReadSaver,
     RehearsalReport,
     Rehearse,
     RehearseTry,
@@ -73,6 +74,10 @@ class Service:
                 return self._rehearse(request)
             case RunTry() | KeepTry():
                 return self._try(request)
+            case ReadSaver():
+                from .reading_saver import read_saver
+
+                return read_saver(request, self._loader, self._wire)
             case Check():
                 return self._check(request)
             case CaptureTry() if self._tried:

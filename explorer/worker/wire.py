@@ -16,7 +16,21 @@ from pathlib import Path
 from typing import NoReturn
 
 from .errors import Refused
-from .protocol import MARK, Cancel, Checked, Libraries, Message, Notice, Printed, Reply, Run, RunEvent, decode, encode
+from .protocol import (
+    MARK,
+    Cancel,
+    Checked,
+    Libraries,
+    Message,
+    Notice,
+    Printed,
+    Reply,
+    Run,
+    RunEvent,
+    SavedCheckpoint,
+    decode,
+    encode,
+)
 
 _FIRST_VARIABLES, _FIRST_FOLDER = dict(os.environ), Path.cwd()
 
@@ -34,7 +48,7 @@ class Wire:
         self.cancelled = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, message: RunEvent | Checked | Reply | Notice) -> None:
+    def send(self, message: RunEvent | Checked | SavedCheckpoint | Reply | Notice) -> None:
         line = MARK + encode(message)
         with self._sending:
             print(line, file=self._outgoing, flush=True)

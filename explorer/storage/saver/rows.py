@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from explorer.storage.store import MAX_ROW_BYTES, CheckpointRow, Key, WriteRow
@@ -37,7 +37,12 @@ def writes_of(saver: Any, saved: Any) -> list[WriteRow]:
     if is_in_memory(saver):
         stored = saver.writes.get(key_of(saved), {}).copy()
         return [WriteRow(task, path, idx, channel, *blob) for (_, idx), (task, channel, blob, path) in stored.items()]
-    pending = saved.pending_writes or ()
+    return pending_rows(saved.pending_writes or (), lambda value: _dumped(saver, value))
+
+
+def pending_rows(
+    pending: Sequence[tuple[str, str, Any]], dump: Callable[[Any], tuple[str, bytes | None]]
+) -> list[WriteRow]:
     tasks = list(dict.fromkeys(task_id for task_id, _, _ in pending))
     # A DeltaChannel applies writes in the order of their paths, so stand-in paths keep the saver's order.
     paths = {} if tasks == sorted(tasks) else {task_id: f"{position:010d}" for position, task_id in enumerate(tasks)}
@@ -45,7 +50,7 @@ def writes_of(saver: Any, saved: Any) -> list[WriteRow]:
     for task_id, channel, value in pending:
         idx = _RESERVED_INDEXES.get(channel, outputs[task_id])
         outputs[task_id] += idx >= 0
-        rows.append(WriteRow(task_id, paths.get(task_id, ""), idx, channel, *_dumped(saver, value)))
+        rows.append(WriteRow(task_id, paths.get(task_id, ""), idx, channel, *dump(value)))
     return rows
 
 

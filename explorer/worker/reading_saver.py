@@ -1,0 +1,111 @@
+"""Loads the application's own saver, and sends its checkpoints to the runner."""
+
+import asyncio
+import base64
+import json
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from typing import Any
+
+import ormsgpack
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+
+from .errors import Refused, refusing
+from .graphs.importing import import_source
+from .graphs.loading import Loader, attribute_of
+from .protocol import Blob, ReadSaver, SavedCheckpoint, SavedWrite, SaverReport
+from .reloading.sources import mark_application
+from .saving.address import checkpoint_in, namespace_in
+from .saving.content import PLAIN, content
+from .saving.database import Saver
+from .saving.serializers import VerbatimSerializer
+from .saving.source import Source
+from .wire import Wire
+
+
+def read_saver(request: ReadSaver, loader: Loader, wire: Wire) -> SaverReport:
+    loader.enter(request.project, [request.spec])
+    try:
+        saver = _load(request.spec, loader)
+    except Refused as refusal:
+        raise Refused(str(refusal), kind="SetupProblem") from None
+    serde = saver.serde if hasattr(saver.serde, "cipher") else VerbatimSerializer(PLAIN)
+
+    async def send_all() -> None:
+        async for saved in _checkpoints(Source(saver), request.thread_id):
+            wire.send(_message(saved, serde))
+
+    with refusing(f"{type(saver).__name__} cannot be read", kind="CannotRead"):
+        loader.loop.run_until_complete(send_all())
+    return SaverReport()
+
+
+def _load(spec: str, loader: Loader) -> Saver:
+    source, _, attribute = spec.rpartition(":")
+    with loader.loading(f"The saver {spec} cannot be loaded"):
+        mark_application(source)
+        found = attribute_of(import_source(source), attribute, source)
+        if callable(found) and not isinstance(found, AbstractAsyncContextManager | AbstractContextManager):
+            found = loader.called(found, {})
+        if not isinstance(found, BaseCheckpointSaver):
+            found = loader.opened(found)
+    found = getattr(found, "checkpointer", None) or found  # a compiled graph's
+    if not isinstance(found, BaseCheckpointSaver):
+        raise Refused(f"{spec} gives a {type(found).__name__}, not a saver, a factory or a context manager of one.")
+    return found
+
+
+async def _checkpoints(source: Source, thread_id: str | None) -> AsyncIterator[CheckpointTuple]:
+    """One listing and no paging, since Redis's saver ignores `before`. Where a listing stops short, parents lead on."""
+    seen, parents = set(), {}
+
+    def noted(saved: CheckpointTuple) -> CheckpointTuple:
+        seen.add(_key(saved.config))
+        if saved.parent_config:
+            parents[_key(saved.parent_config)] = saved.parent_config
+        return source.portable(saved)
+
+    saver, config = source.base, None if thread_id is None else {"configurable": {"thread_id": thread_id}}
+    is_async = _is_async(saver)
+    if is_async:
+        async for saved in saver.alist(config):  # type: ignore[arg-type]
+            yield noted(saved)
+    else:
+        for saved in saver.list(config):  # type: ignore[arg-type]
+            yield noted(saved)
+    while parents:
+        key, parent = parents.popitem()
+        if key not in seen:
+            found = await saver.aget_tuple(parent) if is_async else saver.get_tuple(parent)
+            if found and _key(found.config) == key:  # a shallow saver answers with its newest
+                yield noted(found)
+
+
+def _is_async(saver: Any) -> bool:
+    """An async saver's sync methods wait on its loop, and some sync savers have async methods that only raise."""
+    has_loop = isinstance(getattr(saver, "loop", None), asyncio.AbstractEventLoop)
+    return has_loop or type(saver).list is BaseCheckpointSaver.list
+
+
+def _key(config: Any) -> tuple[str, str, str]:
+    return str(config["configurable"]["thread_id"]), namespace_in(config), str(checkpoint_in(config))
+
+
+def _message(saved: CheckpointTuple, serde: Any) -> SavedCheckpoint:
+    def blob(value: object) -> Blob:
+        kind, data = serde.dumps_typed(value)
+        return Blob(kind, base64.b64encode(data).decode())
+
+    pending = saved.pending_writes or ()
+    return SavedCheckpoint(
+        *_key(saved.config),
+        checkpoint_in(saved.parent_config),
+        blob(saved.checkpoint),
+        json.dumps(saved.metadata, default=_spelled, skipkeys=True),
+        [SavedWrite(task_id, channel, blob(value)) for task_id, channel, value in pending],
+    )
+
+
+def _spelled(value: object) -> object:
+    """An object that was not rebuilt is spelled by what it was made from."""
+    return getattr(content(value), "arguments", None) if isinstance(value, ormsgpack.Ext) else str(value)

@@ -1,0 +1,99 @@
+"""`export saver:file.py:attr`."""
+
+import pytest
+from langgraph.graph import START, StateGraph
+
+from tests.housekeeping.graphs import Work, run, with_subgraphs, worker
+from tests.support.databases import SqliteDatabase, config
+
+APPLICATION = """
+import sqlite3
+from contextlib import asynccontextmanager
+from itertools import islice
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+saver = SqliteSaver(sqlite3.connect({path!r}))
+manager = SqliteSaver.from_conn_string({path!r})
+number = 7
+
+@asynccontextmanager
+async def opened():
+    async with AsyncSqliteSaver.from_conn_string({path!r}) as found:
+        yield found
+
+class Capped(SqliteSaver):
+    def list(self, config, **_):
+        return iter([*islice(super().list(config), 2)])
+
+def capped():
+    return Capped(sqlite3.connect({path!r}))
+
+def broken():
+    raise OSError("cannot reach redis://ada:hunter2@cache")
+"""
+
+
+@pytest.fixture
+def application(sqlite_database, tmp_path, monkeypatch):
+    (tmp_path / "app.py").write_text(APPLICATION.format(path=sqlite_database.location))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    return sqlite_database.saver
+
+
+def states(saver):
+    return [(one.config, one.checkpoint, one.pending_writes) for one in saver.list(config())]
+
+
+@pytest.mark.parametrize("attribute", ["saver", "manager", "opened"])
+def test_a_thread_comes_whole_and_without_its_secrets(application, cli, tmp_path, attribute):
+    with_subgraphs(application).invoke({"title": ""}, config(api_key="sk-hidden"))
+    run(worker(application), "other")
+    assert cli.json("export", f"saver:app.py:{attribute}", "t", "out.db")["left_out"] == ["api_key"]
+    assert b"sk-hidden" not in (tmp_path / "out.db").read_bytes()
+    with SqliteDatabase("out.db") as copy:
+        assert states(copy.saver) == states(application)
+        assert not copy.saver.get_tuple(config("other"))
+
+
+def test_a_listing_that_stops_short_loses_no_ancestor_and_a_routers_failure_stays_one(application, cli):
+    builder = StateGraph(Work).add_sequence([("a", lambda _: None), ("b", lambda _: {"title": "x"})])
+    with pytest.raises(ZeroDivisionError):
+        builder.add_edge(START, "a").add_conditional_edges("b", lambda _: 1 / 0).compile(application).invoke(
+            {"log": []}, config()
+        )
+    assert cli.json("export", "saver:app.py:capped", "t", "out.db")["checkpoints"] == 3
+    assert [one["status"] for one in cli.json("threads", "out.db")] == ["failed"]
+
+
+def test_all_threads_of_a_saver_that_numbers_its_versions_can_go_on(mongodb_database, application, cli, tmp_path):
+    for thread_id in "tu":
+        run(worker(mongodb_database.saver), thread_id)
+    (tmp_path / "mongo.py").write_text(
+        "from langgraph.checkpoint.mongodb import MongoDBSaver\n"
+        f"saver = MongoDBSaver.from_conn_string({mongodb_database.location!r}, {mongodb_database.name!r})"
+    )
+    cli.json("export", "saver:mongo.py:saver", "--all", "out.db")
+    with SqliteDatabase("out.db") as copy:
+        ours, theirs = (worker(one.saver).invoke({"log": []}, config("u")) for one in (copy, mongodb_database))
+    assert ours == theirs and len(cli.json("threads", "out.db")) == 2
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("saver:app.py", "saver:file.py:attr"),
+        ("saver:app.py:number", "gives a int, not a saver"),
+        ("saver:app.py:broken", "cannot reach redis://"),
+        ("saver:app.py:saver", "no thread 't'"),
+        ("redis://ada:hunter2@cache", "export saver:file.py:attr THREAD OUT.db"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_leaves_no_file(application, cli, tmp_path, spec, cause):
+    message = cli.refusal("export", spec, "t", "out.db")
+    assert cause in message and "hunter2" not in message and not (tmp_path / "out.db").exists()
+
+
+def test_other_commands_point_to_export(cli):
+    assert "export saver:file.py:attr" in cli.refusal("threads", "saver:app.py:saver")
