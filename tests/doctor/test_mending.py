@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -177,6 +178,14 @@ def test_a_recovered_artifact_is_exact_or_left_out(local_app):
     assert fix(app, "t").output.count("without its artifact") == 1
     results = app.values()["messages"][2:4]
     assert [(each.text, each.artifact) for each in results] == [("booked", {"day": "monday"}), ("booked", None)]
+
+
+def test_a_moved_artifact_is_not_turned_into_text(local_app):
+    late = ToolMessage("late", tool_call_id="a", artifact=date(2030, 1, 1))
+    attempt(app := local_app.use(graphs.agent), {"messages": ["hi", call("page", "a"), "again", late]})
+    assert "without its artifact" in " ".join(fix(app, "t").output.split())
+    moved = app.values()["messages"][2]
+    assert (moved.text, moved.artifact) == ("late", None)
 
 
 def test_several_results_overflow_the_context_together(local_app):

@@ -87,19 +87,20 @@ class _Check:
         call = f"The call {self._scope.quote_call(waiting.call)} ({waiting.call.id}) in {path(waiting.index)}"
         real = discarded_result(waiting, self._transcript, self._scope) if late is None else self._said[late].message
         # A repair is JSON, in which a date or an array would become something else. No model reads an artifact.
-        is_cut = late is None and real and to_json(real.get("artifact")) != real.get("artifact")
+        is_cut = real and to_json(real.get("artifact")) != real.get("artifact")
         if real and is_cut:
             real = copy(real)
             del real["artifact"]
         result = real or self._error_result(waiting)
         mends = [Mend("insert", waiting.due_at, path(waiting.due_at), json.dumps(to_json(result)))]
+        cut = ", without its artifact" if is_cut else ""
         if late is None and real:
             text = f"{call} has no result. The tool finished, but its step did not, so the result was dropped."
-            repair = f"Insert the tool's stored result at {mends[0].path}{', without its artifact' if is_cut else ''}."
+            repair = f"Insert the tool's stored result at {mends[0].path}{cut}."
         elif late is None:
             text, repair = f"{call} has no result, and none is coming.", f"Insert an error result at {mends[0].path}."
         else:
-            text, repair = f"{call} has its result out of place.", f"Move {path(late)} to {mends[0].path}."
+            text, repair = f"{call} has its result out of place.", f"Move {path(late)} to {mends[0].path}{cut}."
             mends.append(Mend("remove", late, path(late)))
         details: dict[str, Any] = {"repair": repair, "mends": tuple(mends), "subject": str(waiting.call.id)}
         if self._scope.head.status in ("pending", "failed") and waiting.index >= self._last_reply:

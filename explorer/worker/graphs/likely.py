@@ -58,6 +58,10 @@ def node_for(
     return _nearest(old, (name for name in others if not asks or _may_ask(graph.nodes[name])))
 
 
+def asks_in_place_of(old: str, new: str, graph: Graph) -> bool:
+    return _hook(old) == _hook(new) and _may_ask(graph.nodes[new])
+
+
 def _hook(node: str) -> str | None:
     """Which hook of an agent's middleware the node is. A rename of the class keeps that."""
     return next((hook for hook in _HOOKS if node.endswith(hook)), None)

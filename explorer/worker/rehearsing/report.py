@@ -12,6 +12,7 @@ from ..deploys.task_moves import stored_tasks
 from ..editing.edits import current_values
 from ..graphs.channels import has_reducer
 from ..graphs.fit import FIRST_STABLE_FORMAT
+from ..graphs.likely import asks_in_place_of
 from ..graphs.run_config import counts_steps
 from ..graphs.snapshot import Snapshot, Task
 from ..graphs.stand_in import is_stand_in
@@ -77,7 +78,7 @@ def _task(plan: StagedAction, task: Task, asks_again: bool) -> TaskReport:
     if task.output:
         mark = "supplied" if task.id in plan.supplied else None
     elif asks_again and not task.stored(ERROR):
-        mark = "asks"
+        mark = None if _skips_question(plan, task) else "asks"
     elif old is None or task.name == START:
         mark = None
     elif old.output:
@@ -87,6 +88,15 @@ def _task(plan: StagedAction, task: Task, asks_again: bool) -> TaskReport:
     else:
         mark = "asked" if old.stored(INTERRUPT) else "unknown"
     return _described(plan, task, mark)
+
+
+def _skips_question(plan: StagedAction, task: Task) -> bool:
+    """A rename gave its waiting question to a node that does not seem to ask."""
+    view = plan.start.thread.view
+    renames = view.renames.applied.items() if view else ()
+    former = [old for (kind, old), new in renames if kind == "node" and old != new == task.name]
+    is_waiting = bool(task.stored(INTERRUPT)) and not task.calls
+    return is_waiting and not all(asks_in_place_of(old, task.name, task.snapshot.graph) for old in former)
 
 
 def _first_to_run(plan: StagedAction, snapshot: Snapshot, asking: set[Task]) -> list[TaskReport]:
@@ -152,6 +162,8 @@ def _notes(plan: StagedAction, tasks: list[Task]) -> Iterator[Advice]:
             yield Advice(f"{task.label} had failed, so its error handler {what}.")
         if task.output:
             continue
+        if _skips_question(plan, task):
+            yield Advice(f"{task.label} does not seem to ask the waiting question, so it may run without asking.")
         if plan.edited and is_stand_in(task.snapshot.graph):
             yield Advice(
                 f"The graph of {task.snapshot.label} cannot be found before the run, so its checkpoint is copied as it "
