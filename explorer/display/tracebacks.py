@@ -16,10 +16,10 @@ _LIBRARY_FRAME = re.compile(rf'  File "(<frozen |{_EXPLORER}/|[^"]*/((site|dist)
 
 
 def traceback_nodes(traceback: str, width: int) -> list[Node]:
-    nodes = []
+    nodes, here = [], f'  File "{Path.cwd()}/'
     for in_library, group in groupby(_PART.findall(traceback), lambda part: bool(_LIBRARY_FRAME.match(part))):
         parts = list(group)
-        nodes += [_folded(parts)] if in_library else wrapped("\n".join(parts), width)
+        nodes += [_folded(parts)] if in_library else wrapped("\n".join(parts).replace(here, '  File "'), width)
     for number, node in enumerate(nodes):
         node.key = number
     return nodes

@@ -117,14 +117,16 @@ def test_the_prompt_is_read_and_then_the_model_is_called(app):
     assert app.effects() == ["model"]
 
 
-def test_a_traceback_shows_the_users_frames_and_folds_the_rest():
+def test_a_traceback_shows_the_users_frames_and_folds_the_rest(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
     def frames(file, count):
         return f'  File "{file}", line 1, in f\n    call()\n    ^^^^^^\n' * count
 
     text = "Traceback (most recent call last):\n" + frames("/app/.venv/lib/python3.12/site-packages/a.py", 200)
-    text += frames("/app/shop.py", 1) + frames("/usr/lib/python3.12/json/decoder.py", 1) + "KeyError: 'Tea'\n"
+    text += frames(tmp_path / "shop.py", 1) + frames("/usr/lib/python3.12/json/decoder.py", 1) + "KeyError: 'Tea'\n"
     nodes = traceback_nodes(text, 80)
-    own = ['  File "/app/shop.py", line 1, in f', "    call()", "    ^^^^^^"]
+    own = ['  File "shop.py", line 1, in f', "    call()", "    ^^^^^^"]
     shown = ["200 frames in libraries", *own, "1 frame in libraries", "KeyError: 'Tea'"]
     assert [node.label.plain for node in nodes[1:]] == shown
     assert "decoder.py" in nodes[-2].children(80)[0].label.plain
