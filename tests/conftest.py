@@ -1,10 +1,16 @@
 import os
+import signal
 
 import pytest
 
 from tests.support.commands import Commands
 from tests.support.databases import SqliteDatabase
 from tests.support.postgres import PostgresDatabase, PostgresServer, find_binaries
+
+
+def pytest_configure():
+    # A suite that a shell runs in the background ignores Ctrl-C, and so would every program that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -150,7 +150,8 @@ def test_the_screen_follows_the_files_and_refuses_to_write(project, folder):
         See("Where is my parcel?"),
         Miss("r resume"),
         "f",
-        See("does not support resume"),
+        See("That did not work"),
+        See("restore."),
     )
 
 
