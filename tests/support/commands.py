@@ -13,7 +13,7 @@ class Commands:
 
     def json(self, *arguments):
         result = self(*arguments, "--json")
-        assert result.exit_code == 0, result.stderr
+        assert result.exit_code == 0, result.output
         return json.loads(result.stdout)
 
     def refusal(self, *arguments):

@@ -52,15 +52,17 @@ class _SqlRows:
         self._query, self._writes, self._value = database.query, database.writes_table, database.value_column
 
     def links(self, thread_id: str, since: str = "", namespaces: Collection[str] = ()) -> list[Link]:
-        sql = f"SELECT checkpoint_ns, checkpoint_id, parent_checkpoint_id FROM checkpoints WHERE {_since(namespaces)}"
-        return self._query(sql, thread_id, since, *namespaces)
+        where, values = _since(thread_id, since, namespaces)
+        sql = f"SELECT checkpoint_ns, checkpoint_id, parent_checkpoint_id FROM checkpoints WHERE {where}"
+        return self._query(sql, *values)
 
     def with_results(
         self, thread_id: str, since: str, namespaces: Collection[str] = (), task: TaskKey | None = None
     ) -> set[TaskKey]:
-        sql = f"SELECT DISTINCT checkpoint_ns, checkpoint_id, task_id FROM {self._writes} WHERE {_since(namespaces)}"
+        where, values = _since(thread_id, since, namespaces)
+        sql = f"SELECT DISTINCT checkpoint_ns, checkpoint_id, task_id FROM {self._writes} WHERE {where}"
         sql += f" AND (idx >= 0 OR task_id = '{NULL_TASK}') {f'AND {_OF_TASK}' if task else ''}"
-        return set(self._query(sql, thread_id, since, *namespaces, *task or ()))
+        return set(self._query(sql, *values, *task or ()))
 
     def first_output_index(self, thread_id: str, task: TaskKey) -> int | None:
         sql = f"SELECT min(idx) FROM {self._writes} WHERE thread_id = ? AND {_OF_TASK} AND idx >= 0"
@@ -75,6 +77,10 @@ class _SqlRows:
             self._query(f"DELETE FROM {table} WHERE {_AT_ROOT}", thread_id, checkpoint_id)
 
 
-def _since(namespaces: Collection[str]) -> str:
-    among = f" AND checkpoint_ns IN ({', '.join('?' * len(namespaces))})" if namespaces else ""
-    return f"thread_id = ? AND checkpoint_id >= ?{among}"
+def _since(thread_id: str, since: str, namespaces: Collection[str]) -> tuple[str, list[str]]:
+    where, values = "thread_id = ?", [thread_id]
+    if since:  # a server's uuid column cannot be compared with ""
+        where, values = f"{where} AND checkpoint_id >= ?", [*values, since]
+    if namespaces:
+        where += f" AND checkpoint_ns IN ({', '.join('?' * len(namespaces))})"
+    return where, [*values, *namespaces]
