@@ -18,7 +18,7 @@ class Project:
         self.folder, self.database, self.module = folder, database, importlib.import_module("shop")
         self.graph = None
 
-    def record(self, name, given, *, then=(), store=None, context=None, **configurable):
+    def record(self, name, given, *, then=(), store=None, context=None, max_concurrency=None, **configurable):
         self.graph = f"shop.py:{name}"
         built = getattr(self.module, name)()
         graph = built.compile() if hasattr(built, "compile") else built
@@ -26,7 +26,7 @@ class Project:
         config = {"configurable": {"thread_id": "t", **configurable}, "recursion_limit": 2000}
         for each in ({"messages": [("user", given)]} if isinstance(given, str) else given, *then):
             with suppress(KeyError, ValueError):
-                graph.invoke(each, config, context=context)
+                graph.invoke(each, config | {"max_concurrency": max_concurrency}, context=context)
         self.effects()
         return self
 

@@ -75,7 +75,8 @@ def test_a_question_is_held_or_answered(project):
 
 
 def test_one_of_several_tasks(project):
-    project.record("fanning", {"data": ["tea", "gin"]})
+    # In parallel, the failure could end the run before the good task's result is stored.
+    project.record("fanning", {"data": ["tea", "gin"]}, max_concurrency=1)
     with explorer.open(project.database.location) as db:
         good = db.history("t").head.tasks[0].id
     assert project.capture(task=good).tasks == (("look", "finished"),)
