@@ -44,5 +44,7 @@ def explorer(*arguments: object, runs: int = 3) -> Measurement:
 
 
 def _once(command: list[str]) -> Measurement:
-    printed = subprocess.check_output([sys.executable, "-S", "-c", _TIMER, *command], cwd=ROOT)
-    return Measurement(*map(float, printed.split()))
+    ran = subprocess.run([sys.executable, "-S", "-c", _TIMER, *command], cwd=ROOT, capture_output=True, text=True)
+    if ran.returncode:
+        raise SystemExit(f"{' '.join(command)} failed:\n{ran.stderr}")
+    return Measurement(*map(float, ran.stdout.split()))
