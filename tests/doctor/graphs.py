@@ -2,6 +2,7 @@
 
 import operator
 import threading
+import time
 import uuid
 from datetime import date
 from pathlib import Path
@@ -91,6 +92,7 @@ def fetch(text: str) -> str:
 @tool
 def crash(text: str) -> str:
     """Raises."""
+    time.sleep(0.4)  # let the sibling tasks store their writes
     raise RuntimeError("the tool is down")
 
 
