@@ -37,12 +37,12 @@ class Skipped(NamedTuple):
     more: tuple[Advice, ...] = ()
     """Further reasons, as when several choices are open."""
 
+    @classmethod
+    def refused(cls, thread_id: str, refusal: Refusal) -> Self:
+        return cls(thread_id, refusal.advice[0], refusal.advice[1:])
+
     def worded(self, wording: Wording) -> str:
         return "\n".join(each.worded(wording) for each in (self.reason, *self.more))
-
-
-def _skipped(thread: ThreadSummary, refusal: Refusal) -> Skipped:
-    return Skipped(thread.thread_id, refusal.advice[0], refusal.advice[1:])
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Batch:
                     plan.skipped.append(Skipped(thread.thread_id, Advice(reason, Remedy.INCLUDE_ACTIVE)))
                     tried -= 1
                 except Refusal as refusal:
-                    plan.skipped.append(_skipped(thread, refusal))
+                    plan.skipped.append(Skipped.refused(thread.thread_id, refusal))
                     misfits += [refusal] if isinstance(refusal, GraphNeeded | ChoicesNeeded | BadInput) else []
                 if self._cancelled:
                     raise Cancelled(CANCELLED)
@@ -148,7 +148,7 @@ class Batch:
                 self._rehearse(session)
                 return next(event for event in session.run() if isinstance(event, Outcome))
         except Refusal as refusal:
-            return _skipped(thread, refusal)
+            return Skipped.refused(thread.thread_id, refusal)
 
     def cancel(self) -> None:
         """Starts no more threads, and stops the others at their next checkpoints. A second call kills them."""

@@ -85,7 +85,7 @@ class TryAll:
             raise next(
                 (each for kind in (ChoicesNeeded, GraphNeeded) for each in errors if isinstance(each, kind)), errors[0]
             )
-        skipped = [_skipped(*pair) for pair in refusals]
+        skipped = [Skipped.refused(call.thread_id, refusal) for call, refusal in refusals]
         calls = [call for call, _ in rehearsed]
         return NodeRehearsal(self.node, calls, len(found) > self._limit, skipped, rehearsed[0][1])
 
@@ -149,7 +149,7 @@ class TryAll:
         except Cancelled:
             return TriedCall(call, TryOutcome((), cancelled=True))
         except Refusal as refusal:
-            return _skipped(call, refusal)
+            return Skipped.refused(call.thread_id, refusal)
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -161,7 +161,3 @@ class TryAll:
         for session in list(self._sessions):
             session.close()
         self._workers.close()
-
-
-def _skipped(call: RecordedCall, refusal: Refusal) -> Skipped:
-    return Skipped(call.thread_id, refusal.advice[0], refusal.advice[1:])
