@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from explorer.runner.preloading import preloading
 from tests.support.commands import Commands
 from tests.support.databases import SqliteDatabase
 from tests.support.postgres import PostgresDatabase, PostgresServer, find_binaries
@@ -11,6 +12,14 @@ from tests.support.postgres import PostgresDatabase, PostgresServer, find_binari
 def pytest_configure():
     # A suite that a shell runs in the background ignores Ctrl-C, and so would every program that a test starts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def _preloading_ends():
+    """Left on, it would start a process in every later test that runs an action."""
+    was_used = preloading.is_used
+    yield
+    assert preloading.is_used == was_used
 
 
 @pytest.fixture

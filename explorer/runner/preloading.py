@@ -107,6 +107,10 @@ class Preloading:
         self._lock = threading.RLock()
         self._users = 0
 
+    @property
+    def is_used(self) -> bool:
+        return self._users > 0
+
     def use(self) -> Callable[[], None]:
         """Libraries stay imported until each user has called what this returns."""
         with self._lock:
@@ -124,7 +128,7 @@ class Preloading:
             preloader = self._current.get(environment.python)
             if preloader and preloader.environment == environment:
                 return WarmProcess(self, preloader)
-        return environment.start("reporting" if self._users else "plain")
+        return environment.start("reporting" if self.is_used else "plain")
 
     def learn(self, environment: Environment, libraries: Libraries) -> None:
         with self._lock, suppress(OSError):
@@ -132,7 +136,7 @@ class Preloading:
                 if (old.environment, old.libraries) == (environment, libraries):
                     return
                 self.discard(old)
-            if self._users and environment.folder == Path.cwd():
+            if self.is_used and environment.folder == Path.cwd():
                 self._current[environment.python] = preloader = _Preloader(environment, libraries)
                 self._all = [*(each for each in self._all if each.process.returncode is None), preloader]
 

@@ -1,5 +1,6 @@
 """Work that must not make the screen wait."""
 
+import asyncio
 import threading
 import time
 import traceback
@@ -30,6 +31,11 @@ class Superseded(Exception):
 
 def describe_failure(error: Exception) -> str:
     return error.worded(ON_SCREEN) if isinstance(error, Refusal) else "".join(traceback.format_exception(error))
+
+
+async def clean_up(close: Callable[[], object]) -> None:
+    """Calls `close` in a thread. Quitting cancels what waits, and `to_thread` would then drop a call not yet begun."""
+    await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, close))
 
 
 class Loader:

@@ -1,6 +1,5 @@
 """Takes an action on many threads from its rehearsal, through the user's decision, to the outcomes."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -11,6 +10,7 @@ from explorer.api.actions import IDLE, Settings
 from explorer.api.plan import BatchPlan, BatchRehearsal, GraphNeeded, Outcome, Skipped
 from explorer.display.actions import result_text
 from explorer.errors import Refusal, Wording
+from explorer.tui.background import clean_up
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
 from explorer.tui.remedies import ON_SCREEN
@@ -61,7 +61,7 @@ async def perform_batch(
             else:
                 next(each for each in switches if each.key == decision.key).is_on ^= True
         finally:
-            await asyncio.to_thread(batch.close)
+            await clean_up(batch.close)
 
 
 def _dialog(batch: BatchPlan, title: str, lines: Lines, switches: Sequence[Switch]) -> ProposalDialog[BatchRehearsal]:

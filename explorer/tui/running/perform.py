@@ -1,6 +1,5 @@
 """Takes an action from its rehearsal, through the user's decision, to its outcome."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,6 +13,7 @@ from explorer.api.plan import Event, GraphNeeded, Outcome, Plan, Rehearsal
 from explorer.display.actions import outcome_text, rehearsal_sections, rehearsal_title
 from explorer.display.text import safe_text
 from explorer.errors import Refusal
+from explorer.tui.background import clean_up
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ErrorDialog
 from explorer.tui.dialogs.forms import Form, FormDialog, Values
@@ -90,7 +90,7 @@ async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:
                 return None
         return ""
     finally:
-        await asyncio.to_thread(plan.close)
+        await clean_up(plan.close)
 
 
 def _rehearsal_dialog(plan: Plan, settings: Settings) -> ProposalDialog[Rehearsal]:

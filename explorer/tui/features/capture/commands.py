@@ -1,6 +1,5 @@
 """The palette's entry that keeps a step as a test. A try's result leads here too."""
 
-import asyncio
 import re
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from explorer.api.trying import Try
 from explorer.display.capturing import captured_lines
 from explorer.display.text import safe_text
 from explorer.errors import Refusal, Rejected, Remedy
+from explorer.tui.background import clean_up
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import PromptDialog
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
@@ -54,7 +54,7 @@ async def capture(browser: Browser, request: Try, settings: Settings | None, nam
             else:
                 return
     finally:
-        await asyncio.to_thread(plan.close)
+        await clean_up(plan.close)
 
 
 def _written(captured: Captured) -> Proposal:

@@ -1,6 +1,5 @@
 """The key that carries a thread, or all that are listed, over a deploy."""
 
-import asyncio
 from collections.abc import Sequence
 from uuid import uuid4
 
@@ -12,6 +11,7 @@ from explorer.display.fork_groups import fork_all_lines
 from explorer.display.text import safe_text
 from explorer.display.thread_rows import titled
 from explorer.errors import Advice, Refusal
+from explorer.tui.background import clean_up
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
 from explorer.tui.features.deploy.dialog import CarryOverDialog, Draft
@@ -58,7 +58,7 @@ async def _changes(browser: Browser, fork: Fork) -> Sequence[Advice] | None:
             waiting = "Importing the graph, and comparing it with the thread…"
             found = await browser.ask(ProposalDialog(waiting, lambda _, plan=plan: _Compared(plan.rehearse()), _never))  # type: ignore[misc]
         finally:
-            await asyncio.to_thread(plan.close)
+            await clean_up(plan.close)
         if not isinstance(found, Refusal):
             return None
         if isinstance(found, _Compared | GraphChanged) or mends_in(found.advice):

@@ -12,6 +12,7 @@ from explorer.display import trying as words
 from explorer.display.actions import outcome_text
 from explorer.display.text import safe_text
 from explorer.errors import Refusal, Rejected, Remedy
+from explorer.tui.background import clean_up
 from explorer.tui.browser import Browser
 from explorer.tui.dialogs.basic import ConfirmDialog, PromptDialog
 from explorer.tui.dialogs.proposal import Proposal, ProposalDialog
@@ -40,7 +41,7 @@ async def try_step(browser: Browser) -> None:
     try:
         await _try_in_a_loop(browser, request, step, Loop(files))
     finally:
-        await asyncio.to_thread(files.close)
+        await clean_up(files.close)
 
 
 def _before(step: Step) -> Step | None:
@@ -70,7 +71,7 @@ async def _try_in_a_loop(browser: Browser, request: Try, step: Step, loop: Loop)
             if choice != "enter" or not await _follow(browser, plan, loop):
                 settings = None
         finally:
-            await asyncio.to_thread(plan.close)
+            await clean_up(plan.close)
         if choice == "a":
             await _try_all(browser, plan.rehearsal.tasks[0].name, replace(request, task=None))
 
@@ -198,7 +199,7 @@ async def _try_all(browser: Browser, node: str, template: Try) -> None:
                 if not isinstance(wish, Again):
                     return
         finally:
-            await asyncio.to_thread(plan.close)
+            await clean_up(plan.close)
 
 
 def _rehearsing_all(plan: TryAllPlan) -> ProposalDialog[NodeRehearsal]:
