@@ -71,16 +71,17 @@ def talker(checkpointer=None):
     return builder.add_edge(START, "talk").compile(checkpointer)
 
 
+def ticket(number):
+    fate = {0: "fail", 1: "wait", 2: "wait", 3: "wait"}.get(number, "")
+    return {"messages": [HumanMessage(_text(130))], "fate": fate}
+
+
 def write_fleet(conn, threads=27_000):
     source = sqlite3.connect(":memory:", check_same_thread=False)
     graph = desk(SqliteSaver(source))
     for n in range(TEMPLATES):
-        ticket = {
-            "messages": [HumanMessage(_text(130))],
-            "fate": {0: "fail", 1: "wait", 2: "wait", 3: "wait"}.get(n, ""),
-        }
         with contextlib.suppress(TimeoutError):
-            graph.invoke(ticket, {"configurable": {"thread_id": str(n)}})
+            graph.invoke(ticket(n), {"configurable": {"thread_id": str(n)}})
     tables = {
         table: [
             source.execute(f"SELECT * FROM {table} WHERE thread_id = ?", (str(n),)).fetchall() for n in range(TEMPLATES)

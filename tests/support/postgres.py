@@ -22,10 +22,18 @@ def find_binaries():
 class PostgresServer:
     """The role `postgres` is trusted, and every other one needs its password."""
 
-    def __init__(self, settings=FAST):
-        self.folder = Path(tempfile.mkdtemp(prefix="pg-"))
+    def __init__(self, settings=FAST, kept_in=None):
+        """With `kept_in`, the data stays in that folder, and a later server there goes on with it."""
+        self.folder, self._is_kept = kept_in or Path(tempfile.mkdtemp(prefix="pg-")), kept_in is not None
         self._user = "postgres" if os.geteuid() == 0 else None  # the server will not run as root
         self._numbers = itertools.count()
+        if not (self.folder / "data").exists():
+            self._create(settings)
+        self._run("pg_ctl", "start", "--wait", f"--log={self.folder / 'log'}")
+        self.admin = psycopg.connect(self.url("postgres"), autocommit=True)
+
+    def _create(self, settings):
+        self.folder.mkdir(parents=True, exist_ok=True)
         if self._user:
             shutil.chown(self.folder, self._user)
         # Like most real databases, it does not sort text as bytes.
@@ -35,8 +43,6 @@ class PostgresServer:
         settings = {**settings, "listen_addresses": "", "port": 5432, "unix_socket_directories": self.folder}
         with (self.folder / "data/postgresql.conf").open("a") as file:
             file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
-        self._run("pg_ctl", "start", "--wait", f"--log={self.folder / 'log'}")
-        self.admin = psycopg.connect(self.url("postgres"), autocommit=True)
 
     def url(self, database, login="postgres"):
         return f"postgresql://{login}@/{database}?host={self.folder}&port=5432"
@@ -56,8 +62,9 @@ class PostgresServer:
 
     def __exit__(self, *_):
         self.admin.close()
-        self._run("pg_ctl", "stop", "--mode=immediate")
-        shutil.rmtree(self.folder)
+        self._run("pg_ctl", "stop", "--mode=fast" if self._is_kept else "--mode=immediate")
+        if not self._is_kept:
+            shutil.rmtree(self.folder)
 
 
 class PostgresDatabase:
