@@ -8,13 +8,14 @@ from explorer import system
 from explorer.errors import BadInput, Refusal
 from explorer.runner.actions import Action
 from explorer.runner.activity import StillActive
-from explorer.runner.batch import JOBS, Batch, BatchRehearsal, Skipped
+from explorer.runner.batch import Batch, BatchRehearsal, Skipped
 from explorer.runner.candidates import GraphNeeded
 from explorer.runner.choices import ChoicesNeeded, ContextRejected, typed_value
 from explorer.runner.drift import GraphChanged, Mend, mends_in
 from explorer.runner.events import Event, Outcome
 from explorer.runner.rehearsal import Rehearsal
 from explorer.runner.session import Session
+from explorer.runner.sessions import JOBS
 from explorer.runner.settings import Settings
 from explorer.storage.store import Capability, Store, require
 

@@ -7,9 +7,10 @@ from explorer.api.actions import Edit, as_json
 from explorer.api.documents import Document, difference_document
 from explorer.api.plan import ClosingPlan, location_to_try
 from explorer.history.choosing import ThreadFilter
-from explorer.runner.batch import JOBS, Skipped
+from explorer.runner.batch import Skipped
 from explorer.runner.events import Outcome
 from explorer.runner.rehearsal import Rehearsal
+from explorer.runner.sessions import JOBS
 from explorer.runner.settings import Settings
 from explorer.runner.trying.batch import CALLS, NodeRehearsal, RecordedCall, TriedCall, TryAll
 from explorer.runner.trying.request import MODELS, TOOLS, Try

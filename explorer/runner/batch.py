@@ -1,12 +1,11 @@
 """One action for each of many threads: all are rehearsed and shown, and then carried out a few at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from explorer.errors import Advice, BadInput, Cancelled, Refusal, Remedy, ThreadMoved, Wording
+from explorer.errors import Advice, BadInput, Refusal, Remedy, ThreadMoved, Wording
 from explorer.history import times
 from explorer.history.threads import ThreadSummary, describe_threads
 from explorer.runner.actions import Action
@@ -16,12 +15,13 @@ from explorer.runner.choices import ChoicesNeeded
 from explorer.runner.events import Outcome
 from explorer.runner.process import Workers
 from explorer.runner.rehearsal import Rehearsal
-from explorer.runner.session import CANCELLED, Session
+from explorer.runner.session import Session
+from explorer.runner.sessions import JOBS, Sessions
 from explorer.runner.settings import Settings
 from explorer.storage import open_store
 from explorer.storage.store import Store
 
-JOBS = 4
+_NOT_BEGUN = "Cancelled before it began."
 
 Progress = Callable[[int, int], object]
 
@@ -53,17 +53,15 @@ class BatchRehearsal:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-class Batch:
+class Batch(Sessions):
     """Used like a `Session`: `plan`, then `run`, with `cancel` and `close` from any thread.
 
     A subclass says which threads there are, and what to do with each.
     """
 
     def __init__(self, location: str, settings: Settings, *, jobs: int = JOBS, workers: Workers | None = None) -> None:
-        self.location, self.settings, self._jobs = location, settings, jobs
-        self._workers, self._owns_workers = workers or Workers(), workers is None
-        self._sessions: set[Session] = set()
-        self._cancelled = False
+        super().__init__(jobs, workers)
+        self.location, self.settings = location, settings
 
     def threads(self, store: Store) -> Sequence[ThreadSummary]:
         raise NotImplementedError
@@ -99,21 +97,14 @@ class Batch:
                 except Refusal as refusal:
                     plan.skipped.append(Skipped.refused(thread.thread_id, refusal))
                     misfits += [refusal] if isinstance(refusal, GraphNeeded | ChoicesNeeded | BadInput) else []
-                if self._cancelled:
-                    raise Cancelled(CANCELLED)
+                self._check_cancelled()
                 progress(done, len(threads))
         if misfits and len(misfits) == tried:
             raise next((misfit for misfit in misfits if isinstance(misfit, ChoicesNeeded)), misfits[0])
         return plan
 
-    @contextmanager
-    def _session(self, action: Action) -> Iterator[Session]:
-        with Session(self.location, action, self.settings, self._workers) as session:
-            self._sessions.add(session)
-            try:
-                yield session
-            finally:
-                self._sessions.discard(session)
+    def _session(self, action: Action) -> AbstractContextManager[Session]:
+        return self._tracked(Session(self.location, action, self.settings, self._workers))
 
     def _rehearse(self, session: Session) -> Rehearsal:
         rehearsal = session.rehearse()
@@ -122,49 +113,18 @@ class Batch:
 
     def run(self, plan: BatchRehearsal) -> Iterator[Outcome | Skipped]:
         """A result for each planned thread, as it ends."""
-        with ThreadPoolExecutor(self._jobs) as pool:
-            futures = [pool.submit(self._carry_out, thread, found.action) for thread, found in plan.to_run]
-            try:
-                yield from (future.result() for future in as_completed(futures))
-            except GeneratorExit:  # the caller has left its loop
-                if not self._cancelled:
-                    self.cancel()
-                wait(futures)
-                raise
-            finally:
-                if not all(future.done() for future in futures):
-                    self.close()
+        return self._each(self._carry_out, plan.to_run)
 
-    def _carry_out(self, thread: ThreadSummary, action: Action) -> Outcome | Skipped:
+    def _carry_out(self, planned: Planned) -> Outcome | Skipped:
+        thread, action = planned.thread, planned.rehearsal.action
         try:
-            if self._cancelled:
-                raise Cancelled("Cancelled before it began.")
+            self._check_cancelled(_NOT_BEGUN)
             with closing(open_store(self.location)) as store:
                 if describe_threads(store, store.thread_keys([thread.thread_id])) != [thread]:
                     raise ThreadMoved("It has moved since the plan was made.")
             with self._session(action) as session:
-                if self._cancelled:
-                    raise Cancelled("Cancelled before it began.")
+                self._check_cancelled(_NOT_BEGUN)
                 self._rehearse(session)
                 return next(event for event in session.run() if isinstance(event, Outcome))
         except Refusal as refusal:
             return Skipped.refused(thread.thread_id, refusal)
-
-    def cancel(self) -> None:
-        """Starts no more threads, and stops the others at their next checkpoints. A second call kills them."""
-        self._cancelled = True
-        for session in list(self._sessions):
-            session.cancel()
-
-    def close(self) -> None:
-        self._cancelled = True
-        for session in list(self._sessions):
-            session.close()
-        if self._owns_workers:
-            self._workers.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

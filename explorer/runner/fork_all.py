@@ -10,8 +10,9 @@ from explorer.history.choosing import ThreadFilter, choose_threads
 from explorer.history.threads import ThreadSummary
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action, Fork, for_worker
-from explorer.runner.batch import JOBS, Batch
+from explorer.runner.batch import Batch
 from explorer.runner.rehearsal import Rehearsal
+from explorer.runner.sessions import JOBS
 from explorer.runner.settings import Settings
 from explorer.runner.stored_config import metadata_of
 from explorer.storage.store import Store

@@ -6,7 +6,8 @@ from explorer.analysis.findings.finding import Finding
 from explorer.errors import NotFound, Rejected, ThreadMoved
 from explorer.history.threads import ThreadSummary, describe_threads
 from explorer.runner.actions import Action, Edit, Fork
-from explorer.runner.batch import JOBS, Batch
+from explorer.runner.batch import Batch
+from explorer.runner.sessions import JOBS
 from explorer.runner.settings import Settings
 from explorer.storage.store import Store
 

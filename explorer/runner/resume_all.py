@@ -9,10 +9,11 @@ from explorer.history.choosing import EVERY_THREAD, ThreadFilter, choose_threads
 from explorer.history.threads import ThreadSummary
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action, Resume
-from explorer.runner.batch import JOBS, Batch
+from explorer.runner.batch import Batch
 from explorer.runner.blockers import blocker, reason_to_skip
 from explorer.runner.process import Workers
 from explorer.runner.rehearsal import Rehearsal
+from explorer.runner.sessions import JOBS
 from explorer.runner.settings import Settings
 from explorer.storage.store import Store
 

@@ -2,8 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,12 +12,11 @@ from explorer.errors import Cancelled, NotFound, Refusal
 from explorer.history.choosing import ThreadFilter, choose_among
 from explorer.history.threads import recent_first
 from explorer.history.timeline import Timeline
-from explorer.runner.batch import JOBS, Skipped
+from explorer.runner.batch import Skipped
 from explorer.runner.candidates import GraphNeeded
 from explorer.runner.choices import ChoicesNeeded
-from explorer.runner.process import Workers
 from explorer.runner.rehearsal import Rehearsal
-from explorer.runner.session import CANCELLED
+from explorer.runner.sessions import JOBS, Sessions
 from explorer.runner.settings import Settings
 from explorer.runner.trying.request import Try, check_counts
 from explorer.runner.trying.results import TryOutcome
@@ -55,18 +53,17 @@ class NodeRehearsal:
     """That of the first call."""
 
 
-class TryAll:
+class TryAll(Sessions):
     """Used like a `Batch`. `template` gives all but the place, and the choice's `limit` counts calls."""
 
     def __init__(
         self, location: str, node: str, template: Try, chosen: ThreadFilter, settings: Settings, jobs: int = JOBS
     ) -> None:
+        super().__init__(jobs)
         self.location, self.node, self.template, self.settings = location, node, template, settings
         self._limit = CALLS if chosen.limit is None else chosen.limit
         check_counts(jobs=jobs, limit=self._limit)
-        self._chosen, self._jobs = structs.replace(chosen, limit=None), jobs
-        self._workers, self._sessions = Workers(), set[TrySession]()
-        self._cancelled = False
+        self._chosen = structs.replace(chosen, limit=None)
 
     def plan(self, progress: Callable[[int, int], object] = lambda done, total: None) -> NodeRehearsal:
         with closing(open_store(self.location)) as store:
@@ -120,25 +117,14 @@ class TryAll:
                 if count > self._limit:
                     break
 
-    def _session(self, call: RecordedCall) -> TrySession:
+    def _session(self, call: RecordedCall) -> AbstractContextManager[TrySession]:
         place = {"thread_id": call.thread_id, "checkpoint": call.checkpoint_id, "ns": call.ns, "task": call.task_id}
         session = TrySession(self.location, replace(self.template, **place), self.settings, self._workers)  # type: ignore[arg-type]
-        self._sessions.add(session)
-        return session
-
-    def _check_cancelled(self) -> None:
-        if self._cancelled:
-            raise Cancelled(CANCELLED)
+        return self._tracked(session)
 
     def run(self, plan: NodeRehearsal) -> Iterator[TriedCall | Skipped]:
         """A result for each call, as it ends."""
-        with ThreadPoolExecutor(self._jobs) as pool:
-            futures = [pool.submit(self._try, call) for call in plan.calls]
-            try:
-                yield from (future.result() for future in as_completed(futures))
-            finally:
-                if not all(future.done() for future in futures):
-                    self.close()
+        return self._each(self._try, plan.calls)
 
     def _try(self, call: RecordedCall) -> TriedCall | Skipped:
         try:
@@ -150,14 +136,3 @@ class TryAll:
             return TriedCall(call, TryOutcome((), cancelled=True))
         except Refusal as refusal:
             return Skipped.refused(call.thread_id, refusal)
-
-    def cancel(self) -> None:
-        self._cancelled = True
-        for session in list(self._sessions):
-            session.cancel()
-
-    def close(self) -> None:
-        self._cancelled = True
-        for session in list(self._sessions):
-            session.close()
-        self._workers.close()
