@@ -33,7 +33,7 @@ def warm_workers(tmp_path_factory):
 def make_app(cli, warm_workers, monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
-    for module in ("session", "batch"):
+    for module in ("session", "sessions"):
         monkeypatch.setattr(f"explorer.runner.{module}.Workers", lambda: warm_workers)
     return lambda database: App(database, cli, warm_workers.log)
 

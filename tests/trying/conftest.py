@@ -68,7 +68,7 @@ class Recorded:
 def recorder(try_workers, monkeypatch, tmp_path):
     monkeypatch.chdir(Path(__file__).parents[2])
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
-    for module in ("session", "trying.batch"):
+    for module in ("session", "sessions"):
         monkeypatch.setattr(f"explorer.runner.{module}.Workers", lambda: try_workers)
     made = []
 
