@@ -1,4 +1,4 @@
-"""Writes every file that the benchmarks read, unless it is there already: 2.7 GB in all.
+"""Writes every file that the benchmarks read, unless it is there already: 3.3 GB in all.
 
 Usage: python -m benchmarks.files FOLDER
 """
@@ -21,10 +21,12 @@ class Subject(NamedTuple):
 
 # The long thread's bytes grow with the square of its steps, so 474 steps are a tenth of them.
 LARGE = {
-    "fleet": ("fleet", 27_000),
-    "fleet-tenth": ("fleet", 2_700),
-    "long": ("long", 1_500),
-    "long-tenth": ("long", 474),
+    "fleet": ("benchmarks.workloads fleet", 27_000),
+    "fleet-tenth": ("benchmarks.workloads fleet", 2_700),
+    "long": ("benchmarks.workloads long", 1_500),
+    "long-tenth": ("benchmarks.workloads long", 474),
+    "agents": ("benchmarks.agents", 3_000),
+    "agents-tenth": ("benchmarks.agents", 300),
 }
 SUBJECTS = [
     Subject("small", "t", "n", "step"),
@@ -46,6 +48,7 @@ if __name__ == "__main__":
         if not (path := folder / f"{name}.db").exists():
             print(f"Writing {path}")
             if name in LARGE:
-                python("-m", "benchmarks.workloads", LARGE[name][0], path, LARGE[name][1], runs=1)
+                writer, size = LARGE[name]
+                python("-m", *writer.split(), path, size, runs=1)
             else:
                 write_shape(name, path)
