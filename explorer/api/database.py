@@ -119,6 +119,12 @@ class Database:
 
         return Thread(self, find_thread(self.store, thread_id_of(thread_id)).thread_id)
 
+    def complete_id(self, start: str) -> str | None:
+        """The id of the one thread whose UUID begins with `start`, if any. Raises `BadInput` if several do."""
+        from explorer.history.short_ids import complete_id
+
+        return complete_id(self.store, start)
+
     def start_thread(
         self,
         thread_id: object,

@@ -5,11 +5,13 @@ import importlib
 import io
 import os
 import sys
+from functools import cache
 from typing import Any
 
 import click
 
 from explorer.api.database import without_passwords
+from explorer.cli.short_ids import with_short_ids
 from explorer.errors import Refusal
 
 # Each command is imported only when it is called, since start-up is most of a small file's time.
@@ -42,6 +44,14 @@ COMMANDS = {
 _ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "doctor", "stats", "report", "store", "size")
 
 
+@cache
+def _load(name: str) -> click.Command:
+    module, _, attribute = COMMANDS[name].partition(":")
+    command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+    command.callback = command.callback and with_short_ids(command.callback)
+    return command
+
+
 def _refuse_misspelled_command(word: str, ctx: click.Context) -> None:
     if word.isalpha() and not os.path.lexists(word):
         import difflib
@@ -60,9 +70,7 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module, _, name = COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        return command
+        return _load(cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*COMMANDS, "--help", "-h", "--version"):

@@ -15,6 +15,7 @@ from explorer.cli.choosing import choosing_options
 from explorer.cli.durations import Duration
 from explorer.cli.output import console, json_option, opened, print_json
 from explorer.cli.progress import progress_bar
+from explorer.cli.short_ids import completed
 from explorer.display import sizes
 from explorer.display.moving import move_lines, moved_lines
 from explorer.display.outline import printed
@@ -127,7 +128,7 @@ def export(
     if len(names) != (1 if is_all else 2) or (chosen and not is_all):
         raise click.UsageError("Give THREAD and OUT, or --all and OUT. Only --all takes options that choose threads.")
     database, out = _source(db, None if is_all else names[0], python), names[-1]
-    thread = None if is_all else database.thread(names[0])
+    thread = None if is_all else database.thread(completed(database, names[0]))
     if thread is None or is_url(out) or dry_run:
         ids = None if thread is None else [thread.thread_id]
         _move(database.export(out, chosen, ids=ids, keep_secrets=keep_secrets), yes, dry_run, as_json)
