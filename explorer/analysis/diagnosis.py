@@ -80,9 +80,12 @@ def failed_in_router(task: Task) -> bool:
 
 
 def _stuck_task(name: str, task: Task) -> str:
+    question = question_text(task.interrupts[-1].value) if task.interrupts else "?"
     if task.status == "interrupted":
-        return f"{name} asks: {question_text(task.interrupts[-1].value) if task.interrupts else '?'}"
+        return f"{name} asks: {question}"
     error = error_line(task.error)[:_LENGTH]
+    if task.status == "unknown":
+        return f"{name} has both failed and asked, and this store does not tell which came last: {error} / {question}"
     return f"The router after {name} raised {error}" if failed_in_router(task) else f"{name} raised {error}"
 
 

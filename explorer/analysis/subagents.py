@@ -168,7 +168,7 @@ def _request(given: Value) -> str:
 
 def _is_cut_short(head: Step) -> bool:
     """Work is left, and nothing explains why. An async hand-off cancels the tasks beside it."""
-    stuck = (task for task in head.all_tasks if task.status in ("failed", "interrupted"))
+    stuck = (task for task in head.all_tasks if task.status in ("failed", "interrupted", "unknown"))
     return any(task.status == "pending" for task in head.tasks) and all(
         (task.error or "").startswith("CancelledError") for task in stuck
     )

@@ -144,7 +144,7 @@ def questions_at(history: History, step: Step) -> Questions:
     if not any(task.interrupts for task in step.all_tasks):
         step = history.head
     is_head = step.checkpoint_id == history.head.checkpoint_id
-    tasks = [task for task in step.all_tasks if not is_head or task.status == "interrupted"]
+    tasks = [task for task in step.all_tasks if not is_head or task.status in ("interrupted", "unknown")]
     asked = [Question(task, interrupt) for task in tasks for interrupt in task.interrupts]
     if is_head:  # a functional-API call's question is stored for its entrypoint too
         asked = list({each.interrupt.id or id(each): each for each in reversed(asked)}.values())[::-1]

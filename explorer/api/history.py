@@ -290,7 +290,7 @@ class History(Timeline):
     def origin(self, step: Step, task: Task | None = None) -> Location:
         """Where a task's error or question arose, also inside its subgraphs. By default, that of the stuck task."""
         task = task or step.culprit or self.head.culprit
-        if task is None or task.status not in ("failed", "interrupted"):
+        if task is None or task.status not in ("failed", "interrupted", "unknown"):
             raise NotFound("No task has failed or waits here.")
         if inside := self._subgraphs.origin(self, task):
             culprit = inside[-1].head.culprit

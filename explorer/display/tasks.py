@@ -121,6 +121,8 @@ def _outcome(task: Task) -> Text:
         return Text("its router raised" if failed_in_router(task) else "raised", "red")
     if task.status == "interrupted":
         return Text("waits for an answer", "yellow")
+    if task.status == "unknown":
+        return Text("raised, or waits for an answer", "magenta")
     if task.status == "pending":
         return Text("has not reported", "cyan")
     wrote = ", ".join(dict.fromkeys(filter(channels.is_state, task.writes)))
@@ -141,7 +143,7 @@ def _way_in(task: Task, subagents: "list[Subagent]") -> Text:
 
 def _details(task: Task, state: State, step: Step, width: int) -> list[Node]:
     nodes = []
-    if task.error is not None and task.status == "failed":
+    if task.error is not None and task.status in ("failed", "unknown"):
         lines = wrapped(readable_error(task.error), width, "red")
         nodes += [replace(line, value=task.error, is_trouble=True) for line in lines]
     elif task.error is not None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Status = Literal["failed", "interrupted", "pending", "done", "unknown"]
 STATUSES: tuple[Status, ...] = ("failed", "interrupted", "pending", "done", "unknown")
-_STUCK = STATUSES[:2]
+_STUCK = ("failed", "unknown", "interrupted")
 
 
 class StepSource(Protocol):

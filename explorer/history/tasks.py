@@ -15,7 +15,8 @@ from explorer.values.model import Opaque, Value
 from explorer.values.preview import preview
 from explorer.worker.conventions import CONTROL, ERROR, INTERRUPT, RETURN
 
-TaskStatus = Literal["done", "failed", "interrupted", "pending"]
+TaskStatus = Literal["done", "failed", "interrupted", "pending", "unknown"]
+"""Unknown is failed or interrupted, where the store does not keep the order of an error and a question."""
 
 EDIT = "(edit)"
 """Stands for a node's name where `update_state` wrote."""
@@ -70,6 +71,8 @@ class Task(msgspec.Struct):
             elif row.channel not in CONTROL:
                 output.append(row)
                 self.status = "done"
+        if self.interrupts and self.error is not None and not output and any(row.is_unordered for row in rows):
+            self.status = "unknown"
         self.writes = tuple(sys.intern(row.channel) for row in output)
 
 

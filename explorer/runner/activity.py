@@ -75,7 +75,8 @@ def _has_work_under_way(timeline: Timeline) -> bool:
     if head.status == "failed":
         rows = next(timeline.store.checkpoints(timeline.thread_id, timeline.ns, [head.checkpoint_id])).writes
         return not head.unmatched_tasks and any(row.channel == ERROR_HANDLED for row in rows)
-    return head.status in ("pending", "unknown") or any(task.status == "pending" for task in head.tasks)
+    is_open = head.status in ("pending", "unknown") and not head.culprit
+    return is_open or any(task.status == "pending" for task in head.tasks)
 
 
 def _has_answer_under_way(root: Timeline) -> bool:

@@ -55,6 +55,8 @@ class WriteRow(msgspec.Struct, gc=False):
     channel: str
     type: str
     data: bytes | None
+    is_unordered: bool = False
+    """For an error: the store cannot tell whether it came before or after its task's question."""
 
 
 class CheckpointRow(msgspec.Struct, gc=False):

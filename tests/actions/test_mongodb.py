@@ -5,8 +5,11 @@ import sys
 from contextlib import closing
 
 import pytest
+from langgraph.types import Command
 
 from explorer.worker.errors import Refused
+from explorer.worker.running.collisions import SoleWriter
+from explorer.worker.running.pausing import Paused
 from explorer.worker.saving.address import address
 from explorer.worker.saving.content import PLAIN
 from explorer.worker.saving.database import open_database
@@ -105,3 +108,39 @@ def test_a_replica_set_stores_all_or_nothing(make_app, start_mongodb):
         with closing(open_database("mongodb", app.location)) as ours, pytest.raises(Refused, match="validation"):
             store_two_steps(ours)
         assert app.head != "y" and app.saver.writes_collection.count_documents({"task_id": "task"}) == 0
+
+
+def test_a_task_of_unknown_status_can_be_answered_at_once(app):
+    app.start(test_collisions.approvals).invoke(Command(resume="first"))
+    app.saver.put_writes(app.state().config, [("__error__", "an old error")], app.state().tasks[0].id)
+    assert app.cli.json("threads", app.location)[0]["status"] == "unknown"
+    app.idle = "10m"
+    assert app.do("resume", "--answer", "second")["status"] == "done"
+
+
+@pytest.mark.parametrize("ours", ["checkpoint", "result", "error"])
+@pytest.mark.parametrize("theirs", ["turn", "deletion"])
+def test_a_write_that_lands_just_after_the_applications_is_withdrawn(app, monkeypatch, ours, theirs):
+    head = app.start(graphs.line, fail=True).saver.get_tuple(address("t"))
+    [(task_id, _, _)] = head.pending_writes
+    path = app.saver.writes_collection.find_one({"task_id": task_id})["task_path"]
+    left = []
+
+    def documents():
+        return [*app.saver.checkpoint_collection.find(), *app.saver.writes_collection.find()]
+
+    with closing(open_database("mongodb", app.location)) as database:
+        writer, send = SoleWriter(database.writer(PLAIN), database, "t", app.head), database._send
+
+        def send_late(session):
+            app.graph.update_state(head.config, {"topic": "y"}) if theirs == "turn" else app.saver.delete_thread("t")
+            left.extend(documents())
+            return send(session)
+
+        monkeypatch.setattr(database, "_send", send_late)
+        if ours == "checkpoint":
+            with pytest.raises(Paused):
+                writer.put(head.config, {**head.checkpoint, "id": "z"}, {}, {})
+        else:
+            writer.put_writes(head.config, [("log" if ours == "result" else "__error__", "late")], task_id, path)
+    assert writer.has_collided and documents() == left

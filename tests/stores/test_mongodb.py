@@ -5,6 +5,8 @@ from inspect import signature
 
 import pytest
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
 from pymongo import MongoClient
 
 import explorer
@@ -13,10 +15,12 @@ from explorer.storage import open_store
 from explorer.storage.store import Capability, require
 from tests.housekeeping.graphs import run, worker
 from tests.reading import test_secrets, test_status
+from tests.reading.test_status import TOPIC, attempt, fails, head, parallel
+from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 from tests.support.mongodb import MongoDatabase
 
-# The tests of a thread's status run here too, but for one that needs the order of replaced writes.
+# The tests of a thread's status run here too, but for one that needs a `ttl`, below.
 globals().update(
     (name, test)
     for name, test in vars(test_status).items()
@@ -108,3 +112,29 @@ def test_a_replaced_error_and_a_deletion_are_noticed(database):
         assert (changes.poll(), changes.poll()) == ({"t"}, set())
         database.saver.delete_thread("t")
         assert changes.poll() is None
+
+
+def test_the_later_of_an_error_and_a_question_counts_where_writes_have_times(mongodb_server, cli):
+    with MongoDatabase(mongodb_server, ttl=3600) as database:
+        test_status.test_the_later_of_an_error_and_a_question_counts(database, cli)
+
+
+def test_without_times_an_error_beside_a_question_is_unknown(database, cli):
+    first, second = fails(1), fails(1)
+    graph = parallel(database.saver, a=lambda state: first(state) and interrupt("ok?") and second(state))
+    for given, status in ((TOPIC, "failed"), (None, "unknown"), (Command(resume="yes"), "unknown")):
+        attempt(graph, given)
+        assert head(cli, database) == (status, ["a"], {"a": status})
+    assert "which came last: RuntimeError: no / ok?" in " ".join(cli("history", database.location, "t").stdout.split())
+    assert "raised, or waits" in cli("show", database.location, "t").stdout
+    attempt(graph, None)
+    assert head(cli, database)[0] == "done"
+
+
+def test_a_subgraph_that_fails_after_its_question_was_settled_has_failed(database, cli):
+    nodes = [("before", fails(1)), ("ask", lambda _: {"log": [interrupt("ok?")]}), ("after", fails(1))]
+    inner = StateGraph(zoo.Trail).add_sequence(nodes).add_edge(START, "before").compile()
+    graph = parallel(database.saver, a=inner)
+    for given in (TOPIC, None, Command(resume="yes")):
+        attempt(graph, given)
+    assert head(cli, database)[0] == "failed"

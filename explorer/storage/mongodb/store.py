@@ -11,6 +11,7 @@ from explorer.storage.mongodb.changes import MongoChanges
 from explorer.storage.mongodb.copying import with_text_versions
 from explorer.storage.mongodb.metadata import as_json, fit_for_a_copy
 from explorer.storage.mongodb.server import Server
+from explorer.storage.mongodb.write_order import in_order
 from explorer.storage.saver.rows import may_be_router_failure
 from explorer.storage.store import (
     MAX_ROW_BYTES,
@@ -32,7 +33,7 @@ Document = Mapping[str, Any]
 _KEY = ("thread_id", "checkpoint_ns", "checkpoint_id")
 _ONLY_KEY = {"_id": 0, **dict.fromkeys(_KEY, 1)}  # which the saver's index holds, so no document is read
 _INDEX_ORDER = {"thread_id": 1, "checkpoint_ns": 1, "checkpoint_id": -1}
-_WRITE = dict.fromkeys((*_KEY, "task_id", "task_path", "idx", "channel", "type"), 1)
+_WRITE = dict.fromkeys((*_KEY, "task_id", "task_path", "idx", "channel", "type", "created_at"), 1)
 _STATUS_VALUE = {"$cond": [{"$in": ["$channel", STATUS_CHANNELS]}, "$value", None]}
 _BATCH_BYTES = 32 * 2**20
 _SURROGATE = re.compile("[\ud800-\udfff]")  # an argument with one can match nothing
@@ -181,11 +182,12 @@ class MongoStore(Store):
 
     def _writes(self, wanted: Document, value: object) -> dict[Key, list[WriteRow]]:
         with self._server.reading():
-            stored = list(self._server.writes.find(wanted, {**_WRITE, "value": value}, batch_size=10_000))
+            cursor = self._server.writes.find(wanted, {**_WRITE, "value": value}, batch_size=10_000)
+            stored = in_order(self._server, list(cursor))
         found: dict[Key, list[WriteRow]] = {}
-        for one in sorted(stored, key=lambda one: str(one["_id"])):  # the server numbers them as they arrive
+        for one in stored:
             fields = one["task_id"], one.get("task_path", ""), one["idx"], one["channel"], one["type"], one.get("value")
-            found.setdefault(_key_of(one), []).append(WriteRow(*fields))
+            found.setdefault(_key_of(one), []).append(WriteRow(*fields, is_unordered="is_unordered" in one))
         return found
 
 

@@ -9,7 +9,7 @@ from ..conventions import NULL_TASK
 from ..saving.address import checkpoint_in, namespace_in
 from ..saving.database import Database, Saver
 from ..saving.forwarding import ForwardingSaver, Writes
-from ..saving.rows import rows_of
+from ..saving.rows import Rows, TaskKey, rows_of
 from ..saving.staging import StagedSaver
 from .pausing import Paused
 
@@ -33,6 +33,7 @@ class SoleWriter(ForwardingSaver):
         for row in staged.writes:
             if row.task_id == NULL_TASK or any(channel not in WRITES_IDX_MAP for channel, _ in row.blobs):
                 self._tasks.add((row.ns, row.checkpoint_id, row.task_id))
+        self._check_again()
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         with self._database.transaction():  # only there is a lock named, and not waited for without end
@@ -56,8 +57,11 @@ class SoleWriter(ForwardingSaver):
         with self._database.transaction():
             if self._is_alone(namespace_in(config)):
                 self._stored.add(checkpoint["id"])
-                return super().put(config, checkpoint, metadata, new_versions)
-        raise Paused
+                stored = super().put(config, checkpoint, metadata, new_versions)
+                self._check_again(namespace_in(config))
+        if self.has_collided:
+            raise Paused
+        return stored
 
     def put_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
         # Even a task's result must not be stored late: a DeltaChannel would fold it into the other writer's branch.
@@ -66,8 +70,27 @@ class SoleWriter(ForwardingSaver):
             if task not in self._tasks:
                 self.has_collided |= bool(self._rows.with_results(self.thread_id, self._head_id, task=task))
             if self._is_alone(namespace_in(config)):
+                self._check_again(namespace_in(config), None if task in self._tasks else task)
                 self._tasks.add(task)
                 super().put_writes(config, writes, task_id, task_path)
+
+    def _check_again(self, ns: str | None = None, new_task: TaskKey | None = None) -> None:
+        """For a database in which another writer can come between our look and our write. None is every namespace."""
+
+        def was_alone(earlier: Rows) -> bool:
+            place = self.thread_id, self._head_id
+            found = {link[1] for link in earlier.links(*place, () if ns is None else {"", ns})}
+            is_late = bool(
+                found - self._known - self._stored
+                or (new_task and earlier.with_results(*place, task=new_task))
+                or (ns is None and earlier.with_results(*place) - self._tasks)
+                or (self._head_id and self._head_id not in found and self._head_id not in self._parents(""))
+            )
+            self.has_collided |= is_late
+            return not is_late
+
+        if check_again := getattr(self._database, "check_again", None):
+            check_again(was_alone)
 
     def _is_alone(self, ns: str) -> bool:
         if not self.has_collided:

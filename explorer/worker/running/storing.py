@@ -8,6 +8,7 @@ from ..protocol import CheckpointStored, Copied, Run
 from ..rehearsing.staged_action import StagedAction
 from ..saving.copying import copy_thread
 from ..saving.database import Database
+from ..saving.heads import moved
 from ..saving.scrubbing import ScrubbingSaver
 from ..saving.serializers import VerbatimSerializer
 from ..wire import Wire
@@ -32,6 +33,8 @@ def store(plan: StagedAction, database: Database, thread_id: str, request: Run, 
             thread.heads.check(verbatim)
             staged.store(ScrubbingSaver(verbatim, *unstored), thread_id)
             writer.adopt(staged)
+        if writer.has_collided:
+            raise moved(thread_id)
     if thread.view:
         thread.view.close()
     for row in staged.checkpoints:

@@ -3,6 +3,9 @@
 A standalone server has no transactions. So what is stored in a `transaction` is held back, and then sent in two
 commands: the writes, which nothing reads without their checkpoint, and then the checkpoints. The server finishes a
 command that it has received, even if its sender is killed.
+
+Nor can a look for another writer share a transaction with our write. So it is repeated afterwards, and a write that
+came too late is withdrawn.
 """
 
 import threading
@@ -21,6 +24,7 @@ from .database import Saver
 from .mongodb_lease import lease
 from .mongodb_rows import MongoRows
 from .mongodb_url import cause_of, place_of
+from .rows import Rows
 
 _LARGEST = 16 * 2**20
 _TOO_LARGE = "MongoDB cannot store a checkpoint or a write of more than 16 MiB."
@@ -34,6 +38,8 @@ class _Collection:
         self.find, self.list_indexes = collection.find, collection.list_indexes
         self.held: list[tuple[bool, UpdateOne]] | None = None
         """Each with whether it must come last."""
+        self._added: list[Any] = []
+        self._replaced: list[tuple[dict[str, Any], dict[str, Any]]] = []
 
     def create_index(self, *_: Any, **__: Any) -> None:
         """The indexes are the application's to make."""
@@ -50,6 +56,25 @@ class _Collection:
         else:
             self.held += [(is_root, operation) for operation in operations]
 
+    def note_replaced(self) -> None:
+        """Keeps the errors, questions and answers that what is held will replace. pymongo has no public way in."""
+        held: list[Any] = [operation for _, operation in self.held or ()]
+        replacing = ((one._filter, one._doc["$set"]) for one in held if "value" in one._doc.get("$set", ()))
+        self._replaced = [(old, new) for key, new in replacing if (old := self.real.find_one(key))]
+
+    def send(self, session: Any) -> list[Any]:
+        """Returns the ids of the new documents."""
+        self._added = []
+        if self.held:
+            in_order = [operation for _, operation in sorted(self.held, key=lambda each: each[0])]
+            self._added += self.real.bulk_write(in_order, session=session).upserted_ids.values()
+        return self._added
+
+    def withdraw(self) -> None:
+        self.real.delete_many({"_id": {"$in": self._added}})
+        for old, new in self._replaced:
+            self.real.replace_one({"_id": old["_id"], "value": new["value"]}, old)
+
 
 class _Client(dict[str, Any]):
     append_metadata = None  # some releases of the saver look for it
@@ -63,6 +88,7 @@ class Mongo:
         self._writes = _Collection(self._database[self._place.writes_collection_name], may_write=True)
         self.rows = MongoRows(self._checkpoints.real, self._writes.real)
         self._lock = threading.RLock()
+        self._was_alone: Callable[[Rows], bool] | None = None
         try:
             indexes = list(self._checkpoints.list_indexes())
             hello = self._database.command("hello")
@@ -93,23 +119,29 @@ class Mongo:
             self._checkpoints.held, self._writes.held = [], []
             try:
                 yield
+                self._writes.note_replaced()
                 if self._has_transactions and len(self._checkpoints.held) + len(self._writes.held) > 1:
                     with self._database.client.start_session() as session:
-                        session.with_transaction(self._send, read_preference=ReadPreference.PRIMARY)
+                        first = session.with_transaction(self._send, read_preference=ReadPreference.PRIMARY)
                 else:
-                    self._send(None)
+                    first = self._send(None)
+                if self._was_alone and not self._was_alone(MongoRows(self._checkpoints.real, self._writes.real, first)):
+                    self._checkpoints.withdraw()
+                    self._writes.withdraw()
             except DocumentTooLarge:
                 raise Refused(_TOO_LARGE, kind="CannotWrite") from None
             except PyMongoError as error:
                 raise Refused(cause_of(error), kind="CannotWrite") from None
             finally:
-                self._checkpoints.held = self._writes.held = None
+                self._checkpoints.held = self._writes.held = self._was_alone = None
 
-    def _send(self, session: Any) -> None:
-        for collection in (self._writes, self._checkpoints):
-            if collection.held:
-                in_order = sorted(collection.held, key=lambda each: each[0])
-                collection.real.bulk_write([operation for _, operation in in_order], session=session)
+    def check_again(self, was_alone: Callable[[Rows], bool]) -> None:
+        """This transaction is withdrawn unless `was_alone` accepts the rows that were stored before its own."""
+        self._was_alone = was_alone
+
+    def _send(self, session: Any) -> object:
+        """Returns the `_id` of the first new document. The server makes them in rising order."""
+        return min([*self._writes.send(session), *self._checkpoints.send(session)], default=None)
 
     def prove_writable(self, thread_id: str) -> None:
         """The server checks the right to a statement even if it matches nothing."""

@@ -10,19 +10,21 @@ _TASK = ("checkpoint_ns", "checkpoint_id", "task_id")
 
 
 class MongoRows:
-    def __init__(self, checkpoints: Any, writes: Any) -> None:
+    def __init__(self, checkpoints: Any, writes: Any, before: object = None) -> None:
+        """With `before`, an `_id`, `links` and `with_results` see only the documents that were stored earlier."""
         self._checkpoints, self._writes = checkpoints, writes
+        self._earlier = {} if before is None else {"_id": {"$lt": before}}
 
     def links(self, thread_id: str, since: str = "", namespaces: Collection[str] = ()) -> list[Link]:
         fields = ["checkpoint_ns", "checkpoint_id", "parent_checkpoint_id"]
-        found = self._checkpoints.find(_since(thread_id, since, namespaces), fields)
+        found = self._checkpoints.find(_since(thread_id, since, namespaces) | self._earlier, fields)
         return [tuple(map(one.get, fields)) for one in found]
 
     def with_results(
         self, thread_id: str, since: str, namespaces: Collection[str] = (), task: TaskKey | None = None
     ) -> set[TaskKey]:
         is_result = {"$or": [{"idx": {"$gte": 0}}, {"task_id": NULL_TASK}]}
-        wanted = [_since(thread_id, since, namespaces), is_result, _of_task(task) if task else {}]
+        wanted = [_since(thread_id, since, namespaces), is_result, _of_task(task) if task else {}, self._earlier]
         return {tuple(map(one.get, _TASK)) for one in self._writes.find({"$and": wanted}, _TASK)}
 
     def first_output_index(self, thread_id: str, task: TaskKey) -> int | None:
