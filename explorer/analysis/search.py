@@ -1,7 +1,7 @@
 """Finds text in values, errors and questions. Each value is reported once, where it first appears."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -13,7 +13,8 @@ from explorer.history.state_reader import StateReader
 from explorer.history.step import Step, read_step
 from explorer.history.task_ids import is_bookkeeping_id
 from explorer.history.timeline import Timeline
-from explorer.storage.store import Blob, CheckpointRow, Store, ThreadKey
+from explorer.history.writes import WriteReader
+from explorer.storage.store import MAX_ROW_BYTES, Blob, CheckpointRow, Store, ThreadKey
 from explorer.values.decode import decode, shared_prefix, split_list
 from explorer.values.error_text import readable_error
 from explorer.values.finding import Match, Needle
@@ -101,7 +102,7 @@ class _ThreadSearch:
         self._reported: set[int] = set()
         self._lists: defaultdict[str, _ListScan] = defaultdict(_ListScan)
         self._last_blobs: dict[str, Blob] = {}
-        self._readers: dict[str, StateReader] = {}
+        self._readers: dict[str, tuple[StateReader, WriteReader]] = {}
         self._unfolded: set[str] = set()
         self._unapplied: dict[tuple[str, str | None], bool] = {}
         """Checkpoints with input or writes that no state holds, and whether the run went on from them."""
@@ -141,25 +142,25 @@ class _ThreadSearch:
             unread.clear()
 
     def _in_blob(self, channel: str, blob: Blob) -> list[Match]:
-        wire = blob[0]
-        items = None if channel in self._unfolded else split_list(*blob)
+        wire, data = blob
+        items = None if channel in self._unfolded else split_list(wire, data)
         if items is None:
-            return self._in_decoded(channel, decode(*blob)) if self._needle.may_be_in(*blob) else []
-        return self._in_list(
-            channel, items, lambda raw: decode(wire, raw) if self._needle.may_be_in(wire, raw) else None
-        )
+            return self._in_decoded(channel, decode(wire, data)) if self._needle.may_be_in(wire, data) else []
+        return self._in_list(channel, items, wire)
 
     def _in_delta(self, row: CheckpointRow, channel: str) -> list[Match]:
         if row.ns not in self._readers:
-            self._readers[row.ns] = StateReader(Timeline(self._store, self.thread_id, row.ns))
-        reader = self._readers[row.ns]
-        step, parent = reader.timeline.get(row.checkpoint_id), reader.timeline.get(row.parent_id)
-        if not step or not parent:
+            timeline = Timeline(self._store, self.thread_id, row.ns)
+            self._readers[row.ns] = StateReader(timeline), WriteReader(timeline)
+        states, writes = self._readers[row.ns]
+        if not row.parent_id or row.parent_id not in states.timeline:
             return []
-        writes = reader.writes_to([parent], channel).get(parent.checkpoint_id, ())
-        if not any(self._needle.may_be_in(write.type, write.data) for write in writes):
+        # The timeline is read, and the value folded, only once a write may hold the text.
+        written = writes.whole(row.parent_id, channel, MAX_ROW_BYTES)
+        if not any(self._needle.may_be_in(write.type, write.data) for write in written):
             return []
-        return self._in_decoded(channel, next((value for _, value in reader.channel_at([step], channel)), None))
+        steps = list(filter(None, [states.timeline.get(row.checkpoint_id)]))
+        return self._in_decoded(channel, next((value for _, value in states.channel_at(steps, channel)), None))
 
     def _in_decoded(self, channel: str, value: Value) -> list[Match]:
         if isinstance(value, Object) and value.type == UNFOLDED:
@@ -169,13 +170,17 @@ class _ThreadSearch:
                 match for match in self._needle.matches(value, (channel,)) if self._is_new(hash((channel, match.text)))
             ]
         if isinstance(value, list):
-            return self._in_list(channel, value, lambda item: item)
+            return self._in_list(channel, value)
         return self._in_value(value, (channel,))
 
-    def _in_list(self, channel: str, items: list[Value], opened: Callable[[Value], Value]) -> list[Match]:
+    def _in_list(self, channel: str, items: list[Value], wire: str | None = None) -> list[Match]:
+        """With `wire`, the items are not decoded yet."""
         scan, found = self._lists[channel], []
         for index in range(scan.advance(items), len(items)):
-            if (item := opened(items[index])) is not None:
+            item = items[index]
+            if wire:
+                item = decode(wire, item) if self._needle.may_be_in(wire, item) else None
+            if item is not None:
                 matches = self._needle.matches(item, (channel, index))
                 found += [match for match in matches if self._is_new(scan.identity(index, item, match))]
         return found

@@ -1,6 +1,7 @@
 """Opens a row just far enough to tell what runs next. The values stay undecoded."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
@@ -39,7 +40,20 @@ _EMPTY_LISTS = (b"", b"\x90", b"[]")
 
 
 class Checkpoint:
-    __slots__ = ("_envelope", "delta_channels", "format", "problem", "row", "seen", "source", "step", "ts", "versions")
+    __slots__ = (
+        "_envelope",
+        "delta_channels",
+        "filled",
+        "format",
+        "is_readable",
+        "problem",
+        "row",
+        "seen",
+        "source",
+        "step",
+        "ts",
+        "versions",
+    )
 
     def __init__(self, row: CheckpointRow) -> None:
         self.row = row
@@ -54,14 +68,17 @@ class Checkpoint:
             self.problem = Opaque("damaged", row.fault)
         elif row.data is None:
             self.problem = Opaque("cut off", f"over the limit of {MAX_ROW_BYTES >> 20} MiB for a checkpoint")
-        elif label := sealed(row.type):
+        elif row.type != "msgpack" and (label := sealed(row.type)):
             self.problem = label
         else:
             try:
                 envelope = _ENVELOPE.read(row.type, row.data)
             except UNREADABLE as error:
                 self.problem = Opaque("damaged", str(error))
-        self._envelope = envelope
+        self._envelope, self.is_readable = envelope, envelope is not _UNREAD
+        inline = envelope.channel_values
+        self.filled: Collection[str] = inline | dict(row.channels) if row.channels else inline
+        """The channels that have a value."""
         self.format, self.ts = envelope.v, envelope.ts
         self.versions: Versions = envelope.channel_versions
         self.seen: dict[str, Versions] = envelope.versions_seen
@@ -69,19 +86,9 @@ class Checkpoint:
         self.delta_channels: Collection[str] = metadata.counters_since_delta_snapshot or ()
 
     @property
-    def is_readable(self) -> bool:
-        return self._envelope is not _UNREAD
-
-    @property
     def is_javascript(self) -> bool:
         """Python writes its times with an offset, JavaScript with a Z."""
         return self.ts is not None and self.ts.endswith("Z")
-
-    @property
-    def filled(self) -> Collection[str]:
-        """The channels that have a value."""
-        inline, outside = self._envelope.channel_values, self.row.channels
-        return inline | dict(outside) if outside else inline
 
     def blob(self, channel: str) -> Blob | None:
         if self.row.channels and channel in self.row.channels:
@@ -101,4 +108,9 @@ class Checkpoint:
         return self.format < 3 and channel in self.seen
 
     def state_channels(self) -> list[str]:
-        return [channel for channel in self.filled if is_state(channel) and not self.is_node_channel(channel)]
+        return self.of_state(self.filled)
+
+    def of_state(self, channels: Iterable[str]) -> list[str]:
+        """Those of the channels that hold state."""
+        found = filter(is_state, channels)
+        return list(filterfalse(self.is_node_channel, found) if self.format < 3 else found)

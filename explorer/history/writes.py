@@ -26,11 +26,11 @@ class WriteReader:
             page[channel] = self._fetch(self._timeline.ids[number * _PAGE : (number + 1) * _PAGE], channel, _SMALL)
         return page[channel].get(checkpoint_id, [])
 
-    def whole(self, checkpoint_id: str, channel: str) -> list[WriteRow]:
+    def whole(self, checkpoint_id: str, channel: str, largest: int = _LARGEST) -> list[WriteRow]:
         rows = self.small(checkpoint_id, channel)
         if all(row.data is not None for row in rows):
             return rows
-        return self._fetch([checkpoint_id], channel, _LARGEST).get(checkpoint_id, [])
+        return self._fetch([checkpoint_id], channel, largest).get(checkpoint_id, [])
 
     def _fetch(self, ids: list[str], channel: str, largest: int) -> dict[str, list[WriteRow]]:
         timeline = self._timeline
