@@ -353,7 +353,7 @@ class Database:
         """Where the bytes are, and what a prune would free."""
         from explorer.api import housekeeping
 
-        return housekeeping.size(self.store, progress)
+        return housekeeping.size(self.readers, progress)
 
     def prune(
         self,

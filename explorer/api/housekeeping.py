@@ -1,17 +1,19 @@
 """Size, prune and export, and their JSON documents."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, closing
 from datetime import timedelta
 
 from explorer.api.durations import as_duration
+from explorer.api.parallel import Readers
 from explorer.housekeeping.export import Exported, ExportPlan, is_url, make_export_plan
 from explorer.housekeeping.moving import Moved, MovePlan, make_move_plan
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import Pruned
 from explorer.housekeeping.prune.plan import PrunePlan, make_prune_plan
-from explorer.housekeeping.size import SizeReport, measure_size
-from explorer.storage.store import Store
+from explorer.housekeeping.size import Measured, SizeReport, measure_size, measure_threads
+from explorer.storage.store import Store, ThreadKey
 
 __all__ = [
     "ExportPlan",
@@ -33,9 +35,18 @@ __all__ = [
 ]
 
 
-def size(store: Store, progress: ProgressCallback | None = None) -> SizeReport:
+def size(readers: Readers, progress: ProgressCallback | None = None) -> SizeReport:
     """Where the bytes are, and what a prune would free. The report is also the JSON document."""
-    return measure_size(store, progress or no_progress)
+    with ExitStack() as stack:  # ends the other processes at once, also when `progress` cancels
+
+        def spread(batches: list[list[ThreadKey]]) -> Iterator[Measured]:
+            return stack.enter_context(closing(readers.read(batches, _measured, Measured)))  # type: ignore[type-var]
+
+        return measure_size(readers.store, progress or no_progress, spread)
+
+
+def _measured(store: Store, keys: list[ThreadKey]) -> list[Measured]:
+    return [measure_threads(store, keys)]
 
 
 def plan_prune(

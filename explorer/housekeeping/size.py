@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
+from operator import itemgetter
 
 import msgspec
 
@@ -15,12 +16,13 @@ from explorer.history.step import Status
 from explorer.history.threads import describe_threads
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.leftovers import leftovers
-from explorer.housekeeping.prune.prunable import find_prunable, is_older, thread_batches
+from explorer.housekeeping.prune.prunable import by_thread, is_older, prunable_of, thread_batches
 from explorer.housekeeping.units import span
-from explorer.storage.maintenance import ChannelBytes
-from explorer.storage.store import Capability, Store, ThreadKey, require
+from explorer.storage.maintenance import ChannelBytes, RowGroup
+from explorer.storage.store import Capability, CheckpointRow, Store, ThreadKey, require
 
 AGES = tuple(timedelta(days) for days in (30, 7, 1, 0))
+_BATCHES_ALONE = 4  # with no more than these, other processes would save less than they take to start
 
 
 class ThreadSize(msgspec.Struct, gc=False):
@@ -65,23 +67,100 @@ class SizeReport(msgspec.Struct):
     """The `items` and `bytes` of the long-term Store, if there is one that may be read."""
 
 
-def measure_size(store: Store, progress: ProgressCallback = no_progress) -> SizeReport:
+class Measured(msgspec.Struct):
+    """The sizes of one batch of threads."""
+
+    threads: list[ThreadSize]
+    in_checkpoints: dict[str, int]
+    in_writes: dict[str, int]
+    stray_bytes: int
+
+
+Spread = Callable[[list[list[ThreadKey]]], Iterator[Measured]]
+"""Has other processes call `measure_threads` for each batch, and gives the results in order."""
+
+
+def measure_size(store: Store, progress: ProgressCallback = no_progress, spread: Spread | None = None) -> SizeReport:
     """Keys and threads come largest first. Progress counts checkpoints."""
     require(store, Capability.SIZE)
-    keys = sorted(store.thread_keys())
-    measurer = _Measurer(store, lambda done: progress(min(done, total), total))
-    total = sum(key.checkpoints for key in keys)
-    threads = [thread for batch in thread_batches(keys) for thread in measurer.threads(batch)]
+    threads: list[ThreadSize] = []
+    values, writes, stray_bytes = Counter[str](), Counter[str](), 0
+    for measured in _measure_batches(store, progress, spread):
+        threads += measured.threads
+        values.update(measured.in_checkpoints)
+        writes.update(measured.in_writes)
+        stray_bytes += measured.stray_bytes
     threads.sort(key=lambda thread: -thread.bytes)
-    values, writes = measurer.in_checkpoints, measurer.in_writes
     by_key = [KeySize(key, size, values[key], writes[key]) for key, size in (values + writes).most_common()]
     stored = sum(thread.bytes for thread in threads)
     other = stored - sum(key.bytes for key in by_key)
     left = {version.thread_id: sum(group.size for group in rows) for version, rows in leftovers(store)}
-    estimates = [_estimate(threads, age) for age in AGES]
-    return SizeReport(
-        measurer.sizes.on_disk(), stored, other, by_key, threads, estimates, left, measurer.stray_bytes, _items(store)
-    )
+    on_disk = store.sizes().on_disk()
+    return SizeReport(on_disk, stored, other, by_key, threads, _estimates(threads), left, stray_bytes, _items(store))
+
+
+def _measure_batches(store: Store, progress: ProgressCallback, spread: Spread | None) -> Iterator[Measured]:
+    keys = sorted(store.thread_keys())
+    batches, done, total = list(thread_batches(keys)), 0, sum(key.checkpoints for key in keys)
+
+    def report(more: int = 0) -> None:
+        progress(min(done + more, total), total)
+
+    if spread and len(batches) > _BATCHES_ALONE:
+        results = spread(batches)
+    else:
+        results = (measure_threads(store, batch, report) for batch in batches)
+    for batch in batches:
+        report()
+        yield next(results)
+        done += sum(key.checkpoints for key in batch)
+
+
+def measure_threads(store: Store, keys: list[ThreadKey], report: Callable[[int], object] = lambda _: None) -> Measured:
+    """`report` gets the checkpoints read so far, and may raise to cancel."""
+    sizes, ids = store.sizes(), [key.thread_id for key in keys]
+    rows = sizes.row_groups(ids)
+    measured = Measured([], {}, {}, sum(group.size for group in rows if group.kind == "writes"))
+    by_key: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    values = _packed_values(store, rows, report) if sizes.packs_values else sizes.values(ids)
+    for found, overall in ((values, measured.in_checkpoints), (sizes.writes(ids), measured.in_writes)):
+        for thread_id, channel, size in found:
+            if size and is_state(channel):
+                by_key[thread_id][channel] = by_key[thread_id].get(channel, 0) + size
+                overall[channel] = overall.get(channel, 0) + size
+    own, key_of, spare = by_thread(rows), {key.thread_id: key for key in keys}, dict.fromkeys(ids, 0)
+
+    def noting_prunable(head: CheckpointRow) -> CheckpointRow:
+        if found := prunable_of(store, key_of[head.thread_id], head, own[head.thread_id]):
+            spare[head.thread_id] = found.size
+        return head
+
+    heads = map(noting_prunable, store.heads(keys)) if Capability.PRUNE in store.capabilities else None
+    for thread in describe_threads(store, keys, heads):
+        name = thread.thread_id
+        total = sum(group.size for group in own[name])
+        largest_first = dict(sorted(by_key[name].items(), key=itemgetter(1), reverse=True))
+        measured.threads.append(
+            ThreadSize(name, thread.status, thread.checkpoints, thread.updated_at, total, spare[name], largest_first)
+        )
+    return measured
+
+
+def _packed_values(store: Store, rows: list[RowGroup], report: Callable[[int], object]) -> Iterator[ChannelBytes]:
+    keys = [
+        (thread_id, ns, name)
+        for thread_id, ns, kind, name, _, _ in rows
+        if kind == "checkpoint" and type(ns) is type(name) is str
+    ]
+    sizes: defaultdict[tuple[str, str], int] = defaultdict(int)
+    for count, row in enumerate(store.rows_with_values(keys)):
+        if count % 64 == 0:
+            report(count)
+        checkpoint = Checkpoint(row)
+        for channel in checkpoint.state_channels():
+            _, data = checkpoint.blob(channel) or ("", None)
+            sizes[row.thread_id, channel] += len(data or b"")
+    return (ChannelBytes(*key, size) for key, size in sizes.items())
 
 
 def _items(store: Store) -> dict[str, int] | None:
@@ -92,49 +171,10 @@ def _items(store: Store) -> dict[str, int] | None:
     return None
 
 
-def _estimate(threads: Sequence[ThreadSize], age: timedelta) -> PruneEstimate:
-    sizes = [t.prunable_bytes for t in threads if t.prunable_bytes and is_older(t.updated_at, age)]
-    return PruneEstimate(span(age), len(sizes), sum(sizes))
-
-
-class _Measurer:
-    def __init__(self, store: Store, report: Callable[[int], object]) -> None:
-        self._store, self._report = store, report
-        self.sizes = store.sizes()
-        self.in_checkpoints: Counter[str] = Counter()
-        self.in_writes: Counter[str] = Counter()
-        self.stray_bytes = self._done = 0
-
-    def threads(self, keys: list[ThreadKey]) -> Iterator[ThreadSize]:
-        self._report(self._done)
-        ids = [key.thread_id for key in keys]
-        rows = self.sizes.row_groups(ids)
-        totals: Counter[str] = Counter()
-        for group in rows:
-            totals[group.thread_id] += group.size
-        self.stray_bytes += sum(group.size for group in rows if group.kind == "writes")
-        by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        values = self._packed_values(ids) if self.sizes.packs_values else self.sizes.values(ids)
-        for found, overall in ((values, self.in_checkpoints), (self.sizes.writes(ids), self.in_writes)):
-            for thread_id, channel, size in found:
-                if size and is_state(channel):
-                    by_key[thread_id][channel] += size
-                    overall[channel] += size
-        prunable = find_prunable(self._store, keys, rows) if Capability.PRUNE in self._store.capabilities else ()
-        spare = {found.version.thread_id: found.size for found in prunable}
-        for thread in describe_threads(self._store, keys):
-            name = thread.thread_id
-            own = dict(by_key[name].most_common())
-            yield ThreadSize(
-                name, thread.status, thread.checkpoints, thread.updated_at, totals[name], spare.get(name, 0), own
-            )
-        self._done += sum(key.checkpoints for key in keys)
-
-    def _packed_values(self, thread_ids: list[str]) -> Iterator[ChannelBytes]:
-        for count, row in enumerate(self._store.scan(thread_ids)):
-            if count % 64 == 0:
-                self._report(self._done + count)
-            checkpoint = Checkpoint(row)
-            for channel in checkpoint.state_channels():
-                _, data = checkpoint.blob(channel) or ("", None)
-                yield ChannelBytes(row.thread_id, channel, len(data or b""))
+def _estimates(threads: Sequence[ThreadSize]) -> list[PruneEstimate]:
+    estimates: list[PruneEstimate] = []
+    old = [thread for thread in threads if thread.prunable_bytes]
+    for age in sorted(AGES):
+        old = [thread for thread in old if is_older(thread.updated_at, age)]
+        estimates.insert(0, PruneEstimate(span(age), len(old), sum(thread.prunable_bytes for thread in old)))
+    return estimates

@@ -2,7 +2,10 @@ import os
 
 import pytest
 
+import explorer
+from explorer.api import parallel
 from explorer.display.sizes import size_nodes
+from explorer.housekeeping.prune import prunable
 from explorer.housekeeping.size import measure_size
 from tests.housekeeping.graphs import run, worker
 
@@ -51,6 +54,18 @@ def test_progress_can_cancel(filled, store):
 
     with pytest.raises(InterruptedError, match="9"):
         measure_size(store, cancel)
+
+
+def test_several_processes_agree_with_one(filled, monkeypatch):
+    for number in range(6):
+        run(worker(filled.saver, number + 1), str(number))
+    with explorer.open(filled.location) as db:
+        alone, told = db.size(), []
+        monkeypatch.setattr(prunable, "_CHECKPOINTS_AT_ONCE", 1)
+        monkeypatch.setattr(parallel, "PROCESSES", 2)
+        spread = db.size(lambda done, _: told.append(done))
+    assert (spread.threads, spread.keys, spread.prune) == (alone.threads, alone.keys, alone.prune)
+    assert len(told) == len(set(told)) == 8
 
 
 def test_an_empty_database(cli, database):

@@ -13,6 +13,7 @@ from langgraph.channels.delta import DeltaChannel
 from langgraph.graph import START, StateGraph
 
 from explorer.api import housekeeping
+from explorer.api.parallel import Readers
 from explorer.errors import Advice, BadInput, Unsupported
 from explorer.history.state_reader import StateReader
 from explorer.history.threads import describe_threads
@@ -169,7 +170,7 @@ def test_another_process_can_open_its_location(store, saved):
 
 USES = {
     Capability.ROWS: lambda store: store.thread_keys(),
-    Capability.SIZE: lambda store: housekeeping.size(store).bytes,
+    Capability.SIZE: lambda store: housekeeping.size(Readers(store, may_fork=False)).bytes,
     Capability.PRUNE: lambda store: housekeeping.plan_prune(store, "0").run().checkpoints,
     Capability.DELETE: lambda store: store.eraser().count(["t"]),
     Capability.VACUUM: lambda store: store.vacuum().used_bytes(),

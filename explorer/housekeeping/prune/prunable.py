@@ -1,18 +1,20 @@
 """What a finished thread holds beyond its final state. `size` adds it up, and `prune` deletes it."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
 from explorer.history import times
 from explorer.history.checkpoint import Checkpoint
+from explorer.history.schedule import has_ended
 from explorer.history.step import read_step
 from explorer.housekeeping.prune.leftovers import leftovers
 from explorer.housekeeping.prune.needed import UnreadableCheckpoint, needed_checkpoints
 from explorer.housekeeping.prune.recent import recent_checkpoints
 from explorer.storage.batches import weighed_batches
 from explorer.storage.maintenance import BlobKey, RowGroup, ThreadVersion
-from explorer.storage.store import Store, ThreadKey
+from explorer.storage.store import CheckpointRow, Store, ThreadKey
 from explorer.worker.conventions import RESUME
 
 _CHECKPOINTS_AT_ONCE = 4000
@@ -48,25 +50,33 @@ def thread_batches(keys: Iterable[ThreadKey]) -> Iterator[list[ThreadKey]]:
 def find_prunable(
     store: Store, keys: Sequence[ThreadKey], rows: Iterable[RowGroup], keep: int | None = None
 ) -> Iterator[Prunable]:
-    """Skips a thread that is changing or has an unreadable checkpoint and, without `keep`, one that is not done."""
-    by_thread: dict[str, list[RowGroup]] = {}
+    own, key_of = by_thread(rows), {key.thread_id: key for key in keys}
+    found = (prunable_of(store, key_of[row.thread_id], row, own[row.thread_id], keep) for row in store.heads(keys))
+    return filter(None, found)
+
+
+def by_thread(rows: Iterable[RowGroup]) -> defaultdict[str, list[RowGroup]]:
+    found = defaultdict[str, list[RowGroup]](list)
     for group in rows:
-        by_thread.setdefault(group.thread_id, []).append(group)
-    key_of = {key.thread_id: key for key in keys}
-    for row in store.heads(keys):
-        head, key = Checkpoint(row), key_of[row.thread_id]
-        own = by_thread.get(key.thread_id, [])
-        if head.problem or count_checkpoints(own) != key.checkpoints:
-            continue
-        if keep is None and read_step(head).status != "done":
-            continue
-        try:
-            spare = _unneeded(store, head, own, key.latest_id, keep)
-        except UnreadableCheckpoint:
-            continue
-        yield Prunable(
-            ThreadVersion(key.thread_id, row.checkpoint_id, key.latest_id, key.checkpoints, len(row.writes)), spare
-        )
+        found[group.thread_id].append(group)
+    return found
+
+
+def prunable_of(
+    store: Store, key: ThreadKey, head_row: CheckpointRow, rows: list[RowGroup], keep: int | None = None
+) -> Prunable | None:
+    """None for a thread that is changing or has an unreadable checkpoint and, without `keep`, one that is not done."""
+    head = Checkpoint(head_row)
+    if head.problem or count_checkpoints(rows) != key.checkpoints:
+        return None
+    if keep is None and not has_ended(head) and read_step(head).status != "done":
+        return None
+    try:
+        spare = _unneeded(store, head, rows, key.latest_id, keep)
+    except UnreadableCheckpoint:
+        return None
+    version = ThreadVersion(key.thread_id, head_row.checkpoint_id, key.latest_id, key.checkpoints, len(head_row.writes))
+    return Prunable(version, spare)
 
 
 def _deferring_named_blobs(prunable: Prunable, unnamed: Container[BlobKey]) -> Prunable:

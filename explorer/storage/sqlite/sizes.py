@@ -9,6 +9,7 @@ from explorer.storage.sqlite.failures import refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.layout import Layout
 
+_CHECKPOINT_BYTES = "ifnull(length(checkpoint), 0) + ifnull(length(metadata), 0)"
 _WRITE_BYTES = "ifnull(length(value), 0)"
 
 
@@ -23,17 +24,16 @@ class SqliteSizes:
         return sum(path.stat().st_size for path in (main, main.with_name(f"{main.name}-wal")) if path.exists())
 
     def row_groups(self, thread_ids: Sequence[str]) -> list[RowGroup]:
-        sql = f"""
-        SELECT thread_id, checkpoint_ns, min(kind), checkpoint_id, '', sum(size) FROM (
-            SELECT thread_id, checkpoint_ns, checkpoint_id, 'checkpoint' AS kind,
-                ifnull(length(checkpoint), 0) + ifnull(length(metadata), 0) AS size
-            FROM {self._layout.checkpoints} WHERE thread_id IN chosen
-            UNION ALL
-            SELECT thread_id, checkpoint_ns, checkpoint_id, 'writes', {_WRITE_BYTES}
-            FROM {self._layout.writes} WHERE thread_id IN chosen
-        ) GROUP BY thread_id, checkpoint_ns, checkpoint_id
-        """
-        return list(map(RowGroup._make, self._query(sql, thread_ids)))
+        # Each table comes in the order of its index. Grouping both in one query would sort them.
+        key = "thread_id, checkpoint_ns, checkpoint_id"
+        sql = f"SELECT {key}, sum({_WRITE_BYTES}) FROM {self._layout.writes} WHERE thread_id IN chosen GROUP BY {key}"
+        writes = {row[:3]: row[3] for row in self._query(sql, thread_ids)}
+        sql = f"SELECT {key}, {_CHECKPOINT_BYTES} FROM {self._layout.checkpoints} WHERE thread_id IN chosen"
+        groups = [
+            RowGroup(thread_id, ns, "checkpoint", name, "", size + writes.pop((thread_id, ns, name), 0))
+            for thread_id, ns, name, size in self._query(sql, thread_ids)
+        ]
+        return groups + [RowGroup(thread_id, ns, "writes", name, "", n) for (thread_id, ns, name), n in writes.items()]
 
     def threads_without_checkpoints(self) -> list[str]:
         sql = f"""
@@ -51,7 +51,7 @@ class SqliteSizes:
     def writes(self, thread_ids: Sequence[str]) -> list[ChannelBytes]:
         # LIMIT keeps the subquery apart, so that the sorter gets the lengths and not the blobs.
         rows = f"SELECT thread_id, channel, {_WRITE_BYTES} AS size FROM {self._layout.writes} WHERE thread_id IN chosen"
-        sql = f"SELECT thread_id, channel, sum(size) FROM ({rows} LIMIT -1) GROUP BY 1, 2"
+        sql = f"SELECT thread_id, channel, sum(size) FROM ({rows} AND size LIMIT -1) GROUP BY 1, 2"
         return list(map(ChannelBytes._make, self._query(sql, thread_ids)))
 
     def _query(self, sql: str, thread_ids: Sequence[str]) -> list[Any]:
