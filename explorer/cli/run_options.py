@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from explorer.api.actions import IDLE, MAX_STEPS, RunOptions, settings_from
+from explorer.api.settings import IDLE, MAX_STEPS, RunOptions, settings_from
 from explorer.cli.durations import Duration
 from explorer.errors import BadInput
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from explorer import system
-from explorer.api.actions import Settings, demo_module
+from explorer.api.settings import Settings
 from explorer.api.watching import ThreadFeed
 from explorer.cli.output import opened
 from explorer.cli.run_options import settings_options
@@ -39,6 +39,8 @@ def open_screen(db: str | None, thread: str | None, read_only: bool, settings: S
 @click.option("--no-open", is_flag=True, help="Only write the file, and print its name.")
 def demo(db: str | None, no_open: bool) -> None:
     """Run a small agent, with a scripted model, into a new file, and open it."""
+    from explorer.api.actions import demo_module
+
     system.require_posix("The demo")
     if (module := demo_module()) is None:
         raise SetupProblem("No installed package has a demo. Install forge-explorer again.")
@@ -77,6 +79,7 @@ def _run(location: str, options: ScreenOptions) -> None:
     from explorer.tui.app import Explorer
 
     gc.freeze()
+    gc.set_threshold(5000, 2, 30)  # a key waits while the collector runs, so it runs often and briefly
     gc.enable()
     sys.setswitchinterval(0.001)  # a key press should not queue behind a loading thread
     database.keep_libraries_loaded()

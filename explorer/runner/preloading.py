@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from explorer import system
-from explorer.worker.protocol import FileUsed, Libraries, Start, encode
 
 if TYPE_CHECKING:
     from subprocess import Popen
+
+    from explorer.worker.protocol import FileUsed, Libraries, Start
 
 _LAUNCH = Path(__file__).resolve().parents[1] / "worker" / "launch.py"
 _KILLED = -9
@@ -28,12 +29,14 @@ class Environment(NamedTuple):
     variables: Mapping[str, str]
     folder: Path
 
-    def start(self, how: Start, streams: tuple[int, ...] | None = None) -> "Popen[str]":
+    def start(self, how: "Start", streams: tuple[int, ...] | None = None) -> "Popen[str]":
         return system.start_group([self.python, "-u", _LAUNCH, how], self.variables, streams)
 
 
 class _Preloader:
-    def __init__(self, environment: Environment, libraries: Libraries) -> None:
+    def __init__(self, environment: Environment, libraries: "Libraries") -> None:
+        from explorer.worker.protocol import encode  # slow to import, and the screen starts with this module
+
         self.environment, self.libraries = environment, libraries
         self.is_worker = False
         """Where forking is unsafe, it has become a worker itself."""
@@ -130,7 +133,7 @@ class Preloading:
                 return WarmProcess(self, preloader)
         return environment.start("reporting" if self.is_used else "plain")
 
-    def learn(self, environment: Environment, libraries: Libraries) -> None:
+    def learn(self, environment: Environment, libraries: "Libraries") -> None:
         with self._lock, suppress(OSError):
             if old := self._current.get(environment.python):
                 if (old.environment, old.libraries) == (environment, libraries):
@@ -140,7 +143,7 @@ class Preloading:
                 self._current[environment.python] = preloader = _Preloader(environment, libraries)
                 self._all = [*(each for each in self._all if each.process.returncode is None), preloader]
 
-    def used(self, file: FileUsed) -> None:
+    def used(self, file: "FileUsed") -> None:
         for listener in list(self.listeners):
             listener(file)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from textual import events
 from textual.app import App, SystemCommand
+from textual.reactive import Reactive
 from textual.screen import Screen
 
 from explorer.api.database import Database
@@ -16,6 +17,7 @@ from explorer.tui.background import Failed
 from explorer.tui.browser import Browser
 from explorer.tui.key_queue import KeyQueue
 from explorer.tui.options import ScreenOptions
+from explorer.tui.pace import Pace
 from explorer.tui.tabs import TABS
 
 
@@ -24,16 +26,24 @@ class Explorer(App[None]):
     CSS_PATH = "explorer.tcss"
     ALLOW_SELECT = False
 
+    ansi_theme_dark = Reactive(theme.DARK_PALETTE, init=False)
+    ansi_theme_light = Reactive(theme.LIGHT_PALETTE, init=False)
+
     def __init__(self, database: Database, feed: ThreadFeed, options: ScreenOptions) -> None:
         """`feed` is `database.watch()`, which the caller may have begun to read while Textual was imported."""
         super().__init__()
         self.database, self._feed, self._options = database, feed, options
-        self.key_queue = KeyQueue(self, lambda: self.browser.awaits_dialog)
+        self.pace = Pace()
+        self.key_queue = KeyQueue(self, lambda: self.browser.awaits_dialog, self.pace)
         self.animation_level = "none"
         self.register_theme(theme.DARK)
-        self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_PALETTE, theme.LIGHT_PALETTE
         if not os.environ.get("TEXTUAL_THEME"):
-            self.theme = theme.DARK.name
+            # Assigning the theme would have the stylesheet parsed a second time.
+            self.set_reactive(App.theme, theme.DARK.name)
+            self.stylesheet.set_variables(self.get_css_variables())
+
+    def on_ready(self) -> None:
+        self.pace.painted()
 
     async def on_event(self, event: events.Event) -> None:
         is_typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded

@@ -12,6 +12,7 @@ from textual.message import Message
 from textual.worker import get_current_worker
 
 from explorer.errors import Refusal
+from explorer.tui.pace import pace_of
 from explorer.tui.remedies import ON_SCREEN
 
 T = TypeVar("T")
@@ -69,6 +70,7 @@ class Loader:
             done()
 
         def job() -> None:
+            pace_of(self._owner).wait_for_first_frame()
             with self._turn:
                 self._running = ticket
                 try:

@@ -38,6 +38,7 @@ from explorer.tui.widgets.line_list import LineList
 
 T = TypeVar("T")
 
+_WIDE = 120
 _AGE_SECONDS = 30
 _READING_SECONDS, _POLL_SECONDS = 10, 0.01
 _TOAST_LENGTH = 100
@@ -67,11 +68,12 @@ class Browser(Screen[None]):
         Binding("tab", "next_pane(1)"),
         Binding("shift+tab", "next_pane(-1)"),
     ]
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE, "-wide")]  # noqa: RUF012
     AUTO_FOCUS = ""
 
     def __init__(self, database: Database, feed: ThreadFeed, options: ScreenOptions) -> None:
-        super().__init__(classes="-in-threads")
+        # Textual sets the breakpoint's class only after a first frame, which would have the wrong layout.
+        super().__init__(classes=f"-in-threads {'-wide' if self.app.size.width >= _WIDE else '-narrow'}")
         self.database, self.options = database, options
         self.summary = SummaryBar(self.database.name, options.remark)
         self.threads = ThreadPanel(self.database, options.thread_id)
@@ -136,6 +138,9 @@ class Browser(Screen[None]):
             self.enter("threads")
         else:
             self.go(Location(self.options.thread_id))
+        if listing := self._watcher.first_page():
+            self.summary.show(listing)
+            self.threads.show(listing.threads, listing.total)
 
     def on_unmount(self) -> None:
         self._watcher.stop()

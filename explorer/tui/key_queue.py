@@ -13,6 +13,8 @@ from textual.app import App
 from textual.events import Event, Key
 from textual.widget import Widget
 
+from explorer.tui.pace import Pace
+
 # Counted in turns of the event loop, and not in time, so that a slow machine keeps the same order.
 _QUIET_TURNS = 8
 """A message that passes through a worker or a future is in no queue for a few turns."""
@@ -24,9 +26,9 @@ _POLL_SECONDS = 0.005
 
 
 class KeyQueue:
-    def __init__(self, app: App[Any], awaits_dialog: Callable[[], bool]) -> None:
+    def __init__(self, app: App[Any], awaits_dialog: Callable[[], bool], pace: Pace) -> None:
         """While `awaits_dialog`, keys are kept for that dialog. The main screen would take them for commands."""
-        self._app, self._awaits_dialog = app, awaits_dialog
+        self._app, self._awaits_dialog, self._pace = app, awaits_dialog, pace
         self._waiting: deque[Event] = deque()
         self._released: Event | None = None
         self._last_key: str | None = None
@@ -44,6 +46,7 @@ class KeyQueue:
         key = event.key if isinstance(event, Key) else None
         if key == "ctrl+q":
             return True
+        self._pace.key_came()
         is_repeat, self._last_key = key in _CURSOR_KEYS and key == self._last_key, key
         if self._awaits_dialog():
             self._waiting.append(event)
@@ -67,6 +70,7 @@ class KeyQueue:
             self._released = self._waiting.popleft()
             self._app.post_message(self._released)
             await self._until_handled()
+        self._app.call_after_refresh(self._pace.painted)
 
     async def _until_handled(self) -> None:
         quiet = 0

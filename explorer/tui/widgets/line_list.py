@@ -1,11 +1,12 @@
 """A list with a cursor that draws only the lines in sight, so its length costs nothing."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -20,6 +21,15 @@ def fit(text: Text | str, width: int, *, right: bool = False) -> Text:
     cell.truncate(max(width, 1), overflow="ellipsis")
     cell.align("right" if right else "left", max(width, 1))
     return cell
+
+
+class _Frame(NamedTuple):
+    """What the lines of one frame share. Textual works each of these out anew whenever it is asked."""
+
+    top: int = 0
+    line_width: int = 1
+    width: int = 1
+    style: Style = Style()
 
 
 class LineList(ScrollView, can_focus=True):
@@ -45,6 +55,7 @@ class LineList(ScrollView, can_focus=True):
         self.row_height = 1
         """How many lines of the screen each item takes. Those after the first come from `extra_line`."""
         self._strips: dict[tuple[int, int], Strip] = {}
+        self._frame = _Frame()
 
     @property
     def line_width(self) -> int:
@@ -90,10 +101,11 @@ class LineList(ScrollView, can_focus=True):
     def move_to(self, index: int) -> None:
         index = max(min(index, self.count - 1), 0)
         if index != self.cursor:
+            for changed in (self.cursor, index):
+                self.refresh_lines(changed * self.row_height, self.row_height)
             self.cursor = index
             self.cursor_moved()
         self.show_cursor()
-        self.refresh()
 
     def show_cursor(self) -> None:
         height = len(self.in_sight)
@@ -127,26 +139,32 @@ class LineList(ScrollView, can_focus=True):
     def watch_show_vertical_scrollbar(self) -> None:
         self.vertical_scrollbar.position = self.scroll_y
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._frame = _Frame(int(self.scroll_y), self.line_width, self.size.width, self.rich_style)
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        number, width = y + int(self.scroll_y), self.line_width
+        top, width, full_width, style = self._frame
+        number = top + y
         index, is_extra = divmod(number, self.row_height)
         line = self.extra_line if is_extra else self.line
         if index >= self.count:
             if y == 0 and self.empty_text:
-                return self._strip(Text(f" {self.empty_text}", "dim italic"), width).apply_style(self.rich_style)
-            return Strip.blank(self.size.width, self.rich_style)
+                return self._strip(Text(f" {self.empty_text}", "dim italic")).apply_style(style)
+            return Strip.blank(full_width, style)
         if index == self.cursor and self.shows_cursor:
             # The bar marks the cursor where there is no colour.
-            strip = self._strip(Text.assemble(("▌", "blue"), line(index, width)), width)
+            strip = self._strip(Text.assemble(("▌", "blue"), line(index, width)))
             return strip.apply_style(self.get_component_rich_style("line-list--cursor"))
         if (number, width) not in self._strips:
             if len(self._strips) > 500:
                 self._strips.clear()
-            self._strips[number, width] = self._strip(Text.assemble(" ", line(index, width)), width)
-        return self._strips[number, width].apply_style(self.rich_style)
+            self._strips[number, width] = self._strip(Text.assemble(" ", line(index, width)))
+        return self._strips[number, width].apply_style(style)
 
-    def _strip(self, text: Text, width: int) -> Strip:
-        return Strip(fit(text, width + 1).render(self.app.console)).adjust_cell_length(self.size.width)
+    def _strip(self, text: Text) -> Strip:
+        segments = fit(text, self._frame.line_width + 1).render(self.app.console)
+        return Strip(segments).adjust_cell_length(self._frame.width)
 
     def scroll_to_line(self, top: int) -> None:
         self.scroll_target_y = self.scroll_y = max(min(top, self.count - len(self.in_sight)) * self.row_height, 0)
