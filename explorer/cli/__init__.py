@@ -11,36 +11,50 @@ from typing import Any
 import click
 
 from explorer.api.database import without_passwords
+from explorer.cli.help import epilog, write_group
 from explorer.cli.short_ids import with_short_ids
 from explorer.errors import Refusal
 
 # Each command is imported only when it is called, since start-up is most of a small file's time.
-COMMANDS = {
-    "open": "screen:open_screen",
-    "demo": "screen:demo",
-    "threads": "threads:threads",
-    "history": "browse:history",
-    "show": "browse:show",
-    "diff": "investigate:diff",
-    "blame": "investigate:blame",
-    "search": "investigate:search",
-    "check": "check:check",
-    "stats": "stats:stats",
-    "report": "stats:report",
-    "send": "actions:send",
-    "doctor": "doctor:doctor",
-    "try": "trying:try_step",
-    "capture": "capture:capture",
-    "resume": "actions:resume",
-    "replay": "actions:replay",
-    "fork": "actions:fork",
-    "restore": "actions:restore",
-    "store": "store:store",
-    "size": "housekeeping:size",
-    "prune": "housekeeping:prune",
-    "delete": "delete:delete",
-    "export": "housekeeping:export",
+GROUPS = {
+    "Find a thread": {
+        "open": "screen:open_screen",
+        "demo": "screen:demo",
+        "threads": "threads:threads",
+        "search": "investigate:search",
+    },
+    "Understand what happened": {
+        "history": "browse:history",
+        "show": "browse:show",
+        "doctor": "doctor:doctor",
+        "blame": "investigate:blame",
+        "diff": "investigate:diff",
+        "stats": "stats:stats",
+        "report": "stats:report",
+        "store": "store:store",
+    },
+    "Try a fix": {
+        "try": "trying:try_step",
+    },
+    "Mend the thread": {
+        "resume": "actions:resume",
+        "send": "actions:send",
+        "fork": "actions:fork",
+        "replay": "actions:replay",
+        "restore": "actions:restore",
+    },
+    "Keep it fixed": {
+        "capture": "capture:capture",
+        "check": "check:check",
+    },
+    "Tidy up": {
+        "size": "housekeeping:size",
+        "prune": "housekeeping:prune",
+        "delete": "delete:delete",
+        "export": "housekeeping:export",
+    },
 }
+COMMANDS = {name: place for group in GROUPS.values() for name, place in group.items()}
 _ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "doctor", "stats", "report", "store", "size")
 
 
@@ -49,6 +63,7 @@ def _load(name: str) -> click.Command:
     module, _, attribute = COMMANDS[name].partition(":")
     command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
     command.callback = command.callback and with_short_ids(command.callback)
+    command.epilog = epilog(name, command)
     return command
 
 
@@ -71,6 +86,10 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _load(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in GROUPS.items():
+            write_group(formatter, title, {name: _load(name) for name in names})
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*COMMANDS, "--help", "-h", "--version"):
@@ -105,10 +124,12 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="forge-explorer")
 def main() -> None:
-    """A debugger for LangGraph checkpoints.
+    """A debugger for LangGraph agents.
 
     `forge-explorer DB` opens the screen. DB is a SQLite file, a postgresql:// or mongodb:// URL, or the folder of a
     `langgraph dev` project. Without DB, it finds the threads of the current folder.
+
+    `forge-explorer COMMAND --help` has examples.
     """
     if click.get_current_context().invoked_subcommand in ("open", "demo") and isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.reconfigure(errors="replace")  # the screen is drawn there, and an escape would not fit its cell
