@@ -1,4 +1,4 @@
-"""What the tests that `capture` writes import. docs/capture.md is its manual."""
+"""What the tests that `capture` writes import. docs/keep.md is its manual."""
 
 import contextlib
 import json

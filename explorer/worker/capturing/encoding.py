@@ -1,4 +1,4 @@
-"""Stored values as JSON that people can read and edit, and back. docs/capture.md describes the format."""
+"""Stored values as JSON that people can read and edit, and back. docs/json.md describes the format."""
 
 import base64
 import math
