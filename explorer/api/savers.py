@@ -1,13 +1,13 @@
 """Any saver, such as Redis's or MySQL's, opened by the application's own code."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import cast
 
 from explorer.api.database import Database
-from explorer.storage import open_store
 from explorer.storage.backends import SAVER_PREFIX
+from explorer.storage.encryption import Decrypting
+from explorer.storage.store import Store
 
 __all__ = ["SAVER_PREFIX", "copy_of_saver"]
 
@@ -19,12 +19,15 @@ def copy_of_saver(spec: str, thread_id: str | None = None, *, python: str | None
     `attr` is a saver, a factory or a sync or async context manager, and is loaded in the project's interpreter.
     """
     from explorer.runner.saver_rows import saver_rows
-    from explorer.storage.sqlite.new_file import write_rows
+    from explorer.storage.saver.spool import SpoolStore
 
     spec = spec.removeprefix(SAVER_PREFIX)
-    with tempfile.TemporaryDirectory(prefix="forge-explorer-") as folder:
-        write_rows(path := str(Path(folder, "copy.db")), saver_rows(spec, thread_id, python))
-        store = open_store(path)
-        store.name = store.as_stored().name = SAVER_PREFIX + spec
-        with Database(store) as database:
+    spool = SpoolStore(SAVER_PREFIX + spec)
+    try:
+        for row, is_encrypted in saver_rows(spec, thread_id, python):
+            spool.has_encrypted_metadata |= is_encrypted
+            spool.add(row)
+        with Database(cast(Store, Decrypting(spool))) as database:
             yield database
+    finally:
+        spool.discard()

@@ -11,7 +11,7 @@ from explorer.storage.store import MAX_ROW_BYTES, Blob, CheckpointRow
 from explorer.values.decode import sealed
 from explorer.values.model import Opaque
 from explorer.values.wire import UNREADABLE, Shape
-from explorer.worker.conventions import SENDS
+from explorer.worker.conventions import KEY_ORDER, SENDS, in_order
 
 Versions = dict[str, Any]
 _Version = str | int | float | None
@@ -24,6 +24,7 @@ class _Envelope(msgspec.Struct, gc=False):
     v: int = 1
     ts: str | None = None
     pending_sends: msgspec.Raw = msgspec.Raw()
+    order: tuple[list[str], list[str]] | None = msgspec.field(default=None, name=KEY_ORDER)
 
 
 class _Metadata(msgspec.Struct, gc=False):
@@ -82,6 +83,9 @@ class Checkpoint:
         self.format, self.ts = envelope.v, envelope.ts
         self.versions: Versions = envelope.channel_versions
         self.seen: dict[str, Versions] = envelope.versions_seen
+        if envelope.order:
+            self.filled = in_order(dict.fromkeys(self.filled), envelope.order[0])
+            self.seen = in_order(self.seen, envelope.order[1])
         self.step, self.source = metadata.step, metadata.source
         self.delta_channels: Collection[str] = metadata.counters_since_delta_snapshot or ()
 

@@ -1,9 +1,11 @@
 """Copies one thread into a new SQLite file, row by row. No value is loaded, so the state cannot change."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -19,6 +21,7 @@ from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
 from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, Store
 from explorer.worker.conventions import RESUME
 
+_Clean = Callable[[dict[str, Any], list[str]], dict[str, Any]]
 _UNREADABLE = "(metadata that cannot be read)"
 
 
@@ -84,11 +87,12 @@ def thread_rows(store: Store, keys: list[Key], keep_secrets: bool, left_out: set
     """One thread's rows as SQLite keeps them. A row without `data` stands for writes that have no checkpoint."""
     thread_id, resealing = keys[0][0], Resealing(store.location)
     secrets = set() if keep_secrets else secrets_by_thread(store, [thread_id], thorough=True)[thread_id]
+    clean = partial(without_secrets, left_out=left_out, was_encrypted=store.encrypts_metadata(thread_id))
     answered: set[str] = set()
     for key in keys:
         row = _whole(store, key, resealing)
         answered.update(write.task_id for write in row.writes if write.channel == RESUME)
-        yield row if keep_secrets else _without_secrets(row, secrets, left_out, resealing)
+        yield row if keep_secrets else _without_secrets(row, secrets, clean, left_out, resealing)
     # The explorer files which question each answer belongs to under the task's id.
     for task_id, writes in store.as_stored().channel_writes(thread_id, "", sorted(answered), RESUME).items():
         yield CheckpointRow(thread_id, "", task_id, None, "", None, None, writes)
@@ -117,7 +121,7 @@ def _whole(store: Store, key: Key, resealing: Resealing) -> CheckpointRow:
 
 
 def _without_secrets(
-    row: CheckpointRow, of_thread: set[str], left_out: set[str], resealing: Resealing
+    row: CheckpointRow, of_thread: set[str], clean: _Clean, left_out: set[str], resealing: Resealing
 ) -> CheckpointRow:
     secrets = list(of_thread | secrets_of_row(row.metadata))
     # A resume reads only a question's id, and runs a failed node again. It does need the answers as they are.
@@ -127,15 +131,15 @@ def _without_secrets(
         else write
         for write in row.writes
     ]
-    return replace(row, metadata=_cleaned(row.metadata, secrets, left_out), writes=writes)
+    return replace(row, metadata=_cleaned(row.metadata, secrets, clean, left_out), writes=writes)
 
 
-def _cleaned(stored: bytes | None, secrets: list[str], left_out: set[str]) -> bytes | None:
+def _cleaned(stored: bytes | None, secrets: list[str], clean: _Clean, left_out: set[str]) -> bytes | None:
     if not stored:
         return stored
     try:
         metadata = json.loads(stored)
-        cleaned = without_secrets(metadata, secrets, left_out)
+        cleaned = clean(metadata, secrets)
     except (ValueError, TypeError, AttributeError, RecursionError):
         left_out.add(_UNREADABLE)
         return b"{}"

@@ -7,8 +7,13 @@ from explorer.values.secrets import LANGGRAPHS_OWN, is_or_repeats_secret
 from explorer.worker.conventions import WITHHELD
 
 
-def without_secrets(metadata: dict[str, Any], secrets: Sequence[str], left_out: set[str]) -> dict[str, Any]:
-    """`secrets` are those known in the thread. The keys of what is left out are added to `left_out`."""
+def without_secrets(
+    metadata: dict[str, Any], secrets: Sequence[str], left_out: set[str], *, was_encrypted: bool = False
+) -> dict[str, Any]:
+    """`secrets` are those known in the thread. The keys of what is left out are added to `left_out`.
+
+    The SQL savers keep metadata in plain. So of metadata that `was_encrypted`, only what LangGraph needs is kept.
+    """
     withheld: set[str] = set()
 
     def clean(value: Any, owner: str) -> Any:
@@ -19,7 +24,7 @@ def without_secrets(metadata: dict[str, Any], secrets: Sequence[str], left_out: 
         return value
 
     def is_harmless(name: object, key: object, value: Any) -> bool:
-        if is_secret := is_or_repeats_secret(key, value, secrets):
+        if is_secret := was_encrypted or is_or_repeats_secret(key, value, secrets):
             withheld.add(str(name))
         return not is_secret
 

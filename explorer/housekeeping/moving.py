@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -13,6 +14,7 @@ from explorer.history.metadata import read_metadata
 from explorer.history.secrets import secrets_of_row
 from explorer.housekeeping.export import checkpoint_keys, is_url, thread_rows
 from explorer.housekeeping.metadata import without_secrets
+from explorer.housekeeping.presence import has_latest_writes, latest_writes
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.storage.backends import tidied
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
@@ -29,7 +31,7 @@ class Moved(msgspec.Struct):
     threads: list[str] = []
     checkpoints: int = 0
     present: list[str] = []
-    """Skipped, since the target has them up to their newest checkpoint."""
+    """Skipped, since the target has them up to their newest checkpoint and its writes."""
     conflicts: list[str] = []
     """Skipped, since the target has something else under their ids."""
     failed: dict[str, str] = {}
@@ -117,9 +119,10 @@ class MovePlan:
     def _split_rows(self, key: ThreadKey, read: _ReadRows) -> "Iterator[SplitRow]":
         from explorer.housekeeping.unpacking import Unpacker  # it needs the postgres extra
 
+        before = latest_writes(self._store, key)
         yield from map(Unpacker(self._store.location).split, read(key))
         # A copy is never overwritten, so one that is already out of date must not be stored.
-        if self._store.thread_keys([key.thread_id]) != [key]:
+        if self._store.thread_keys([key.thread_id]) != [key] or latest_writes(self._store, key) != before:
             raise ThreadMoved("It was written to meanwhile. Stop the application, and export again.")
 
 
@@ -132,9 +135,13 @@ def make_move_plan(store: Store, keys: Sequence[ThreadKey], out: str, keep_secre
     if not re.match("postgres(ql)?://", url := tidied(out)):
         raise BadInput("An export goes to a new SQLite file, or to a URL that begins with postgresql://.")
     from explorer.storage.postgres.importer import PostgresImporter
+    from explorer.storage.postgres.store import PostgresStore
 
     with closing(PostgresImporter(url)) as importer:
         taken = importer.taken(keys)
+    if has_head := [key for key in keys if taken.get(key.thread_id)]:
+        with closing(PostgresStore(url)) as target:
+            taken |= {key.thread_id: has_latest_writes(store, target, key) for key in has_head}
     going = sorted(key for key in keys if key.thread_id not in taken)
     present, conflicts = (sorted(name for name, has in taken.items() if has is wanted) for wanted in (True, False))
     left_out = [] if keep_secrets else _secret_keys(store, going)
@@ -143,6 +150,8 @@ def make_move_plan(store: Store, keys: Sequence[ThreadKey], out: str, keep_secre
 
 def _secret_keys(store: Store, keys: Sequence[ThreadKey]) -> list[str]:
     left_out: set[str] = set()
-    for _, metadata in store.run_metadata([key.thread_id for key in keys], thorough=True):
-        without_secrets(read_metadata(metadata), list(secrets_of_row(metadata)), left_out)
+    is_encrypted = cache(store.encrypts_metadata)
+    for thread_id, metadata in store.run_metadata([key.thread_id for key in keys], thorough=True):
+        secrets = list(secrets_of_row(metadata))
+        without_secrets(read_metadata(metadata), secrets, left_out, was_encrypted=is_encrypted(thread_id))
     return sorted(left_out)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from explorer.storage.store import Blob
-from explorer.worker.conventions import SENDS
+from explorer.worker.conventions import KEY_ORDER, SENDS, in_order
 
 
 class Unpackable(Exception):
@@ -24,6 +24,10 @@ def pack(envelope: bytes, channels: Mapping[str, Blob]) -> tuple[str, bytes]:
     is_json = str(checkpoint.get("ts")).endswith("Z") or any(map(_describes_objects, channels.values()))
     wire = "json" if is_json else "msgpack"
     values.update((channel, _embeddable(channel, blob, wire)) for channel, blob in channels.items())
+    match checkpoint.pop(KEY_ORDER, None):
+        case [list(channel_order), list(node_order)]:
+            checkpoint["channel_values"] = values = in_order(values, channel_order)
+            checkpoint["versions_seen"] = in_order(checkpoint["versions_seen"], node_order)
     if checkpoint.get("v") in (1, 2, 3):
         checkpoint["pending_sends"] = values.pop(SENDS, [])
     return wire, (msgspec.json.encode if is_json else msgspec.msgpack.encode)(checkpoint)

@@ -18,6 +18,7 @@ from explorer.worker.saving.address import namespace_in
 from explorer.worker.saving.content import PLAIN
 from explorer.worker.saving.copying import copy_thread
 from explorer.worker.saving.database import Saver, open_database
+from explorer.worker.saving.encrypting import encrypts_metadata
 from explorer.worker.saving.forwarding import ForwardingSaver
 from explorer.worker.saving.serializers import VerbatimSerializer
 from explorer.worker.saving.source import Source
@@ -43,13 +44,15 @@ def copy_to_sqlite(
     source = Source(saver)
     stays_encrypted = hasattr(saver.serde, "cipher") and not decrypt
     serde = saver.serde if stays_encrypted else VerbatimSerializer(PLAIN)
+    hides_metadata = stays_encrypted and encrypts_metadata(saver)
     count = 0
     with draft_of(os.fspath(path)) as draft, contextlib.closing(open_database("sqlite", str(draft))) as database:
         target = database.writer(serde)
         with database.transaction():
             for thread_id, thread in _survey(source, thread_ids).items():
                 secrets = list(thread.secrets)
-                edit = dict if keep_secrets else partial(without_secrets, secrets=secrets, left_out=set())
+                clean = partial(without_secrets, secrets=secrets, left_out=set(), was_encrypted=hides_metadata)
+                edit = dict if keep_secrets else clean
                 reader = source if keep_secrets or stays_encrypted else _Masking(source, secrets)
                 copied = copy_thread(reader, target, thread_id, namespaces=thread.namespaces, edit_metadata=edit)
                 count += sum(1 for _ in copied)

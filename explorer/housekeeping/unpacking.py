@@ -12,6 +12,7 @@ from explorer.history.metadata import read_metadata
 from explorer.storage.encryption import Cipher
 from explorer.storage.postgres.importer import SplitRow
 from explorer.storage.store import CheckpointRow
+from explorer.worker.conventions import KEY_ORDER, TRIGGER_PREFIXES
 
 _SNAPSHOT = re.compile(rb"(\xc7.|\xc8..|\xc9....|[\xd4-\xd8])\x07", re.DOTALL)  # a DeltaChannel's msgpack extension
 _NUL = re.compile(rb"(\\\\)|\\u0000")
@@ -24,6 +25,7 @@ class Unpacker:
     def __init__(self, location: str | None) -> None:
         self._cipher = Cipher(location)
         self._digests: dict[tuple[str, str, object], list[bytes | None]] = {}
+        self._parallel: set[str] = set()
 
     def split(self, row: CheckpointRow) -> SplitRow:
         if row.data is None:
@@ -57,6 +59,10 @@ class Unpacker:
             if value is not None and is_new:
                 blob = (wire, value) if wire == row.type else self._cipher.encrypted(wire, value)
                 blobs.append((channel, str(version), *blob))
+        if sum(channel.startswith(TRIGGER_PREFIXES) for channel in values) > 1:
+            self._parallel.add(row.checkpoint_id)
+        if {row.checkpoint_id, row.parent_id} & self._parallel:  # the nodes that are due, and then those that ran
+            checkpoint[KEY_ORDER] = list(values), list(checkpoint["versions_seen"])
         envelope = msgspec.json.encode(checkpoint | {"channel_values": inline})
         metadata = _NUL.sub(rb"\1", row.metadata or b"{}")  # JSONB holds no NUL, so the saver drops it too
         return SplitRow(replace(row, data=envelope, metadata=metadata), blobs)

@@ -18,8 +18,8 @@ from explorer.worker import protocol
 from explorer.worker.conventions import ERROR
 
 
-def saver_rows(spec: str, thread_id: str | None, python: str | None) -> Iterator[CheckpointRow]:
-    """Of one thread, or of all."""
+def saver_rows(spec: str, thread_id: str | None, python: str | None) -> Iterator[tuple[CheckpointRow, bool]]:
+    """Of one thread, or of all. Each comes with whether the saver keeps its metadata encrypted."""
     source, _, attribute = spec.rpartition(":")
     if not source or not attribute.isidentifier():
         raise BadInput("Name the saver as saver:file.py:attr or saver:module:attr.")
@@ -40,7 +40,8 @@ def saver_rows(spec: str, thread_id: str | None, python: str | None) -> Iterator
                         continue
                     seen.add(key)
                     head_id = newest.setdefault((message.thread_id, message.ns), message.checkpoint_id)
-                    yield _row(message, is_head=head_id == message.checkpoint_id)  # savers list the newest first
+                    row = _row(message, is_head=head_id == message.checkpoint_id)  # savers list the newest first
+                    yield row, message.has_encrypted_metadata
                 case protocol.Printed():
                     printed = message.text.strip() or printed
                 case protocol.RefusalReport():

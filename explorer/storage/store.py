@@ -139,6 +139,10 @@ class Store:
         """The store whose rows are not decrypted. Whatever copies rows must read from it."""
         return self
 
+    def encrypts_metadata(self, thread_id: str) -> bool:
+        """Rows have their metadata in plain even then, so a copy must treat all of it as secret."""
+        return False
+
     def run_of(self, key: Key) -> ServerRun | None:
         """The run that wrote this checkpoint, in a server's database."""
         return None

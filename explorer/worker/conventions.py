@@ -42,6 +42,8 @@ BYTES = "builtins.bytes"
 UNFOLDED = "langgraph.channels.DeltaChannel"
 """The type of a DeltaChannel that is shown as its writes."""
 
+KEY_ORDER = "explorer_order"
+"""In a checkpoint that was moved to Postgres, whose JSONB sorts keys: the order of its channels and of its nodes."""
 REPLACED_SECRETS, WITHHELD = "explorer_given", "explorer_withheld"
 """Metadata that lists keys, with commas: secrets that a run was given in place of the stored ones, and what an
 export left out."""
@@ -123,3 +125,8 @@ def key_fault(key: str | None) -> str | None:
         return f"{AES_KEY} is not set"
     size = len(key.encode(errors="replace"))
     return None if size in (16, 24, 32) else f"{AES_KEY} has {size} bytes, where a key has 16, 24 or 32"
+
+
+def in_order(entries: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """The named ones come first."""
+    return {name: entries[name] for name in names if name in entries} | entries

@@ -594,6 +594,7 @@ class SavedCheckpoint(NamedTuple):
     metadata: str
     """As JSON."""
     writes: list[SavedWrite]
+    has_encrypted_metadata: bool
 
 
 class SaverReport(NamedTuple):

@@ -18,6 +18,7 @@ from .reloading.sources import mark_application
 from .saving.address import checkpoint_in, namespace_in
 from .saving.content import PLAIN, content
 from .saving.database import Saver
+from .saving.encrypting import encrypts_metadata
 from .saving.serializers import VerbatimSerializer
 from .saving.source import Source
 from .wire import Wire
@@ -33,7 +34,7 @@ def read_saver(request: ReadSaver, loader: Loader, wire: Wire) -> SaverReport:
 
     async def send_all() -> None:
         async for saved in _checkpoints(Source(saver), request.thread_id):
-            wire.send(_message(saved, serde))
+            wire.send(_message(saved, serde, encrypts_metadata(saver)))
 
     with refusing(f"{type(saver).__name__} cannot be read", kind="CannotRead"):
         loader.loop.run_until_complete(send_all())
@@ -91,7 +92,7 @@ def _key(config: Any) -> tuple[str, str, str]:
     return str(config["configurable"]["thread_id"]), namespace_in(config), str(checkpoint_in(config))
 
 
-def _message(saved: CheckpointTuple, serde: Any) -> SavedCheckpoint:
+def _message(saved: CheckpointTuple, serde: Any, has_encrypted_metadata: bool) -> SavedCheckpoint:
     def blob(value: object) -> Blob:
         kind, data = serde.dumps_typed(value)
         return Blob(kind, base64.b64encode(data).decode())
@@ -103,6 +104,7 @@ def _message(saved: CheckpointTuple, serde: Any) -> SavedCheckpoint:
         blob(saved.checkpoint),
         json.dumps(saved.metadata, default=_spelled, skipkeys=True),
         [SavedWrite(task_id, channel, blob(value)) for task_id, channel, value in pending],
+        has_encrypted_metadata,
     )
 
 

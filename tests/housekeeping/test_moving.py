@@ -12,10 +12,11 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 import explorer
 from tests.housekeeping.graphs import Work, delta, run, with_subgraphs, worker
+from tests.reading.test_status import attempt, fails, parallel
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 from tests.support.screen import See, Type, drive, explorer_on
@@ -74,7 +75,6 @@ def test_the_zoo_shows_the_same_after_a_move(cli, postgres_database, tmp_path):
     cli.json("export", postgres_database.location, "--all", tmp_path / "back.db", "--keep-secrets")
 
     def shown(location):
-        """JSONB sorts keys, and with them the parallel tasks."""
         threads = {thread["thread_id"]: thread for thread in cli.json("threads", location)}
         heads = {name: cli.json("show", location, name) for name in threads}
         return {
@@ -82,7 +82,7 @@ def test_the_zoo_shows_the_same_after_a_move(cli, postgres_database, tmp_path):
                 threads[name]["status"],
                 threads[name]["checkpoints"],
                 head["values"],
-                sorted(head["tasks"], key=str),
+                [(step["ran"], step["tasks"]) for step in cli.json("history", location, name)],
             )
             for name, head in heads.items()
         }
@@ -165,3 +165,52 @@ def test_the_palette_exports_the_listed_threads(cli, sqlite_database, tmp_path, 
         explorer_on(sqlite_database.location), *script, See("threads.db"), "enter", See("y export"), "y", See("Wrote")
     )
     assert len(cli.json("threads", "threads.db")) == 2
+
+
+def test_parallel_nodes_keep_their_order_there_and_back(cli, sqlite_database, postgres_database, tmp_path):
+    attempt(parallel(sqlite_database.saver, zebra=fails(0), b=fails(0), ant=fails(0)), {"log": []})
+    cli.json("export", sqlite_database.location, "t", postgres_database.location)
+    cli.json("export", postgres_database.location, "t", tmp_path / "back.db")
+    places = sqlite_database.location, postgres_database.location, tmp_path / "back.db"
+    first, *others = ([(step["ran"], step["next"]) for step in cli.json("history", one, "t")] for one in places)
+    assert first[1][1] == ["zebra", "b", "ant"] and others == [first, first]
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_later_write_at_the_same_head_is_not_taken_for_present(cli, sqlite_database, postgres_database, is_nested):
+    def ask(_):
+        return {"log": [interrupt("First, sk-made-up-123456?"), interrupt("Second?")]}
+
+    graph = parallel(sqlite_database.saver, a=parallel(None, ask=ask) if is_nested else ask)
+    graph.invoke({"log": []}, config(api_key="sk-made-up-123456"))
+    with explorer.open(sqlite_database.location) as db:
+        db.export(postgres_database.location).run()
+        assert db.export(postgres_database.location).present == ["t"]
+        graph.invoke(Command(resume="yes"), config())
+        again = db.export(postgres_database.location).run()
+    assert (again.present, again.conflicts, again.is_complete) == ([], ["t"], False)
+
+
+def test_a_write_that_comes_during_the_copy_keeps_the_thread_out(sqlite_database, postgres_database):
+    run(worker(sqlite_database.saver), fail=True)
+    head = sqlite_database.saver.get_tuple(config()).config
+    with explorer.open(sqlite_database.location) as db:
+        plan = db.export(postgres_database.location)
+        moved = plan.run(lambda done, _: sqlite_database.saver.put_writes(head, [("log", ["late"])], f"task-{done}"))
+    assert (moved.threads, list(moved.failed)) == ([], ["t"])
+
+
+@pytest.mark.parametrize(
+    ("build", "given"),
+    [(zoo.approval, {"log": []}), (with_subgraphs, {"title": ""}), (lambda saver: delta(saver, 3), {"file": "f"})],
+    ids=["waiting", "subgraphs", "snapshots"],
+)
+def test_a_thread_moves_from_mongodb_and_goes_on(cli, mongodb_database, postgres_database, build, given):
+    before, after = build(mongodb_database.saver), build(postgres_database.saver)
+    for _ in range(3):
+        before.invoke(given, config(), durability="sync")
+    command = "export", mongodb_database.location, "--all", postgres_database.location
+    assert cli.json(*command)["exported"]["threads"] == cli.json(*command)["exported"]["present"] == ["t"]
+    assert history(after) == history(before)
+    going_on = Command(resume="yes") if build is zoo.approval else given
+    assert after.invoke(going_on, config()) == before.invoke(going_on, config())

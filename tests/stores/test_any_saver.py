@@ -1,10 +1,20 @@
 """`export saver:file.py:attr`."""
 
+import os
+import tempfile
+
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.graph import START, StateGraph
 
+import explorer
+from explorer.api.savers import copy_of_saver
+from explorer.housekeeping.savers import copy_to_sqlite
 from tests.housekeeping.graphs import Work, run, with_subgraphs, worker
+from tests.reading.test_status import parallel
 from tests.support.databases import SqliteDatabase, config
+from tests.support.mongodb import MongoDatabase
 
 APPLICATION = """
 import sqlite3
@@ -97,3 +107,49 @@ def test_a_refusal_names_the_cause_and_leaves_no_file(application, cli, tmp_path
 
 def test_other_commands_point_to_export(cli):
     assert "export saver:file.py:attr" in cli.refusal("threads", "saver:app.py:saver")
+
+
+def test_no_secret_reaches_the_disk_on_the_way(application, tmp_path, monkeypatch):
+    def fail(_):
+        raise RuntimeError("sk-made-up-123456 was refused")
+
+    with pytest.raises(RuntimeError):
+        parallel(application, a=fail).invoke({"log": ["the state"]}, config(api_key="sk-made-up-123456"))
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    with copy_of_saver("app.py:saver") as copy:
+        spooled = os.pread(copy.store.as_stored()._file.fileno(), 2**20, 0)
+        assert b"the state" in spooled and b"sk-made-up" not in spooled and not any(scratch.iterdir())
+        assert [thread.status for thread in copy.summaries()] == ["failed"]
+        assert next(iter(copy.search("the state"))).thread_id == "t"
+        copy.thread("t").export("kept.db", keep_secrets=True).run()
+    assert b"sk-made-up-123456 was refused" in (tmp_path / "kept.db").read_bytes()
+
+
+def test_metadata_that_a_saver_encrypts_is_copied_only_on_request(
+    mongodb_server, application, cli, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("LANGGRAPH_AES_KEY", "k" * 16)
+    with MongoDatabase(mongodb_server, serde=EncryptedSerializer.from_pycryptodome_aes()) as database:
+        worker(database.saver).invoke({"log": []}, config(user="lovelace"))
+        (tmp_path / "mongo.py").write_text(
+            "from pymongo import MongoClient\n"
+            "from langgraph.checkpoint.mongodb import MongoDBSaver\n"
+            "from langgraph.checkpoint.serde.encrypted import EncryptedSerializer as Serializer\n"
+            f"client = MongoClient({database.location!r})\n"
+            f"saver = MongoDBSaver(client, {database.name!r}, serde=Serializer.from_pycryptodome_aes())"
+        )
+        assert "user" in cli.json("export", "saver:mongo.py:saver", "t", "out.db")["left_out"]
+        cli.json("export", "saver:mongo.py:saver", "t", "kept.db", "--keep-secrets")
+    assert b"lovelace" not in (tmp_path / "out.db").read_bytes()
+    assert cli.json("show", "kept.db", "t")["metadata"]["user"] == "lovelace"
+
+
+def test_so_it_is_from_a_live_saver(tmp_path, monkeypatch):
+    monkeypatch.setenv("LANGGRAPH_AES_KEY", "k" * 16)
+    saver = InMemorySaver(serde=EncryptedSerializer.from_pycryptodome_aes())
+    worker(saver).invoke({"log": []}, config(user="lovelace"))
+    copy_to_sqlite(saver, tmp_path / "copied.db")
+    with explorer.open(saver) as opened:
+        opened.thread("t").export(tmp_path / "exported.db").run()
+    assert [b"lovelace" in (tmp_path / name).read_bytes() for name in ("copied.db", "exported.db")] == [False, False]

@@ -9,7 +9,6 @@ import msgspec
 
 from explorer.errors import CannotRead
 from explorer.storage.encryption import Cipher
-from explorer.storage.store import STEP_METADATA
 
 
 def as_json(stored: object, cipher: Cipher) -> bytes | None:
@@ -17,14 +16,6 @@ def as_json(stored: object, cipher: Cipher) -> bytes | None:
     with suppress(ValueError, RecursionError):
         return json.dumps(_plain(stored, cipher), default=str, skipkeys=True).encode()
     return None
-
-
-def fit_for_a_copy(stored: Any) -> object:
-    """The SQL savers keep metadata in plain. So of encrypted metadata, a copy gets only what LangGraph needs."""
-    match stored:
-        case {"step": [str(wire), _]} if "+" in wire:
-            return {key: leaf for key, leaf in stored.items() if key in STEP_METADATA and key != "writes"}
-    return stored
 
 
 def _plain(stored: object, cipher: Cipher) -> object:

@@ -9,7 +9,7 @@ from explorer.storage.batches import batches
 from explorer.storage.encryption import Cipher
 from explorer.storage.mongodb.changes import MongoChanges
 from explorer.storage.mongodb.copying import with_text_versions
-from explorer.storage.mongodb.metadata import as_json, fit_for_a_copy
+from explorer.storage.mongodb.metadata import as_json
 from explorer.storage.mongodb.server import Server
 from explorer.storage.mongodb.write_order import in_order
 from explorer.storage.saver.rows import may_be_router_failure
@@ -35,6 +35,7 @@ _ONLY_KEY = {"_id": 0, **dict.fromkeys(_KEY, 1)}  # which the saver's index hold
 _INDEX_ORDER = {"thread_id": 1, "checkpoint_ns": 1, "checkpoint_id": -1}
 _WRITE = dict.fromkeys((*_KEY, "task_id", "task_path", "idx", "channel", "type", "created_at"), 1)
 _STATUS_VALUE = {"$cond": [{"$in": ["$channel", STATUS_CHANNELS]}, "$value", None]}
+_ENCRYPTED = re.compile(r"\+")  # as in msgpack+aes
 _BATCH_BYTES = 32 * 2**20
 _SURROGATE = re.compile("[\ud800-\udfff]")  # an argument with one can match nothing
 
@@ -57,6 +58,10 @@ class MongoStore(Store):
         if capability not in (Capability.TRY, Capability.RUN):
             return Advice("Give MongoDBSaver a ttl, or call its delete_thread().")
         return Advice("Its client was not made from a URL alone. Open the database by its mongodb:// URL.")
+
+    def encrypts_metadata(self, thread_id: str) -> bool:
+        with self._server.reading():
+            return bool(self._server.checkpoints.find_one({**_of_threads([thread_id]), "type": _ENCRYPTED}, ["_id"]))
 
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
         summary = {
@@ -193,7 +198,7 @@ class MongoStore(Store):
 
 class _ForCopying(MongoStore):
     def _row(self, key: Key, stored: Document, writes: list[WriteRow]) -> CheckpointRow:
-        row = super()._row(key, {**stored, "metadata": fit_for_a_copy(stored.get("metadata"))}, writes)
+        row = super()._row(key, stored, writes)
         try:
             row.data = row.data and with_text_versions(row.type, row.data, self._cipher)
         except CannotRead as refusal:

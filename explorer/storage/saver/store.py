@@ -39,6 +39,11 @@ class SaverStore(Store):
             return Advice("It is only read here. Erase a thread with the checkpointer's own delete_thread.")
         return Advice("It is read through the checkpointer's API alone. Export the thread, and open that file.")
 
+    def encrypts_metadata(self, thread_id: str) -> bool:
+        from explorer.worker.saving.encrypting import encrypts_metadata  # it imports LangGraph
+
+        return encrypts_metadata(self._saver)
+
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
         chosen = [None] if among is None or isinstance(among, Span) else set(among)
         by_thread = defaultdict(list)

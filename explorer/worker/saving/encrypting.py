@@ -10,6 +10,14 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from ..conventions import AES, AES_KEY, WRONG_KEY, key_fault
 from ..errors import Refused
 
+_KEEP_METADATA_PLAIN = tuple(f"langgraph.checkpoint.{name}" for name in ("sqlite", "postgres", "mysql", "redis"))
+
+
+def encrypts_metadata(saver: Any) -> bool:
+    """Taken to be so for every saver with a cipher, but for those that are known to store it as JSON."""
+    is_plain = any(base.__module__.startswith(_KEEP_METADATA_PLAIN) for base in type(saver).__mro__)
+    return hasattr(saver.serde, "cipher") and not is_plain
+
 
 def with_key(serde: SerializerProtocol, kind: str) -> SerializerProtocol:
     """`kind` is the type of an encrypted blob."""
