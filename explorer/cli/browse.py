@@ -12,7 +12,7 @@ from explorer.cli.output import json_option, ns_option, opened, print_json, prin
 @ns_option
 @json_option
 def history(db: str, thread: str, ns: str, as_json: bool) -> None:
-    """List a thread's checkpoints, newest first."""
+    """List what each step of a thread did, newest first."""
     steps = opened(db).history(thread, ns)
     if as_json:
         print_json_list(map(step_document, steps.load()))
@@ -30,7 +30,10 @@ def history(db: str, thread: str, ns: str, as_json: bool) -> None:
 @click.option("--reveal", is_flag=True, help="Show the secrets in metadata, errors and questions.")
 @json_option
 def show(db: str, thread: str, checkpoint: str | None, ns: str, reveal: bool, as_json: bool) -> None:
-    """Show one checkpoint, by default the head, with its values and writes."""
+    """Show the state, errors and questions at a checkpoint.
+
+    Without CHECKPOINT, it shows the thread's newest one, its head.
+    """
     steps = opened(db).history(thread, ns)
     step = steps.find(checkpoint) if checkpoint else steps.head
     step = step.revealed() if reveal else step

@@ -18,7 +18,12 @@ from explorer.display.capturing import captured_lines
 @click.option("--to", required=True, metavar="FILE", help="The new test, such as tests/test_refund.py.")
 @ns_option
 @click.option("--task", metavar="NAME_OR_ID", help="Keep only this task of the step.")
-@click.option("--tools", type=click.Choice(TOOLS), default="live", help="The test runs them, or uses stored results.")
+@click.option(
+    "--tools",
+    type=click.Choice(TOOLS),
+    default="live",
+    help="The test runs the tools (default), or uses their stored results.",
+)
 @graph_options
 @json_option
 def capture(
@@ -32,7 +37,10 @@ def capture(
     settings: Settings,
     as_json: bool,
 ) -> None:
-    """Keep a step as a pytest test, which needs neither the database nor a network."""
+    """Keep a recorded step as a pytest test that runs offline.
+
+    It keeps what is next at CHECKPOINT, by default the thread's newest one.
+    """
     captured = capture_step(opened(db).store, Try(thread, checkpoint, ns=ns, task=task, tools=tools), settings, to)
     if as_json:
         print_json(capture_document(captured))

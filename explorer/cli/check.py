@@ -22,12 +22,12 @@ _LISTED = 5  # threads of each group
 @click.command()
 @click.argument("db")
 @click.argument("thread", required=False)
-@click.option("--history", is_flag=True, help="Also feed each recorded output through today's reducers and routers.")
+@click.option("--history", is_flag=True, help="Also check that past steps would take the same routes.")
 @choosing_options
 @graph_options
 @json_option
 def check(db: str, thread: str | None, history: bool, chosen: ThreadFilter, settings: Settings, as_json: bool) -> None:
-    """Say which threads today's code would strand or change.
+    """Say which stored threads today's code would break or change.
 
     No node runs, and nothing is written. The exit status is 1 unless every thread fits.
     """

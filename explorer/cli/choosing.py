@@ -14,7 +14,9 @@ CHOOSING = ("status", "where", "since", "older_than", "limit")
 """The options' names, for a command that must refuse them beside a single thread."""
 
 _OPTIONS = (
-    click.option("--status", multiple=True, type=click.Choice(STATUSES), help="Only such threads. Repeatable."),
+    click.option(
+        "--status", multiple=True, type=click.Choice(STATUSES), help="Only threads with this status. Repeatable."
+    ),
     click.option("--where", multiple=True, metavar="KEY=VALUE", help="Only threads with this metadata. Repeatable."),
     click.option("--since", type=Duration(), help="Only threads that were active within this time, such as 2h."),
     click.option("--older-than", type=Duration(), help="Only threads that have been quiet this long, such as 30d."),

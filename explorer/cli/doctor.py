@@ -22,7 +22,7 @@ _FOR_FIX = "run graph python config context recursion_limit idle max_steps yes d
 @click.command()
 @click.argument("db")
 @click.argument("thread", required=False)
-@click.option("--fix", is_flag=True, help="Rehearse the repairs, and store each thread's as a fork.")
+@click.option("--fix", is_flag=True, help="Show the repairs, ask, and store them as a fork.")
 @click.option("--run", is_flag=True, help="With --fix: then run the threads that have work left.")
 @choosing_options
 @settings_options
@@ -30,7 +30,10 @@ _FOR_FIX = "run graph python config context recursion_limit idle max_steps yes d
 @click.option("--dry-run", is_flag=True, help="Show the rehearsal, and write nothing.")
 @json_option
 def doctor(db: str, thread: str | None, fix: bool, chosen: ThreadFilter, as_json: bool, **fixing: Any) -> None:
-    """Name what is wrong with a thread, or with all of them, from the rows alone."""
+    """Name what is wrong, and with --fix repair it.
+
+    It finds unanswered tool calls, loops, swallowed errors and more. Without THREAD, it examines every chosen thread.
+    """
     context = click.get_current_context()
     for name in () if fix else _FOR_FIX:
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:

@@ -5,9 +5,9 @@ import inspect
 import click
 
 ARGUMENTS = {
-    "db": "A SQLite file, the folder of a `langgraph dev` project, or a URL.",
-    "thread": "A thread's id, or the start of its UUID, as `threads` lists it.",
-    "checkpoint": "A checkpoint's id or the start of it, as `history` lists it.",
+    "db": "A SQLite file, a `langgraph dev` project's folder, or a URL.",
+    "thread": "An id that `threads` lists, or the start of a UUID.",
+    "checkpoint": "An id that `history` lists, or the start of it.",
     "path": "A place in the state, such as messages[-1].content.",
 }
 EXAMPLES = {

@@ -54,7 +54,11 @@ def prune(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Reduce old, finished threads to their final checkpoint, or trim any to their last few."""
+    """Delete old checkpoints, and keep the threads.
+
+    --older-than reduces finished threads to their final checkpoint. --keep trims any thread to its last few. Neither
+    can be undone.
+    """
     from explorer.cli.actions.prompts import Prompter
 
     if older_than is None and keep is None and not wants_vacuum:
@@ -121,9 +125,9 @@ def export(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Copy one thread, or all, into a new SQLite file or to a postgresql:// URL.
+    """Copy threads into a new SQLite file, or to Postgres.
 
-    DB may also be saver:file.py:attr, which names your own saver of any kind.
+    OUT is the new file, or a postgresql:// URL. DB may also be saver:file.py:attr, your own saver of any kind.
     """
     if len(names) != (1 if is_all else 2) or (chosen and not is_all):
         raise click.UsageError("Give THREAD and OUT, or --all and OUT. Only --all takes options that choose threads.")

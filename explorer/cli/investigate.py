@@ -20,9 +20,9 @@ from explorer.cli.output import json_option, ns_option, opened, print_json_list,
 def diff(
     db: str, thread: str, a: str | None, b: str | None, other: str | None, other_ns: str | None, ns: str, as_json: bool
 ) -> None:
-    """Show what changed from checkpoint A to B; with A alone, from its parent to it.
+    """Compare two checkpoints, or two threads.
 
-    Between two threads, A and B are by default their heads.
+    With A alone, it shows what the step that made A changed. Between two threads, A and B are by default their heads.
     """
     is_across = other is not None or other_ns is not None
     if a is None and not is_across:
@@ -50,7 +50,7 @@ def diff(
 @ns_option
 @json_option
 def blame(db: str, thread: str, path: str, checkpoint: str | None, ns: str, as_json: bool) -> None:
-    """List the steps that changed the value at PATH, such as plan.files[0], and who wrote it."""
+    """List the steps that changed a value, and who wrote it."""
     history = opened(db).history(thread, ns)
     changes = history.blame(path, checkpoint or None)
     if as_json:

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-ns_option = click.option("--ns", default="", metavar="NS", help="A subgraph's namespace, as `history --json` lists it.")
+ns_option = click.option(
+    "--ns", default="", metavar="NS", help="Inside a subagent or subgraph, as `history --json` lists it."
+)
 
 _C1_CONTROLS = re.compile(rb"\xc2([\x80-\x9f])")  # JSON allows these, and terminals obey them
 _CHUNK = 2**14

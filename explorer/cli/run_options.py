@@ -12,16 +12,23 @@ from explorer.cli.durations import Duration
 from explorer.errors import BadInput
 
 _OPTIONS = (
-    click.option("--graph", metavar="GRAPH", help="module:attr, file.py:attr, or a name from langgraph.json."),
+    click.option("--graph", metavar="GRAPH", help="Your graph: module:attr, file.py:attr, or a langgraph.json name."),
     click.option("--python", metavar="PATH", help="The interpreter that runs the graph."),
     click.option("--config", multiple=True, metavar="JSON|KEY=VALUE", help="Values for `configurable`."),
     click.option("--context", multiple=True, metavar="JSON|KEY=VALUE", help="The run's context."),
-    click.option("--recursion-limit", type=click.IntRange(1), metavar="N", help="What the application passes."),
+    click.option("--recursion-limit", type=click.IntRange(1), metavar="N", help="As you pass it to `invoke`."),
 )
 _RUNNING = (
-    click.option("--idle", type=Duration(), default=IDLE, help="How long a pending thread must have been quiet [10m]."),
     click.option(
-        "--max-steps", type=click.IntRange(1), default=MAX_STEPS, show_default=True, help="Pause after this many steps."
+        "--idle", type=Duration(), default=IDLE, help="Refuse a pending thread that was active this recently [10m]."
+    ),
+    click.option(
+        "--max-steps",
+        type=click.IntRange(1),
+        default=MAX_STEPS,
+        show_default=True,
+        metavar="N",
+        help="Pause after this many steps.",
     ),
 )
 

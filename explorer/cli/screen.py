@@ -26,7 +26,10 @@ from explorer.tui.options import ScreenOptions
 @click.option("--read-only", is_flag=True, help="Remove every action that writes.")
 @settings_options
 def open_screen(db: str | None, thread: str | None, read_only: bool, settings: Settings) -> None:
-    """Open the screen. This is the default: `forge-explorer DB`. Without DB, the current folder's threads."""
+    """Open the screen. `forge-explorer DB` is short for this.
+
+    Without DB, it finds the threads of the current folder.
+    """
     if db is None:
         from explorer.cli.finding import chosen_location
 
@@ -38,7 +41,7 @@ def open_screen(db: str | None, thread: str | None, read_only: bool, settings: S
 @click.option("--db", metavar="PATH", help="The new file. By default forge-demo.db, or the next free number.")
 @click.option("--no-open", is_flag=True, help="Only write the file, and print its name.")
 def demo(db: str | None, no_open: bool) -> None:
-    """Run a small agent, with a scripted model, into a new file, and open it."""
+    """Record a small agent's runs, and open them. No key is needed."""
     from explorer.api.actions import demo_module
 
     system.require_posix("The demo")

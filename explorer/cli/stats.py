@@ -17,7 +17,7 @@ from explorer.errors import BadInput
 @choosing_options
 @json_option
 def stats(db: str, thread: str | None, chosen: ThreadFilter, as_json: bool) -> None:
-    """Show which node is slow or fails, which tool errs, and where the tokens go."""
+    """Count times and failures by node and tool, and tokens by model."""
     if thread is not None and chosen:
         raise BadInput("Give a thread, or options that choose threads, but not both.")
     database = opened(db)

@@ -19,7 +19,7 @@ _NAMESPACES = 30
 @click.option("--size", "wants_size", is_flag=True, help="Show the items and bytes of each namespace instead.")
 @json_option
 def store(db: str, namespace: str, search: str, limit: int | None, wants_size: bool, as_json: bool) -> None:
-    """List the long-term Store, or one NAMESPACE of it, such as users.ada."""
+    """List the long-term Store, or one namespace of it."""
     if wants_size and search:
         raise BadInput("--size measures whole namespaces, so it does not go with --search.")
     memory = opened(db).long_term_store()

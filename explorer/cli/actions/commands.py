@@ -29,14 +29,14 @@ answer_option = click.option(
 )
 by_position_option = click.option("--by-position", is_flag=True, help="Answer even if the question is now reworded.")
 new_thread_option = click.option("--new-thread", metavar="ID", help="Put the branch in a new thread.")
-step_option = click.option("--step", is_flag=True, help="Run one superstep.")
+step_option = click.option("--step", is_flag=True, help="Run one step, and pause.")
 until_option = click.option("--until", multiple=True, metavar="NODE", help="Run, and stop before this node.")
 
 
 def writing_options(command: Callable[..., None]) -> Callable[..., None]:
     @settings_options
     @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-    @click.option("--dry-run", is_flag=True, help="Show the rehearsal, and write nothing.")
+    @click.option("--dry-run", is_flag=True, help="Only show what would happen.")
     @json_option
     @functools.wraps(command)
     def with_prompter(*, yes: bool, dry_run: bool, as_json: bool, **rest: Any) -> None:
@@ -71,7 +71,14 @@ def _check_one_or_all(thread: str | None, everything: bool, *, for_one: Sequence
 @until_option
 @click.option("--all", "everything", is_flag=True, help="Resume every pending thread.")
 @click.option("--failed", is_flag=True, help="With --all: failed threads too.")
-@click.option("--jobs", type=click.IntRange(1), default=JOBS, show_default=True, help="With --all: threads at a time.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    default=JOBS,
+    show_default=True,
+    metavar="N",
+    help="With --all: threads at a time.",
+)
 @choosing_options
 @writing_options
 def resume(
@@ -87,7 +94,10 @@ def resume(
     prompter: Prompter,
     **limits: Any,
 ) -> None:
-    """Go on from the head. Only unfinished tasks run."""
+    """Run what has not finished, or answer a waiting question.
+
+    Finished tasks keep their results. You see what will run, and are asked first.
+    """
     _check_one_or_all(thread, everything, for_one=("answers", "results", *limits), for_all=("failed", "jobs"))
     if thread is None:
         perform_all(opened(db).prepare_resume_all(settings, chosen, failed=failed, jobs=jobs), prompter)
@@ -116,7 +126,10 @@ def resume(
 def replay(
     db: str, thread: str, checkpoint: str, answers: list[str], settings: Settings, prompter: Prompter, **options: Any
 ) -> None:
-    """Run again from a checkpoint, on a new branch."""
+    """Run again from a checkpoint, on a new branch.
+
+    Your application goes on from the new branch, and `restore` undoes it. To store nothing, use `try`.
+    """
     perform(db, Replay(thread, checkpoint, answers=read_answers(answers), **options), settings, prompter)
 
 
@@ -131,19 +144,21 @@ def replay(
 @click.option(
     "--remove", multiple=True, metavar="PATH", help="Delete an old key, an item, or a range: 'messages[0:40]'."
 )
-@click.option("--rename-node", multiple=True, metavar="OLD=NEW", help="Follow a renamed node. __end__ drops it.")
-@click.option("--rename-key", multiple=True, metavar="OLD=NEW", help="Follow a renamed key of the state.")
-@click.option("--rename-class", multiple=True, metavar="OLD=NEW", help="Follow a moved class, or a whole module.")
+@click.option("--rename-node", multiple=True, metavar="OLD=NEW", help="A deploy renamed a node. __end__ drops it.")
+@click.option("--rename-key", multiple=True, metavar="OLD=NEW", help="A deploy renamed a key of the state.")
+@click.option("--rename-class", multiple=True, metavar="OLD=NEW", help="A deploy moved a class, or a whole module.")
 @click.option("--as-node", metavar="NODE", help="This node's edges decide what runs next. __end__ abandons the turn.")
-@click.option("--keep-schedule", is_flag=True, help="Keep the tasks that are due.")
+@click.option("--keep-schedule", is_flag=True, help="Keep what runs next, whatever the edit.")
 @click.option("--rerun", is_flag=True, help="At the head, or with --ns: drop the results of finished tasks.")
 @new_thread_option
 @click.option("--run", is_flag=True, help="Run the new branch.")
 @step_option
 @until_option
 @click.option("--all", "everything", is_flag=True, help="Fork every chosen thread, each only once.")
-@click.option("--batch", default="", metavar="NAME", help="With --all: under a new name, the same edit is made again.")
-@click.option("--jobs", type=click.IntRange(1), default=JOBS, show_default=True, help="With --all: runs at a time.")
+@click.option("--batch", default="", metavar="NAME", help="With --all: a new name repeats an edit that was made.")
+@click.option(
+    "--jobs", type=click.IntRange(1), default=JOBS, show_default=True, metavar="N", help="With --all: runs at a time."
+)
 @choosing_options
 @writing_options
 def fork(
@@ -162,7 +177,11 @@ def fork(
     prompter: Prompter,
     **options: Any,
 ) -> None:
-    """Edit the state at a checkpoint, or at the head, on a new branch."""
+    """Edit the state, on a new branch.
+
+    It edits a copy of CHECKPOINT, by default the thread's newest one. Your application goes on from that copy, and
+    `restore` undoes it. Nothing runs without --run, --step or --until.
+    """
     _check_one_or_all(thread, everything, for_one=("ns", "new_thread"), for_all=("batch", "jobs"))
     changes = tuple(read_edit(*edit) for edit in edits)
     renames = renames_from(rename_node, rename_key, rename_class)
@@ -180,5 +199,8 @@ def fork(
 @click.argument("checkpoint")
 @writing_options
 def restore(db: str, thread: str, checkpoint: str, settings: Settings, prompter: Prompter) -> None:
-    """Make an old head the head again: the undo of a fork, a replay or a send."""
+    """Undo a fork, a replay or a send.
+
+    CHECKPOINT is where the thread stood before. Your application goes on from there again.
+    """
     perform(db, Restore(thread, checkpoint), settings, prompter)

@@ -27,8 +27,15 @@ _ONE, _ALL = ("ns", "task", "edits", "watch", "pdb", "debugpy"), ("node", "jobs"
 @click.argument("checkpoint", required=False)
 @ns_option
 @click.option("--task", metavar="NAME_OR_ID", help="Run only this task of the step.")
-@click.option("--model", type=click.Choice(MODELS), default="live", help="Call it, use its stored reply, or stop.")
-@click.option("--tools", type=click.Choice(TOOLS), default="live", help="Run them, or use their stored results.")
+@click.option(
+    "--model",
+    type=click.Choice(MODELS),
+    default="live",
+    help="Call the model (default), use its stored reply, or only show the prompt.",
+)
+@click.option(
+    "--tools", type=click.Choice(TOOLS), default="live", help="Run the tools (default), or use their stored results."
+)
 @click.option("--steps", type=click.IntRange(1), default=1, metavar="N", help="Go on for this many steps.")
 @click.option("--repeat", type=click.IntRange(1), default=1, metavar="N", help="Try this many times.")
 @click.option("--set", "edits", multiple=True, metavar="PATH=JSON", help="Edit the state first, as `fork` does.")
@@ -37,12 +44,14 @@ _ONE, _ALL = ("ns", "task", "edits", "watch", "pdb", "debugpy"), ("node", "jobs"
 @click.option("--pdb", is_flag=True, help="Stop at the first line of your node or tool, and after an exception.")
 @click.option("--debugpy", type=click.IntRange(1, 65535), metavar="PORT", help="Wait for an IDE to attach.")
 @click.option("--all", "everything", is_flag=True, help="Try a node on its recorded calls: 20, or as many as --limit.")
-@click.option("--node", metavar="NODE", help="With --all: the node.")
-@click.option("--jobs", type=click.IntRange(1), default=JOBS, show_default=True, help="With --all: calls at a time.")
+@click.option("--node", metavar="NODE", help="With --all: the node to try.")
+@click.option(
+    "--jobs", type=click.IntRange(1), default=JOBS, show_default=True, metavar="N", help="With --all: calls at a time."
+)
 @choosing_options
 @settings_options
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-@click.option("--dry-run", is_flag=True, help="Show the rehearsal, and run nothing.")
+@click.option("--dry-run", is_flag=True, help="Only show what would run.")
 @json_option
 def try_step(
     db: str,
@@ -60,7 +69,11 @@ def try_step(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Run a step with today's code, in memory, and compare it with the record."""
+    """Run a recorded step with today's code, and compare the results.
+
+    It runs what is next at CHECKPOINT, by default the thread's newest one. Nothing is written to the database, but
+    the node's own side effects are real.
+    """
     if everything == (thread is not None):
         raise BadInput("Give either a thread, or --all with --node.")
     context = click.get_current_context()
