@@ -49,7 +49,7 @@ def copy_to_sqlite(
     with draft_of(os.fspath(path)) as draft, contextlib.closing(open_database("sqlite", str(draft))) as database:
         target = database.writer(serde)
         with database.transaction():
-            for thread_id, thread in _survey(source, thread_ids).items():
+            for thread_id, thread in _survey(source.base, thread_ids).items():
                 secrets = list(thread.secrets)
                 clean = partial(without_secrets, secrets=secrets, left_out=set(), was_encrypted=hides_metadata)
                 edit = dict if keep_secrets else clean

@@ -2,7 +2,9 @@
 
 import asyncio
 import base64
+import inspect
 import json
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Any
@@ -15,7 +17,7 @@ from .graphs.importing import import_source
 from .graphs.loading import Loader, attribute_of
 from .protocol import Blob, ReadSaver, SavedCheckpoint, SavedWrite, SaverReport
 from .reloading.sources import mark_application
-from .saving.address import checkpoint_in, namespace_in
+from .saving.address import address, checkpoint_in, namespace_in
 from .saving.content import PLAIN, content
 from .saving.database import Saver
 from .saving.encrypting import encrypts_metadata
@@ -33,6 +35,7 @@ def read_saver(request: ReadSaver, loader: Loader, wire: Wire) -> SaverReport:
     serde = saver.serde if hasattr(saver.serde, "cipher") else VerbatimSerializer(PLAIN)
 
     async def send_all() -> None:
+        await _prepare_redis(saver)
         async for saved in _checkpoints(Source(saver), request.thread_id):
             wire.send(_message(saved, serde, encrypts_metadata(saver)))
 
@@ -56,30 +59,34 @@ def _load(spec: str, loader: Loader) -> Saver:
     return found
 
 
+async def _prepare_redis(saver: Any) -> None:
+    """Its `setup()` was skipped, but it cannot read without. That creates only indexes that its data already has."""
+    if any(base.__module__.startswith("langgraph.checkpoint.redis") for base in type(saver).__mro__):
+        saver.ttl_config = None  # or reading would renew the checkpoints' time to live
+        if inspect.isawaitable(begun := saver.setup()):
+            await begun
+
+
 async def _checkpoints(source: Source, thread_id: str | None) -> AsyncIterator[CheckpointTuple]:
-    """One listing and no paging, since Redis's saver ignores `before`. Where a listing stops short, parents lead on."""
-    seen, parents = set(), {}
+    """One listing and no paging, since Redis's saver ignores `before`. Where a listing stops short, parents lead on.
 
-    def noted(saved: CheckpointTuple) -> CheckpointTuple:
-        seen.add(_key(saved.config))
-        if saved.parent_config:
-            parents[_key(saved.parent_config)] = saved.parent_config
-        return source.portable(saved)
-
-    saver, config = source.base, None if thread_id is None else {"configurable": {"thread_id": thread_id}}
-    is_async = _is_async(saver)
-    if is_async:
-        async for saved in saver.alist(config):  # type: ignore[arg-type]
-            yield noted(saved)
+    Each is then fetched as a resume would fetch it: Redis's listing leaves objects as the dicts that describe them.
+    """
+    saver: Any = source.base
+    config = None if thread_id is None else {"configurable": {"thread_id": thread_id}}
+    if is_async := _is_async(saver):
+        due = deque([_key(saved.config) async for saved in saver.alist(config)])
     else:
-        for saved in saver.list(config):  # type: ignore[arg-type]
-            yield noted(saved)
-    while parents:
-        key, parent = parents.popitem()
-        if key not in seen:
-            found = await saver.aget_tuple(parent) if is_async else saver.get_tuple(parent)
-            if found and _key(found.config) == key:  # a shallow saver answers with its newest
-                yield noted(found)
+        due = deque(_key(saved.config) for saved in saver.list(config))
+    known = set(due)
+    while due:
+        place = address(*(key := due.popleft()))
+        found = await saver.aget_tuple(place) if is_async else saver.get_tuple(place)
+        if found and _key(found.config) == key:  # a shallow saver answers with its newest
+            if found.parent_config and (parent := _key(found.parent_config)) not in known:
+                known.add(parent)
+                due.append(parent)
+            yield source.portable(found)
 
 
 def _is_async(saver: Any) -> bool:

@@ -1,6 +1,7 @@
 """`export saver:file.py:attr`."""
 
 import os
+import runpy
 import tempfile
 
 import pytest
@@ -39,6 +40,21 @@ class Capped(SqliteSaver):
 def capped():
     return Capped(sqlite3.connect({path!r}))
 
+class Raw(SqliteSaver):
+    def list(self, config, **_):
+        listed = [*super().list({{"configurable": {{"thread_id": config["configurable"]["thread_id"]}}}})]
+        return (one._replace(checkpoint=one.checkpoint | {{"channel_values": {{}}}}) for one in listed)
+
+    def setup(self):
+        self.is_setup = self.is_ready = True
+
+    def get_tuple(self, config):
+        return self.is_ready and super().get_tuple(config)
+
+Raw.__module__ = "langgraph.checkpoint.redis"
+
+raw = Raw(sqlite3.connect({path!r}))
+
 def broken():
     raise OSError("cannot reach redis://ada:hunter2@cache")
 """
@@ -56,8 +72,9 @@ def states(saver):
     return [(one.config, one.checkpoint, one.pending_writes) for one in saver.list(config())]
 
 
-@pytest.mark.parametrize("attribute", ["saver", "manager", "opened"])
+@pytest.mark.parametrize("attribute", ["saver", "manager", "opened", "raw"])
 def test_a_thread_comes_whole_and_without_its_secrets(application, cli, tmp_path, attribute):
+    """Like Redis's saver, `raw` needs its setup, ignores `before` and lists other values than it loads."""
     with_subgraphs(application).invoke({"title": ""}, config(api_key="sk-hidden"))
     run(worker(application), "other")
     assert cli.json("export", f"saver:app.py:{attribute}", "t", "out.db")["left_out"] == ["api_key"]
@@ -153,3 +170,22 @@ def test_so_it_is_from_a_live_saver(tmp_path, monkeypatch):
     with explorer.open(saver) as opened:
         opened.thread("t").export(tmp_path / "exported.db").run()
     assert [b"lovelace" in (tmp_path / name).read_bytes() for name in ("copied.db", "exported.db")] == [False, False]
+
+
+def test_an_error_that_is_stored_as_a_description_keeps_its_class(application, cli):
+    run(worker(application), fail=True)
+    head = application.get_tuple(config())
+    described = {"lc": 2, "type": "constructor", "id": ["builtins", "ValueError"], "kwargs": {}}
+    application.put_writes(head.config, [("__error__", described)], head.pending_writes[0][0])
+    cli.json("export", "saver:app.py:saver", "t", "out.db")
+    assert cli.json("threads", "out.db")[0]["error"] == "ValueError()"
+
+
+def test_a_copy_in_the_application_does_not_trust_a_listing_either(application):
+    with_subgraphs(application).invoke({"title": ""}, config())
+    defined = runpy.run_path("app.py")
+    copy_to_sqlite(defined["raw"], "out.db", ["t"])
+    for name in ("saver", "raw"):
+        defined[name].conn.close()
+    with SqliteDatabase("out.db") as copy:
+        assert states(copy.saver) == states(application)
