@@ -18,6 +18,7 @@ from explorer.storage.store import MAX_ROW_BYTES, Blob, CheckpointRow, Store, Th
 from explorer.values.decode import decode, shared_prefix, split_list
 from explorer.values.error_text import readable_error
 from explorer.values.finding import Match, Needle
+from explorer.values.large import fingerprint
 from explorer.values.model import Object, Value, item_id
 from explorer.values.paths import Path
 from explorer.values.preview import counted
@@ -63,13 +64,16 @@ def search(store: Store, keys: Sequence[ThreadKey], text: str) -> Iterator[Hit |
     """Each thread's hits, then what it could not read. Between them comes the share of checkpoints searched."""
     needle, total = Needle(text), sum(key.checkpoints for key in keys)
     thread: _ThreadSearch | None = None
-    for count, row in enumerate(store.scan([key.thread_id for key in keys])):
+    count = 0
+    for row in store.scan([key.thread_id for key in keys]):
         if thread is None or row.thread_id != thread.thread_id:
             yield from thread.finish() if thread else ()
             thread = _ThreadSearch(store, row.thread_id, needle)
         yield from thread.add(row)
         if count % _PROGRESS_EVERY == 0:
             yield min(count / total, 1.0)
+        count += 1  # noqa: SIM113  (enumerate would keep the row)
+        del row  # it may be huge, and so may the next
     yield from thread.finish() if thread else ()
 
 
@@ -101,7 +105,7 @@ class _ThreadSearch:
         self._secrets = ThreadSecrets(store, thread_id)
         self._reported: set[int] = set()
         self._lists: defaultdict[str, _ListScan] = defaultdict(_ListScan)
-        self._last_blobs: dict[str, Blob] = {}
+        self._last_blobs: dict[str, object] = {}
         self._readers: dict[str, tuple[StateReader, WriteReader]] = {}
         self._unfolded: set[str] = set()
         self._unapplied: dict[tuple[str, str | None], bool] = {}
@@ -122,8 +126,8 @@ class _ThreadSearch:
             self._unapplied[row.ns, row.checkpoint_id] = False
         for channel in state_channels:
             blob = checkpoint.blob(channel)
-            if blob and blob != self._last_blobs.get(channel):
-                self._last_blobs[channel] = blob
+            if blob and (known := fingerprint(blob)) != self._last_blobs.get(channel):
+                self._last_blobs[channel] = known
                 for match in self._in_blob(channel, blob):
                     yield self._hit(checkpoint, match)
         for channel in checkpoint.delta_channels:

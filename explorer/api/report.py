@@ -18,6 +18,7 @@ def write_report(store: Store, thread: ThreadSummary, *, html: bool) -> str:
     count = ThreadCount(store, thread.thread_id)
     for row in store.scan([thread.thread_id]):
         count.add(row)
+        del row  # it may be huge
     count.finish()
     origin = history.origin(history.head) if history.head.culprit else None
     stuck = History(store, thread.thread_id, origin.ns) if origin and origin.ns != history.ns else None

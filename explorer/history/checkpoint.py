@@ -9,6 +9,7 @@ import msgspec
 from explorer.history.channels import is_state
 from explorer.storage.store import MAX_ROW_BYTES, Blob, CheckpointRow
 from explorer.values.decode import sealed
+from explorer.values.large import LARGE
 from explorer.values.model import Opaque
 from explorer.values.wire import UNREADABLE, Shape
 from explorer.worker.conventions import KEY_ORDER, SENDS, in_order
@@ -98,6 +99,8 @@ class Checkpoint:
         if self.row.channels and channel in self.row.channels:
             return self.row.channels[channel]
         raw = self._envelope.channel_values.get(channel)
+        if raw is not None and len(raw) < LARGE <= len(self.row.data or b""):
+            raw = raw.copy()  # whoever keeps it would keep the whole row
         return None if raw is None else (self.row.type, raw)
 
     def sends_blob(self) -> Blob | None:

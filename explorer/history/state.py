@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from explorer.history.tasks import Task
 from explorer.storage.store import WriteRow
 from explorer.values.decode import decode
+from explorer.values.large import LARGE
 from explorer.values.model import ABSENT, Opaque, Value
 from explorer.worker.conventions import CONTROL, START
 
@@ -13,11 +14,13 @@ from explorer.worker.conventions import CONTROL, START
 class Write:
     def __init__(self, row: WriteRow) -> None:
         self.channel = row.channel
-        self._row = row
+        self._blob = (row.type, row.data)
+        if len(row.data or b"") >= LARGE:  # decoded, it shares its text with the state that it went into
+            self.value, self._blob = decode(*self._blob), (row.type, None)
 
     @functools.cached_property
     def value(self) -> Value:
-        return decode(self._row.type, self._row.data)
+        return decode(*self._blob)
 
 
 @dataclass

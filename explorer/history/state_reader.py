@@ -50,10 +50,19 @@ class StateReader:
     def channel_at(self, steps: Sequence[Step], channel: str) -> Iterator[tuple[Step, Value]]:
         """One channel's value at each step: ABSENT where it has none, and Opaque where the row is unreadable."""
         timeline, by_id = self.timeline, {step.checkpoint_id: step for step in steps}
-        for row in timeline.store.checkpoints(timeline.thread_id, timeline.ns, list(by_id), channel):
+        rows = iter(timeline.store.checkpoints(timeline.thread_id, timeline.ns, list(by_id), channel))
+
+        def read_next() -> tuple[Step, Value] | None:  # no row outlives its call, since one may be huge
             with self._lock:
-                value = self._value(by_id[row.checkpoint_id], Checkpoint(row), channel)
-            yield by_id[row.checkpoint_id], value
+                if (row := next(rows, None)) is None:
+                    return None
+                return by_id[row.checkpoint_id], self._value(by_id[row.checkpoint_id], Checkpoint(row), channel)
+
+        return iter(read_next, None)
+
+    def forget(self) -> None:
+        """Frees the values. A timeline is part of a cycle, and would keep them until the next full collection."""
+        self._decoders, self._states = defaultdict(ChannelDecoder), {}
 
     def writes_to(self, steps: Sequence[Step], channel: str) -> dict[str, list[WriteRow]]:
         """By checkpoint id, in the order in which LangGraph applies them."""

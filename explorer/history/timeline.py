@@ -182,7 +182,9 @@ class Timeline:
         return fresh
 
     def _read(self, ids: Iterable[str]) -> list[Step]:
-        return [self._add(Checkpoint(row)) for row in self.store.checkpoints(self.thread_id, self.ns, list(ids))]
+        rows = self.store.checkpoints(self.thread_id, self.ns, list(ids))
+        # A loop would hold one row while it reads the next, and both may be huge.
+        return list(map(self._add, map(Checkpoint, rows)))
 
     def _describe_orphans(self, page: list[str]) -> None:
         """Reads the parents that lie beyond this page, so that no step is seen without its `ran` and `seconds`."""

@@ -1,12 +1,12 @@
 """Decodes a stored blob. It never raises, and its time and memory are bounded by `limits`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from xxhash import xxh3_128_intdigest
 
 from explorer.values import objects
+from explorer.values.large import LARGE, LastLargeText, digest, fingerprints
 from explorer.values.limits import MAX_BYTES, MAX_DEPTH, MAX_ITEMS
 from explorer.values.model import Hidden, Opaque, Value
 from explorer.values.wire import ITEMS, UNREADABLE, Bytes, Shape, first_byte, msgpack_container
@@ -14,6 +14,7 @@ from explorer.worker.conventions import key_names
 
 _AT_ONCE = 2**18  # a larger container is split first, so that its items can be counted before they are built
 _PREVIEWED = 100
+_LONG_TEXT = b"\xdb"  # msgpack's tag
 _PLAIN = frozenset((str, int, float, bool, bytes, type(None)))
 _TOO_MANY = Opaque("cut off", f"more than {MAX_ITEMS:,} items")
 _TOO_DEEP = Opaque("cut off", f"nested deeper than {MAX_DEPTH}")
@@ -31,6 +32,7 @@ _first_items = msgspec.msgpack.Decoder(
     msgspec.defstruct("FirstItems", [(f"item{n}", msgspec.Raw) for n in range(_PREVIEWED)], array_like=True)
 ).decode
 _JSON = Shape[Any](Any)
+_LARGE_TEXT = LastLargeText()
 
 
 def sealed(wire: str) -> Opaque | None:
@@ -58,7 +60,7 @@ def decode(wire: str, data: Bytes | None) -> Value:
 
 
 def _hidden(label: Opaque, data: Bytes) -> Hidden:
-    return Hidden.behind(label, xxh3_128_intdigest(memoryview(data)))
+    return Hidden.behind(label, digest(data))
 
 
 def split_list(wire: str, data: Bytes | None) -> list[msgspec.Raw] | None:
@@ -77,7 +79,7 @@ def split_list(wire: str, data: Bytes | None) -> list[msgspec.Raw] | None:
         return None
 
 
-def shared_prefix(a: list[Any], b: list[Any]) -> int:
+def shared_prefix(a: Sequence[Any], b: Sequence[Any]) -> int:
     shorter = min(len(a), len(b))
     if a[:shorter] == b[:shorter]:
         return shorter
@@ -88,25 +90,25 @@ class ChannelDecoder:
     """Decodes one channel at step after step. An unchanged value, or the unchanged start of a list, is reused."""
 
     def __init__(self) -> None:
-        self._last: tuple[list[msgspec.Raw], list[Value]] = ([], [])
+        self._last: tuple[Sequence[object], list[Value]] = ([], [])
         self._last_whole: tuple[object, Value] = (None, None)
 
     def decode(self, wire: str, data: Bytes | None) -> Value:
         items = split_list(wire, data)
         if items is None or data is None:
-            digest, value = (wire, None if data is None else xxh3_128_intdigest(memoryview(data))), self._last_whole[1]
-            if digest != self._last_whole[0]:
+            stored, value = (wire, None if data is None else digest(data)), self._last_whole[1]
+            if stored != self._last_whole[0]:
                 value = decode(wire, data)
-                self._last_whole = (digest, value)
+                self._last_whole = (stored, value)
             return value
-        last_items, last_values = self._last
-        values = last_values[: shared_prefix(last_items, items)]
+        (last_prints, last_values), prints = self._last, fingerprints(items, data)
+        values = last_values[: shared_prefix(last_prints, prints)]
         decoding = _Decoding(MAX_ITEMS - len(items))
         for item in items[len(values) :]:
             if decoding.items_left < 0:
                 return [*values, _hidden(_TOO_MANY, data)]
             values.append(decoding.read(wire, item, 1))
-        self._last = (items, values)
+        self._last = (prints, values)
         return values
 
 
@@ -132,7 +134,7 @@ class _Decoding:
 
     def _hidden(self, label: Opaque) -> Hidden:
         """The part that is left out may have changed whenever the blob around it has."""
-        self._digest = self._digest or xxh3_128_intdigest(memoryview(self._data))
+        self._digest = self._digest or digest(self._data)
         return Hidden.behind(label, self._digest)
 
     def _json(self, data: Bytes) -> Value:
@@ -152,6 +154,8 @@ class _Decoding:
                     return (
                         self._large_list(data, length, depth) if kind is list else self._large_dict(data, length, depth)
                     )
+                if len(data) >= LARGE and first_byte(data) == _LONG_TEXT:
+                    return _LARGE_TEXT.decode(data)
             return self._finish(_unpack(data), depth)
         except UNREADABLE as error:
             return _hidden(_failure(error), data)

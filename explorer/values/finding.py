@@ -48,7 +48,7 @@ class Needle:
         if isinstance(value, dict | list):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
                 if type(item) is str:  # most items are, and need no generator of their own
-                    if (position := item.casefold().find(self.text)) >= 0:
+                    if (position := item.casefold().find(self.text) if len(item) < _LARGE else self._find(item)) >= 0:
                         yield Match((*path, key), item, position)
                 elif item or item == 0:
                     yield from self.matches(item, (*path, key))
@@ -56,8 +56,19 @@ class Needle:
             self.note(value)
         elif value is not None and value is not ABSENT and not isinstance(value, bytes | bool):
             text = str(value.value if isinstance(value, Scalar) else value)
-            if (position := text.casefold().find(self.text)) >= 0:
+            if (position := self._find(text)) >= 0:
                 yield Match(path, text, position)
+
+    def _find(self, text: str) -> int:
+        """Folds a part at a time, so that a large text is never copied whole."""
+        passed, folded = 0, ""
+        for start in range(0, len(text) or 1, _LARGE):
+            overlap = folded[-len(self.text) :]
+            passed += len(folded) - len(overlap)
+            folded = overlap + text[start : start + _LARGE].casefold()
+            if (position := folded.find(self.text)) >= 0:
+                return passed + position
+        return -1
 
     def excerpt(self, match: Match) -> str:
         _, text, position = match

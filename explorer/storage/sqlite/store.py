@@ -2,9 +2,9 @@
 
 import functools
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from explorer.storage.batches import batches
 from explorer.storage.sqlite.changes import SqliteChanges
 from explorer.storage.sqlite.failures import is_locked, refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
+from explorer.storage.sqlite.huge_rows import HUGE, HugeRows
 from explorer.storage.sqlite.layout import Layout, read_layout
 from explorer.storage.sqlite.metadata import read_metadata
 from explorer.storage.store import (
@@ -31,12 +32,16 @@ if TYPE_CHECKING:
     from explorer.storage.items import ItemTable
     from explorer.storage.maintenance import Deleter, Eraser, Sizes, Vacuum
 
+T = TypeVar("T")
+
 SPAN_ROWS = 4000
 # A larger checkpoint is read by itself when its turn comes, which bounds a batch's memory. So is its metadata,
 # which lies behind it on the disk.
 _IS_SMALL = "length(t.checkpoint) <= 65536"
 _SAME_KEY = "t.thread_id = k.column1 AND t.checkpoint_ns = k.column2 AND t.checkpoint_id = k.column3"
 _STATUS_ONLY = f"t.channel IN {STATUS_CHANNELS}"
+_READ_APART: Any = 0
+"""Stands for a huge write's data in a query's result."""
 _decode_keys = msgspec.json.Decoder(list[ThreadKey]).decode
 
 
@@ -59,6 +64,7 @@ class SqliteStore(Store):
         self.file = ReadOnlyFile(location)
         self.location = str(self.file.path)  # absolute, since the program may change its folder
         self.layout = read_layout(self.file)
+        self._huge_rows = HugeRows()
 
     def spans(self, most: int) -> list[Span]:
         [(count,)] = self._query(f"SELECT count(*) FROM {self.layout.checkpoints}")
@@ -153,7 +159,7 @@ class SqliteStore(Store):
         for batch in batches(ids):
             sql = self._writes_sql(batch, f"ifnull(length(t.value), 0) <= {largest:d}", "t.channel = ?")
             keys = [(thread_id, ns, checkpoint_id) for checkpoint_id in batch]
-            writes = _by_position(self._query(sql, [*_flat(keys), channel]))
+            writes = self._read(functools.partial(_read_writes, sql=sql, parameters=[*_flat(keys), channel])) or {}
             found.update((batch[position], rows) for position, rows in writes.items())
         return found
 
@@ -198,12 +204,15 @@ class SqliteStore(Store):
         return self.layout
 
     def _query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        return self._read(lambda connection: connection.execute(sql, parameters).fetchall()) or []
+
+    def _read(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
         try:
-            return self.file.query(sql, parameters)
+            return self.file.read(work)
         except sqlite3.Error as error:
             raise refusal_for(self.name, "read", error) from None
         except UnicodeEncodeError:  # an argument that is not text can match nothing
-            return []
+            return None
 
     def _rows(self, keys: Sequence[Key], with_data: str, included: str = "TRUE") -> Iterator[CheckpointRow]:
         """`included` says which writes come along, and `with_data` which of them bring their data."""
@@ -228,7 +237,7 @@ class SqliteStore(Store):
                 position: CheckpointRow(*keys[int(position)], parent_id, wire, data, metadata)
                 for position, parent_id, wire, data, metadata in connection.execute(checkpoints_sql, parameters)
             }
-            writes = _by_position(connection.execute(self._writes_sql(keys, with_data, included), parameters))
+            writes = _read_writes(connection, self._writes_sql(keys, with_data, included), parameters)
             for position in writes.keys() & rows.keys():
                 rows[position].writes = writes[position]
             return list(rows.values())
@@ -247,7 +256,8 @@ class SqliteStore(Store):
         return (
             "SELECT t.rowid, k.column4, t.task_id, t.task_path, t.idx, t.channel,"
             f" {_type_of('t.value')}, CASE WHEN {with_data} AND ifnull(length(t.value), 0) <= {MAX_ROW_BYTES}"
-            " THEN ifnull(CAST(t.value AS BLOB), x'') END"
+            f" THEN CASE WHEN length(t.value) > {HUGE} THEN {_READ_APART}"
+            " ELSE ifnull(CAST(t.value AS BLOB), x'') END END"
             f" FROM {_key_table(keys)} CROSS JOIN {self.layout.writes} t ON {_SAME_KEY} WHERE {included}"
         )
 
@@ -258,28 +268,46 @@ class SqliteStore(Store):
             " WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
         )
 
-        def read(connection: sqlite3.Connection) -> CheckpointRow:
-            with connection:
-                connection.execute("BEGIN")  # a rowid holds only within one transaction
+        def read(connection: sqlite3.Connection, largest: int) -> CheckpointRow:
+            with _one_transaction(connection):
                 found = connection.execute(sql, (row.thread_id, row.ns, row.checkpoint_id)).fetchall()
                 rowid, kind, metadata = found[0] if found else (0, "null", None)
-                if kind == "null":
-                    return replace(row, data=b"", metadata=metadata)
-                with connection.blobopen("checkpoints", "checkpoint", rowid, readonly=True) as blob:
-                    return replace(row, data=blob.read() if len(blob) <= MAX_ROW_BYTES else None, metadata=metadata)
+                data = b"" if kind == "null" else _blob(connection, "checkpoints", "checkpoint", rowid, largest)
+                return replace(row, data=data, metadata=metadata)
 
         try:
-            return self.file.read(read)
+            whole = self.file.read(lambda connection: read(connection, min(HUGE, MAX_ROW_BYTES)))
+            if whole.data is None:
+                return self._huge_rows.read(lambda: self.file.read(lambda connection: read(connection, MAX_ROW_BYTES)))
+            return whole
         except sqlite3.Error as error:
             if is_locked(error):
                 raise refusal_for(self.name, "read", error) from None
             return replace(row, fault=str(error))
 
 
-def _by_position(rows: Iterable[Any]) -> dict[int, list[WriteRow]]:
+def _one_transaction(connection: sqlite3.Connection) -> sqlite3.Connection:
+    """For a `with` block. A rowid holds only within one transaction."""
+    connection.execute("BEGIN")
+    return connection
+
+
+def _blob(connection: sqlite3.Connection, table: str, column: str, rowid: int, largest: int) -> bytes | None:
+    """A query would hold two copies of it."""
+    with connection.blobopen(table, column, rowid, readonly=True) as blob:
+        return blob.read() if len(blob) <= largest else None
+
+
+def _read_writes(connection: sqlite3.Connection, sql: str, parameters: Sequence[object]) -> dict[int, list[WriteRow]]:
+    """By the position of their checkpoint's key."""
     writes: dict[int, list[WriteRow]] = {}
-    for _, position, *write in sorted(rows):  # by rowid, and here, as SQLite's sorter would copy every blob
-        writes.setdefault(position, []).append(WriteRow(*write))
+    with _one_transaction(connection):
+        # Sorted by rowid, and here, as SQLite's sorter would copy every blob.
+        for rowid, position, *columns in sorted(connection.execute(sql, parameters)):
+            write = WriteRow(*columns)
+            if write.data == _READ_APART:
+                write.data = _blob(connection, "writes", "value", rowid, MAX_ROW_BYTES)
+            writes.setdefault(position, []).append(write)
     return writes
 
 

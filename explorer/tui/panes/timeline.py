@@ -181,6 +181,8 @@ class TimelinePanel(Vertical):
             cursor = layout.index_of(destination.checkpoint_id, destination.task_id)
         elif is_new and cursor and steps.step and steps.row:
             cursor = layout.index_of(steps.step.checkpoint_id, steps.row.task_id)
+        if is_new and steps.history:
+            steps.history.reader.forget()
         steps.history, steps.lines = history, layout
         steps.set_lines(count, cursor)
         self._heading.refresh()
