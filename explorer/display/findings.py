@@ -56,10 +56,12 @@ def mend_all_lines(plan: "BatchRehearsal", findings: Sequence[Finding], wording:
     lines = [Text(f"Repair {counted(len(planned), 'thread')}", "bold")]
     for code, found in by_code.items():
         lines.append(Text(f"  {len(found):,} × {code}", "yellow"))
-        lines += [
-            safe_text(f"    {each.thread_id}  ", "bold") + safe_text(str(each.repair)) for each in found[:_EXAMPLES]
-        ]
-        lines += [Text(f"    … and {len(found) - _EXAMPLES:,} more", "dim")] * (len(found) > _EXAMPLES)
+        examples = Counter((each.thread_id, str(each.repair)) for each in found)
+        shown = list(examples.items())[:_EXAMPLES]
+        for (thread_id, repair), times in shown:
+            lines.append(safe_text(f"    {thread_id}  ", "bold") + safe_text(repair + f" (×{times})" * (times > 1)))
+        if rest := len(found) - sum(times for _, times in shown):
+            lines.append(Text(f"    … and {rest:,} more", "dim"))
     if planned:
         running = sum(rehearsal.runs for _, rehearsal in plan.to_run)
         then = f"{running:,} of them then run" if running else "No node runs"

@@ -237,6 +237,12 @@ def test_many_threads_at_once(app):
     assert json.loads(fix(app, "--json").stdout)["planned"] == []
 
 
+def test_equal_repairs_of_a_thread_share_a_line(local_app):
+    attempt(local_app.use(graphs.agent), {"messages": ["hi", TWO_CALLS.model_copy(), "again"]})
+    [example] = [line for line in fix(local_app, "--dry-run").stdout.splitlines() if line.startswith("    t  ")]
+    assert example.endswith("(×2)")
+
+
 def test_a_loop_is_named_and_not_resumed(app):
     attempt(app.use(graphs.agent), "sql:selct*", limit=24)
     [found] = findings(app.location)
