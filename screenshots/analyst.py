@@ -7,6 +7,7 @@ from deepagents import create_deep_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 RESEARCHER_PROMPT = "Look up the figures, and answer in one sentence."
@@ -24,7 +25,7 @@ class Scripted(BaseChatModel):
         return "scripted"
 
     def bind_tools(self, tools, **options):
-        return self
+        return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools])
 
     def _generate(self, messages, *_, **__):
         return ChatResult(generations=[ChatGeneration(message=self.reply(messages[0].text, messages[-1]))])

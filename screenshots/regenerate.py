@@ -1,4 +1,4 @@
-"""Runs the demo and a Deep Agent, plays them with key presses, and saves what the app shows.
+"""Runs the guide's agent, the demo and a Deep Agent, plays them with key presses, and saves what the app shows.
 
 Usage: uv run python -m screenshots.regenerate   (needs Debian's librsvg2-bin and fonts-firacode)
 """
@@ -15,22 +15,19 @@ from pathlib import Path
 
 from PIL import Image
 
-from tests.support.screen import Miss, See, Type, explorer_on, play
+from tests.support.screen import Miss, See, explorer_on, play
 
 FOLDER = Path(__file__).resolve().parent
-WIDE, NARROW, FILM = (160, 45), (80, 24), (132, 36)
-CORRECTION = ["G k k k f", See("Set plan"), "j j j enter", Type("tally/report.py")]
-
-STILLS = {
-    "overview": (WIDE, "forge-issue-46", ["4 j j"]),
-    "stuck": (WIDE, "forge-issue-47", []),
-    "diff": (WIDE, "forge-issue-42", ["3 j j m g"]),
-    "graph": (WIDE, "forge-issue-43", ["6 j"]),
-    "fork": (WIDE, "forge-issue-43", CORRECTION),
-    "rehearsal": (WIDE, "forge-issue-43", [*CORRECTION, "enter", See("Will run")]),
-    "narrow": (NARROW, "forge-issue-44", []),
-}
+STILL, FILM = (132, 30), (132, 36)
 REHEARSED, TRIED = See("nothing has been written yet"), See("Today's code")
+
+# Each picture of the guide's agent is its thread, and its key presses.
+SHOP = {
+    "threads": ("order-7", [See("unanswered")]),
+    "timeline": ("order-8", ["4", See("[3]")]),
+    "approval": ("order-9", ["a", See("reject")]),
+    "rehearsal": ("order-10", ["M", REHEARSED]),
+}
 
 
 def edit(old, new):
@@ -53,26 +50,22 @@ SCENES = [
 
 def picture(app, width):
     svg = re.sub(r"@font-face\s*\{.*?\}", "", app.export_screenshot(), flags=re.DOTALL)
+    for folder in (tempfile.gettempdir(), FOLDER.parent, Path.home()):
+        assert f"{folder}/" not in svg, f"The picture shows {folder}."
     svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     png = subprocess.check_output(["rsvg-convert", "--width", str(width), "-b", "#14161c"], input=svg.encode())
     return Image.open(io.BytesIO(png)).convert("RGB").quantize(255, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
 
 
-def demo_app(path, thread=None):
-    app = explorer_on(path, thread=thread, is_demo=True)
-    app.database.store.name = path.name
-    return app
-
-
-async def still(path, name, size, thread, script):
-    app = demo_app(path, thread)
+async def still(name, app, script, size=STILL):
     async with app.run_test(size=size) as pilot:
         await play(pilot, script)
+        await pilot.pause(0.5)
         picture(app, 10 * size[0]).save(FOLDER / f"{name}.png", optimize=True)
 
 
 async def film():
-    """Plays the loop of the guide, on the Deep Agent in the current folder."""
+    """Plays the README's animation, on the Deep Agent in the current folder."""
     app, frames = explorer_on("analyst.db", graph="agent.py:graph", python=".venv/bin/python"), []
     async with app.run_test(size=FILM) as pilot:
         for script, seconds in SCENES:
@@ -85,14 +78,26 @@ async def film():
     frames[5][0].save(FOLDER / "try.png", optimize=True)
 
 
+@contextlib.contextmanager
+def project(*files):
+    """A new current folder with these files, so that the pictures show only relative paths."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        Path(".venv").symlink_to(sys.prefix)
+        for file in files:
+            shutil.copy(file, ".")
+        yield
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        demo = Path(scratch) / "forge-demo.db"
-        subprocess.run([sys.executable, "-m", "forge.demo", demo], check=True)
-        for title, arguments in STILLS.items():
-            asyncio.run(still(demo, title, *arguments))
-        with contextlib.chdir(scratch):
-            shutil.copy(FOLDER / "analyst.py", "agent.py")
-            Path(".venv").symlink_to(sys.prefix)
-            subprocess.run([sys.executable, "agent.py"], check=True)
-            asyncio.run(film())
+    with project(*(FOLDER.parent / "examples/shop" / name for name in ("agent.py", "record.py", "langgraph.json"))):
+        subprocess.run([sys.executable, "record.py"], check=True)
+        for title, (thread, script) in SHOP.items():
+            asyncio.run(still(title, explorer_on("app.db", thread=thread, python=".venv/bin/python"), script))
+    with project():
+        subprocess.run([sys.executable, "-m", "forge.demo", "forge-demo.db"], check=True)
+        demo = explorer_on("forge-demo.db", thread="forge-issue-46", is_demo=True)
+        asyncio.run(still("graph", demo, ["6 j"], (160, 45)))
+    with project():
+        shutil.copy(FOLDER / "analyst.py", "agent.py")
+        subprocess.run([sys.executable, "agent.py"], check=True)
+        asyncio.run(film())

@@ -26,7 +26,7 @@ EXAMPLES = {
     "try": ["app.db order-7", "app.db order-8 CHECKPOINT --model none", "app.db --all --node model"],
     "resume": ["app.db order-7", "app.db order-9 --answer approve", "app.db --all --failed"],
     "send": ['app.db order-8 "Where is order A7?"'],
-    "fork": ["app.db order-8 CHECKPOINT --set 'messages[0].content=Hi' --run"],
+    "fork": ["app.db order-8 CHECKPOINT --set 'messages[0].content=Where is A7?' --run"],
     "replay": ["app.db order-8 CHECKPOINT"],
     "restore": ["app.db order-8 CHECKPOINT"],
     "capture": ["app.db order-7 --to tests/test_lookup.py"],
