@@ -42,6 +42,9 @@ def read_flow(timeline: Timeline) -> dict[str, FlowNode]:
 
 
 def _edges(timeline: Timeline, parent: Step, step: Step) -> Iterator[tuple[str, str]]:
+    if timeline.store.runs_graphs:  # its API shows no routes, so only a lone node's are known
+        yield from ((step.ran[0], str(task.name)) for task in step.tasks if len(set(step.ran)) == 1)
+        return
     # Sends are stored in the order of the paths of the tasks that made them: triggered nodes by name, then Sends.
     tasks = sorted(parent.tasks, key=lambda t: (t.send_index is not None, t.send_index or 0, str(t.name)))
     senders = (str(task.name) for task in tasks for channel in task.writes if channel == SENDS)

@@ -55,7 +55,7 @@ class LeadingFindings:
         from explorer.analysis.findings.fleet import findings_of
 
         for batch in batches(self.unread(threads)):
-            keys = [ThreadKey(each.thread_id, each.checkpoint_id, "", each.checkpoints) for each in batch]
+            keys = [ThreadKey(each.thread_id, each.checkpoint_id, "", each.checkpoints or 0) for each in batch]
             found: dict[str, list[Finding]] = {}
             for finding in findings_of(self._store, keys, quick=True):
                 found.setdefault(finding.thread_id, []).append(finding)

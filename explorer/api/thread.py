@@ -70,7 +70,8 @@ class Thread:
         return self.summary.next
 
     @property
-    def checkpoints(self) -> int:
+    def checkpoints(self) -> int | None:
+        """None on a server's URL."""
         return self.summary.checkpoints
 
     @property

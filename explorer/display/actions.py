@@ -62,10 +62,11 @@ def rehearsal_lines(rehearsal: Rehearsal, wording: Wording) -> list[Text]:
 
 def rehearsal_sections(rehearsal: Rehearsal, wording: Wording) -> list[Section]:
     """Only those that have something to say."""
+    python = safe_text(_interpreter(rehearsal)) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")
     sections: dict[str, Iterable[Text]] = {
         "Inside": [safe_text(rehearsal.subagent)] if rehearsal.subagent else [],
         "Graph": [safe_text(rehearsal.graph)],
-        "Python": [safe_text(_interpreter(rehearsal)) + safe_text(f"  LangGraph {rehearsal.langgraph}", "dim")],
+        "Python": [python] if rehearsal.python else [],
         **(_run_settings(rehearsal) if not isinstance(rehearsal.action, Restore) else {}),
         "Changes": _first(change_lines(rehearsal)),
         "Answers": [line for given in rehearsal.answers for line in answer_lines(given)],
@@ -84,8 +85,9 @@ def _run_settings(rehearsal: Rehearsal) -> dict[str, Iterable[Text]]:
     conflicts += [safe_text(f"to give again: {key}", "yellow") for key in rehearsal.missing_secrets]
     fields = [safe_text(f"to fill in: {field}", "yellow") for field in rehearsal.context_fields]
     context = [*_run_values(rehearsal.context or ()), *fields]
+    limit = [] if rehearsal.recursion_limit.value is None else [rehearsal.recursion_limit]
     return {
-        "Config": [*_run_values((*rehearsal.config, rehearsal.recursion_limit)), *conflicts],
+        "Config": [*_run_values((*rehearsal.config, *limit)), *conflicts],
         "Context": context or [Text("none" if rehearsal.context is None else "empty", "dim")],
         "Store": [safe_text(rehearsal.store) if rehearsal.store else Text("none", "dim")],
     }
@@ -162,7 +164,8 @@ def _stops(rehearsal: Rehearsal) -> Iterator[Text]:
         yield Text("after one step")
     else:
         until = f"before {', '.join(action.until)}, or " if action.until else ""
-        yield safe_text(f"{until}after {counted(rehearsal.max_steps, 'step')} at most")
+        how = " at most" if rehearsal.python else ", by cancelling the server's run"
+        yield safe_text(f"{until}after {counted(rehearsal.max_steps, 'step')}{how}")
 
 
 def _head(rehearsal: Rehearsal) -> Iterator[Text]:

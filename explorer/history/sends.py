@@ -27,7 +27,7 @@ def sent_nodes(blob: Blob) -> list[str] | None:
 
 
 def sent_inputs(blob: Blob) -> list[Value]:
-    return [send.get("arg", send.get("args")) if isinstance(send, dict) else ABSENT for send in _sends(blob)]
+    return [send.get("arg", send.get("args", ABSENT)) if isinstance(send, dict) else ABSENT for send in _sends(blob)]
 
 
 def sent_calls(sent: Value) -> list[ToolCall]:

@@ -11,8 +11,7 @@ def complete_id(store: Store, start: str) -> str | None:
     """None if no thread has such an id. One whose whole id is `start` comes first."""
     if store.thread_keys([start]):
         return start
-    ids = (key.thread_id for key in store.thread_keys())
-    found = sorted(each for each in ids if each.startswith(start) and len(each) == _UUID_LENGTH)
+    found = sorted(each for each in store.thread_ids() if each.startswith(start) and len(each) == _UUID_LENGTH)
     if len(found) > 1:
         listed = ", ".join(found[:_LISTED]) + (", …" if len(found) > _LISTED else ".")
         raise BadInput(f"{len(found):,} threads begin with {start!r}: {listed} Give more of the id.")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.matching import Rows, entry_in_rows, match_tasks
 from explorer.history.runs import Run, run_of
-from explorer.history.schedule import Fired, GraphFacts, WaitingJoin, entry_node, read_schedule
+from explorer.history.schedule import Fired, GraphFacts, Schedule, WaitingJoin, entry_node, read_schedule
 from explorer.history.tasks import Task
 from explorer.storage.store import Store
 from explorer.values.masking import without
@@ -197,17 +197,23 @@ def read_step(
     for write in row.writes:
         rows.setdefault(write.task_id, []).append(write)
     edits = tuple(w.channel for w in rows.pop(NULL_TASK, ()) if w.channel not in CONTROL)
-    entry = entry_node(checkpoint) or (facts and facts.entry) or entry_in_rows(checkpoint, rows)
-    schedule = read_schedule(checkpoint, entry, fired, edits)
     tasks: list[Task] = []
     unmatched: list[Task] = []
-    if rows or schedule.sends or schedule.triggered:
-        if facts is None:
-            facts = GraphFacts()
-            facts.learn(checkpoint)
-        tasks, unmatched = match_tasks(checkpoint, schedule, facts, rows, edits)
-        if went_on:
-            _mark_done(tasks, rows)
+    if row.reported:
+        schedule = Schedule([], {}, [], row.reported.complete)
+        for task in (Task(*reported) for reported in row.reported.tasks):
+            task.absorb(rows.get(str(task.id), ()))
+            (tasks if task.name else unmatched).append(task)
+    else:
+        entry = entry_node(checkpoint) or (facts and facts.entry) or entry_in_rows(checkpoint, rows)
+        schedule = read_schedule(checkpoint, entry, fired, edits)
+        if rows or schedule.sends or schedule.triggered:
+            if facts is None:
+                facts = GraphFacts()
+                facts.learn(checkpoint)
+            tasks, unmatched = match_tasks(checkpoint, schedule, facts, rows, edits)
+    if went_on:
+        _mark_done(tasks, rows)
     return Step(
         row.checkpoint_id,
         row.parent_id or None,

@@ -29,7 +29,8 @@ class ThreadSummary(msgspec.Struct, gc=False):
     step: int | None
     next: list[str] | None
     """The unfinished tasks, or None if unknown."""
-    checkpoints: int
+    checkpoints: int | None
+    """None where the store cannot count them."""
     updated_at: str | None
     """The time of the newest checkpoint, also inside a subgraph."""
     checkpoint_id: str | None
@@ -57,7 +58,7 @@ def describe_threads(
     """In the order of `keys`. `heads` is for a caller that reads their rows anyway."""
     threads = {
         thread_id: ThreadSummary(
-            thread_id, "unknown", None, None, count, None if latest == head else time_of_id(latest), head
+            thread_id, "unknown", None, None, count or None, None if latest == head else time_of_id(latest), head
         )
         for thread_id, head, latest, count in keys
     }

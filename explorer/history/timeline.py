@@ -287,7 +287,7 @@ def find_thread(store: Store, thread_id: str) -> ThreadKey:
 
 
 def missing_thread(store: Store, thread_id: str) -> NotFound:
-    known = [key.thread_id for key in store.thread_keys()]
+    known = store.thread_ids()
     nearest = ", ".join(map(repr, _nearest(thread_id, known)))
     cause = f"There is no thread {thread_id!r} in {store.name}."
     if nearest or not known:

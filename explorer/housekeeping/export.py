@@ -18,7 +18,7 @@ from explorer.housekeeping.metadata import without_secrets
 from explorer.housekeeping.packing import Unpackable
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
-from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, CheckpointRow, Key, Store
+from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, Capability, CheckpointRow, Key, Store, require
 from explorer.worker.conventions import RESUME
 
 _Clean = Callable[[dict[str, Any], list[str]], dict[str, Any]]
@@ -74,6 +74,7 @@ def is_url(out: str) -> bool:
 
 def checkpoint_keys(store: Store, thread_id: str) -> list[Key]:
     """Oldest first."""
+    require(store, Capability.ROWS)
     # The root comes first, so that a running thread's copy has every subgraph that its checkpoints have begun.
     keys = [(thread_id, "", found) for found in store.checkpoint_ids(thread_id, "")]
     for ns in filter(None, store.namespaces(thread_id)):

@@ -18,7 +18,7 @@ from explorer.housekeeping.presence import has_latest_writes, latest_writes
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.storage.backends import tidied
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
-from explorer.storage.store import CheckpointRow, Store, ThreadKey
+from explorer.storage.store import Capability, CheckpointRow, Store, ThreadKey, require
 
 if TYPE_CHECKING:
     from explorer.storage.postgres.importer import PostgresImporter, SplitRow
@@ -127,6 +127,7 @@ class MovePlan:
 
 
 def make_move_plan(store: Store, keys: Sequence[ThreadKey], out: str, keep_secrets: bool) -> MovePlan:
+    require(store, Capability.ROWS)
     if not keys:
         raise NotFound("No thread is chosen, so there is nothing to export.")
     if not is_url(out):

@@ -141,7 +141,9 @@ def measure_threads(store: Store, keys: list[ThreadKey], report: Callable[[int],
         total = sum(group.size for group in own[name])
         largest_first = dict(sorted(by_key[name].items(), key=itemgetter(1), reverse=True))
         measured.threads.append(
-            ThreadSize(name, thread.status, thread.checkpoints, thread.updated_at, total, spare[name], largest_first)
+            ThreadSize(
+                name, thread.status, thread.checkpoints or 0, thread.updated_at, total, spare[name], largest_first
+            )
         )
     return measured
 

@@ -38,7 +38,7 @@ class ThreadKey(NamedTuple):
     thread_id: str
     head_id: str | None  # the highest checkpoint id of the root graph; None if only subgraph rows are left
     latest_id: str  # the highest in any namespace
-    checkpoints: int
+    checkpoints: int  # 0 where the store cannot count them
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -59,6 +59,19 @@ class WriteRow(msgspec.Struct, gc=False):
     """For an error: the store cannot tell whether it came before or after its task's question."""
 
 
+class ReportedTask(NamedTuple):
+    id: str | None
+    name: str | None
+    send_index: int | None
+
+
+class Reported(NamedTuple):
+    """What is due at a checkpoint, as a server has worked it out with the graph."""
+
+    tasks: Sequence[ReportedTask]
+    complete: bool
+
+
 class CheckpointRow(msgspec.Struct, gc=False):
     thread_id: str
     ns: str
@@ -73,6 +86,8 @@ class CheckpointRow(msgspec.Struct, gc=False):
     """Channel values that the store keeps outside `data`. SCHEDULING_CHANNELS always have their bytes."""
     fault: str | None = None
     """Why the database could not deliver this row."""
+    reported: Reported | None = None
+    """Set by a store that has no trigger channels from which the tasks could be derived."""
 
 
 class ServerRun(NamedTuple):
@@ -119,6 +134,8 @@ class Store:
     location: str | None
     """What another process would open, or None if none can. It may hold a password."""
     capabilities: frozenset[Capability]
+    runs_graphs = False
+    """Whether it is a server that reports steps, and runs an action itself."""
     vacuum_command: str | None = None
     """What an administrator can run, where the explorer does not vacuum."""
     key_problem: str | None = None
@@ -163,6 +180,10 @@ class Store:
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
         """Every thread, or those among some ids or in one of `spans`, in no particular order."""
         raise unsupported(self, Capability.ROWS)
+
+    def thread_ids(self) -> list[str]:
+        """Override it where the ids cost much less than the keys."""
+        return [key.thread_id for key in self.thread_keys()]
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
         """The row of each `head_id`, in no particular order. Its `channels` may lack those of the state."""

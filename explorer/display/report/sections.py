@@ -58,11 +58,10 @@ class Sections:
 
     def blocks(self) -> list[Block]:
         thread, inner = self._material.thread, self._material.stuck_inside
+        count = thread.checkpoints or self._material.checkpoints
         blocks: list[Block] = [
             Heading(1, ["LangGraph thread ", self._code(thread.thread_id), f": {thread.status}"]),
-            Paragraph(
-                [counted(thread.checkpoints, "checkpoint"), ", the last at ", self._code(str(thread.updated_at))]
-            ),
+            Paragraph([counted(count, "checkpoint"), ", the last at ", self._code(str(thread.updated_at))]),
             *self._cause(),
             *self._errors(),
             *self._path(),

@@ -218,11 +218,6 @@ def interrupt_id(task_ns: str, answered: int) -> str:
     return Interrupt.from_ns(None, f"{task_ns}|{answered}" if answered else task_ns).id
 
 
-def begins(full_id: str, beginning: str | None) -> bool:
-    """A shorter beginning is more likely a node's name, and would match by chance."""
-    return beginning is not None and len(beginning) >= 4 and full_id.startswith(beginning)
-
-
 def read_snapshot(
     thread: LoadedThread,
     ns: str = "",

@@ -4,6 +4,7 @@ from typing import Any
 
 from langgraph.types import Command
 
+from ..assigning import assign
 from ..conventions import BATCH, END, START
 from ..deploys.carrying import removes_old_key
 from ..deploys.inner_edits import InnerEdits
@@ -18,7 +19,7 @@ from ..saving.database import Database
 from .abandoning import abandoned
 from .branching import Branching, owners_of
 from .deriving import Derived, derive, rows_for, same_schedule
-from .questions import assign, correct_position, follows_another, questions_at, waiting_at
+from .questions import correct_position, follows_another, questions_at, waiting_at
 from .siblings import require_ordered_calls, task_named
 from .staged_action import StagedAction
 

@@ -3,12 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..approvals import WORDS, Decision, approval_in, either
 from ..conventions import ERROR, INTERRUPT, RESUME
-from ..errors import Refused
-from ..graphs.snapshot import Snapshot, Task, begins, interrupt_id, read_snapshot
-from ..protocol import GivenValue
-from ..remedies import Remedy
+from ..graphs.snapshot import Snapshot, Task, interrupt_id, read_snapshot
 from ..saving.database import Database
 from ..saving.rows import rows_of
 
@@ -127,51 +123,3 @@ def follows_another(question: Question, start: Snapshot) -> bool:
             snapshot.thread.heads.saver.list(snapshot.thread.at(ns), before=snapshot.thread.at(ns, checkpoint_id))
         )
     )
-
-
-def assign(answers: list[GivenValue], questions: list[Question]) -> dict[Question, Any]:
-    assigned: dict[Question, Any] = {}
-    listed = ", ".join(f"{question.id[:8]} ({question.task.label})" for question in questions)
-    # A word for all approvals comes last, so that it leaves out those that have an answer of their own.
-    for answer in sorted(answers, key=lambda each: (each.target is None, not _names_an_id(each, questions))):
-        target = answer.target
-        named = [q for q in questions if target in (None, q.task.name, q.task.label)]
-        found = named or [q for q in questions if begins(q.id, target)]
-        found = found or [q for q in questions if q.task.label.startswith(f"{target}/")]
-        if target is None:
-            found = [q for q in found if q.is_waiting] or found
-        if not questions:
-            raise Refused("No question was asked at this checkpoint, so there is nothing to answer.")
-        if not found:
-            raise Refused(
-                f"No question {target!r} waits here. These do: {listed}.",
-                Remedy.NAME_QUESTION,
-                kind="NotFound",
-            )
-        if len(found) > 1 and answer.value in WORDS:
-            rest = [q for q in found if q not in assigned and (q.is_waiting or not any(o.is_waiting for o in found))]
-            if rest and all(approval_in(q.value, q.schema) for q in rest):
-                assigned |= {q: _spelled_out(q, answer.value) for q in rest}
-                continue
-        if len(found) > 1:
-            raise Refused(f"Several questions wait: {listed}.", Remedy.ANSWER_EACH, kind="BadInput")
-        if found[0] in assigned:
-            raise Refused(f"The question of {found[0].task.label} is answered twice.", kind="BadInput")
-        assigned[found[0]] = _spelled_out(found[0], answer.value)
-    return assigned
-
-
-def _names_an_id(answer: GivenValue, questions: list[Question]) -> bool:
-    return any(begins(question.id, answer.target) for question in questions)
-
-
-def _spelled_out(question: Question, answer: Any) -> Any:
-    """To an approval, `approve` or `reject` is that decision on each of its calls."""
-    if answer not in WORDS or not (approval := approval_in(question.value, question.schema)):
-        return answer
-    for call in approval.calls:
-        if answer not in call.allowed:
-            raise Refused(
-                f"{question.task.label} cannot take this answer: {call.name} allows only {either(call.allowed)}."
-            )
-    return approval.answer([Decision(answer)] * len(approval.calls))

@@ -4,16 +4,17 @@ from typing import Any
 
 from langgraph.types import Command
 
+from ..assigning import assign, begins
 from ..conventions import END, ERROR, ERROR_HANDLED, INTERRUPT
 from ..editing.edits import update_from
 from ..errors import Refused, describe
-from ..graphs.snapshot import Snapshot, Task, begins, read_snapshot
+from ..graphs.snapshot import Snapshot, Task, read_snapshot
 from ..graphs.stand_in import require_real_graph
 from ..protocol import Action, GivenValue
 from ..remedies import Advice, Remedy
 from .branching import Branching
 from .deriving import rows_for
-from .questions import assign, questions_at
+from .questions import questions_at
 from .routers import lacks_route
 from .staged_action import StagedAction
 from .tool_results import calls_named, content, listed, only_call, update_for

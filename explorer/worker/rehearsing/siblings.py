@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from ..assigning import begins
 from ..errors import Refused
-from ..graphs.snapshot import Snapshot, Task, begins
+from ..graphs.snapshot import Snapshot, Task
 from ..graphs.tool_agents import AGENT_NAME
 from .tool_results import calls_of
 

@@ -4,10 +4,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..assigning import begins
 from ..compat import check_interception, graph_with
 from ..conventions import NULL_TASK, RESUME, SENDS
 from ..errors import Refused
-from ..graphs.snapshot import Snapshot, Task, begins, read_snapshot
+from ..graphs.snapshot import Snapshot, Task, read_snapshot
 from ..protocol import RecordedStep, RehearsalReport, RehearseTry, RunSettings, TaskReport
 from ..rehearsing.branching import owners_of
 from ..rehearsing.forking import branch_off
