@@ -20,7 +20,7 @@ class LongTermStore:
         if (table := store.item_table()) is None:
             raise NotFound(
                 f"No long-term Store can be read in {store.name}."
-                " Open the file of the application's SqliteStore, or the URL of its PostgresStore."
+                " Open the file of the application's SqliteStore, or the URL of its PostgresStore or MongoDBStore."
             )
         self._table = table
 

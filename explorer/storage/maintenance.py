@@ -9,6 +9,15 @@ from explorer.errors import CannotWrite
 BlobKey = tuple[str, str, str, str]
 """A thread id, a namespace, a channel and a version."""
 
+HUGE_WEIGHT = 2**24
+_ROW_WEIGHT = 512
+
+PARTLY_DELETED = "partly deleted: run forge-explorer delete again"
+"""The type given to the head of a thread that cannot go in one transaction. The head goes last.
+
+No serializer knows it, so LangGraph raises an error with these words and does not load half a thread.
+"""
+
 
 class RowGroup(NamedTuple):
     """Rows that are deleted together: a checkpoint with its writes, writes without a checkpoint, or a blob."""
@@ -69,7 +78,7 @@ class Skipped(NamedTuple):
 
 
 class CommitUnconfirmed(CannotWrite):
-    """The connection was lost during a commit, which may or may not have taken effect."""
+    """Some rows may have gone: a commit was not confirmed, or the last of several steps failed."""
 
 
 class Deleter(Protocol):
@@ -88,13 +97,23 @@ class ThreadRows(NamedTuple):
     size: int
     latest_id: str
 
+    @property
+    def weight(self) -> int:
+        """The work of deleting it, in bytes."""
+        return self.size + (self.checkpoints + self.other_rows) * _ROW_WEIGHT
+
+    @property
+    def is_huge(self) -> bool:
+        """Whether one transaction could keep SQLite's lock for long. It is erased by itself."""
+        return self.weight > HUGE_WEIGHT
+
 
 class Eraser(Protocol):
     def count(self, thread_ids: Sequence[str]) -> list[ThreadRows]:
         """Of those that have any row. It only reads."""
 
     def erase(self, expected: Sequence[ThreadRows]) -> Skipped:
-        """One transaction, in which all of a thread's rows go or none."""
+        """All of a thread's rows go or none. Where that takes several steps, it is PARTLY_DELETED meanwhile."""
 
     def empty_log(self) -> bool:
         """Whether the write-ahead log, which holds old pages, could be emptied."""

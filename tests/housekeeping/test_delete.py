@@ -14,6 +14,7 @@ import explorer
 from explorer.errors import BadInput
 from explorer.history import times
 from explorer.housekeeping.delete import wiping
+from explorer.storage import maintenance
 from tests.housekeeping.graphs import run, with_subgraphs, worker
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
@@ -149,3 +150,46 @@ def test_the_palette_deletes_the_selected_or_the_filtered(sqlite_database):
     script = ["/", Type("spam"), "enter", *palette("delete filtered threads"), See("Deleted 2 threads")]
     drive(explorer_on(sqlite_database.location), *script)
     assert set(rows(sqlite_database)) == {"keep"}
+
+
+_KILLED_IN_STEPS = """
+import os, sys, explorer
+from explorer.storage import maintenance
+from explorer.storage.sqlite import eraser
+maintenance.HUGE_WEIGHT, eraser._STEP_BYTES = 0, 1
+transaction, left = eraser.SqliteEraser._transaction, iter(range(int(sys.argv[2])))
+def dying(self):
+    return os.kill(os.getpid(), 9) if next(left, None) is None else transaction(self)
+eraser.SqliteEraser._transaction = dying
+explorer.open(sys.argv[1]).delete(ids=["t"]).run()
+"""
+
+
+@pytest.mark.parametrize("transactions", [1, 3, 8])
+def test_a_huge_thread_goes_in_steps_and_half_of_it_never_looks_whole(cli, sqlite_database, transactions):
+    graph, location = worker(sqlite_database.saver), sqlite_database.location
+    graph.invoke({"log": []}, config(user="ada"))
+    run(graph, "other")
+    before = rows(sqlite_database)
+    killed = subprocess.run([sys.executable, "-c", _KILLED_IN_STEPS, location, str(transactions)])
+    assert killed.returncode == -signal.SIGKILL and 0 < rows(sqlite_database)["t"] <= before["t"] - transactions + 1
+    with pytest.raises(NotImplementedError, match="partly deleted"):
+        graph.invoke({"log": []}, config())
+    [half] = cli.json("threads", location, "--status", "unknown")
+    assert "run forge-explorer delete again" in half["error"]
+    assert cli.json("delete", location, "--where", "user=ada", "--yes")["deleted"]["threads"] == ["t"]
+    assert rows(sqlite_database) == {"other": before["other"]}
+
+
+def test_a_huge_thread_that_has_moved_or_that_a_trigger_keeps_stays_whole(sqlite_database, monkeypatch):
+    monkeypatch.setattr(maintenance, "HUGE_WEIGHT", 0)
+    run(graph := worker(sqlite_database.saver))
+    with explorer.open(sqlite_database.location) as db:
+        plan = db.delete(ids=["t"])
+        run(graph)
+        assert plan.run().moved == ["t"]
+        sqlite_database.execute("CREATE TRIGGER kept BEFORE DELETE ON writes BEGIN SELECT RAISE(IGNORE); END")
+        assert db.delete(ids=["t"]).run().protected == ["t"]
+        assert len(list(graph.get_state_history(config()))) == 10
+        sqlite_database.execute("DROP TRIGGER kept")
+        assert db.delete(ids=["t"]).run().is_complete and rows(sqlite_database) == {}

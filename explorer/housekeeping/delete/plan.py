@@ -1,8 +1,10 @@
-"""Chooses the threads to erase. Nothing is deleted until the plan is run, and then each thread goes in one piece."""
+"""Chooses the threads to erase. Nothing is deleted until the plan is run."""
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter
 from typing import Protocol
 
 import msgspec
@@ -18,7 +20,7 @@ from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import BYTES_AT_ONCE
 from explorer.housekeeping.prune.leftovers import are_older, leftovers
 from explorer.storage.batches import batches, weighed_batches
-from explorer.storage.maintenance import CommitUnconfirmed, Eraser, ThreadRows
+from explorer.storage.maintenance import PARTLY_DELETED, CommitUnconfirmed, Eraser, ThreadRows
 from explorer.storage.store import Capability, Store, require
 
 
@@ -100,7 +102,8 @@ class DeletePlan:
 
     def _erase(self, eraser: Eraser, deleted: Deleted, progress: ProgressCallback) -> None:
         total, planned = self.bytes, sorted(thread.rows for thread in self.threads)
-        for batch in weighed_batches(planned, lambda rows: rows.size, BYTES_AT_ONCE):
+        small = weighed_batches((rows for rows in planned if not rows.is_huge), attrgetter("weight"), BYTES_AT_ONCE)
+        for batch in chain(small, ([rows] for rows in planned if rows.is_huge)):
             progress(deleted.bytes, total)
             moved, protected = eraser.erase(batch)
             deleted.moved += sorted(moved)
@@ -131,6 +134,8 @@ def make_delete_plan(
 
     def is_running(rows: ThreadRows) -> bool:
         summary = summaries.get(rows.thread_id)
+        if summary and summary.status == "unknown" and PARTLY_DELETED in (summary.error or ""):
+            return False
         has_moved = rows.checkpoints != (summary.checkpoints if summary else 0)
         return has_moved or (summary is not None and activity.may_be_running(summary))
 

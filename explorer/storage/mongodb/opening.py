@@ -13,7 +13,7 @@ from explorer.worker.saving.mongodb_url import Place, place_of
 # pymongo's own message may quote the part that it could not read, which is often the password.
 _UNREADABLE = (
     "The MongoDB URL cannot be read. Percent-encode any of @ : / ? % in its password, and use only MongoDB's options"
-    " and db_name, checkpoint_collection_name and writes_collection_name."
+    " and db_name, checkpoint_collection_name, writes_collection_name and store_collection_name."
 )
 _NO_PART_OF_THE_ADDRESS = {"host", "document_class", "tz_aware", "connect", "type_registry", "driver", "appname"}
 
@@ -50,8 +50,9 @@ def open_saver(saver: Any) -> MongoStore:
 
 def _check_collections(server: Server) -> None:
     place = server.place
-    with server.reading():
-        found = server.database.list_collection_names(authorizedCollections=True, nameOnly=True)
+    found = server.collection_names()
+    if found == [place.store_collection_name]:
+        return
     for parameter in ("checkpoint_collection_name", "writes_collection_name"):
         if (name := getattr(place, parameter)) not in found:
             has = f"It has {', '.join(sorted(found)[:10])}." if found else "It is empty, or does not exist."

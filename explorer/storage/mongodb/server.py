@@ -39,6 +39,14 @@ class Server:
     def writes(self) -> Collection[Any]:
         return self.database[self.place.writes_collection_name]
 
+    @property
+    def items(self) -> Collection[Any]:
+        return self.database[self.place.store_collection_name]
+
+    def collection_names(self) -> list[str]:
+        with self.reading():
+            return self.database.list_collection_names(authorizedCollections=True, nameOnly=True)
+
     @contextmanager
     def reading(self) -> Iterator[None]:
         try:

@@ -9,8 +9,11 @@ from explorer.storage.batches import batches
 from explorer.storage.encryption import Cipher
 from explorer.storage.mongodb.changes import MongoChanges
 from explorer.storage.mongodb.copying import with_text_versions
+from explorer.storage.mongodb.deleting import MongoDeleter, MongoEraser
+from explorer.storage.mongodb.items import MongoItems
 from explorer.storage.mongodb.metadata import as_json
 from explorer.storage.mongodb.server import Server
+from explorer.storage.mongodb.sizes import MongoSizes
 from explorer.storage.mongodb.write_order import in_order
 from explorer.storage.saver.rows import may_be_router_failure
 from explorer.storage.store import (
@@ -25,6 +28,7 @@ from explorer.storage.store import (
     Store,
     ThreadKey,
     WriteRow,
+    require,
 )
 from explorer.worker.conventions import ERROR
 
@@ -36,6 +40,7 @@ _INDEX_ORDER = {"thread_id": 1, "checkpoint_ns": 1, "checkpoint_id": -1}
 _WRITE = dict.fromkeys((*_KEY, "task_id", "task_path", "idx", "channel", "type", "created_at"), 1)
 _STATUS_VALUE = {"$cond": [{"$in": ["$channel", STATUS_CHANNELS]}, "$value", None]}
 _ENCRYPTED = re.compile(r"\+")  # as in msgpack+aes
+_WITH_A_URL = Capability.TRY, Capability.RUN, Capability.PRUNE, Capability.DELETE
 _BATCH_BYTES = 32 * 2**20
 _SURROGATE = re.compile("[\ud800-\udfff]")  # an argument with one can match nothing
 
@@ -45,7 +50,7 @@ class MongoStore(Store):
 
     def __init__(self, server: Server, location: str | None) -> None:
         self._server, self.name, self.location = server, server.name, location
-        self.capabilities = frozenset({Capability.ROWS, *([Capability.TRY, Capability.RUN] if location else [])})
+        self.capabilities = frozenset({Capability.ROWS, Capability.SIZE, *(_WITH_A_URL if location else ())})
         self._last_opened: str | None = None
         self._cipher = Cipher(location)
 
@@ -53,10 +58,8 @@ class MongoStore(Store):
         return _ForCopying(self._server, self.location)
 
     def way_forward(self, capability: Capability) -> Advice:
-        if capability is Capability.SIZE:
-            return Advice("Export a thread and measure that file, or run db.stats() in mongosh.")
-        if capability not in (Capability.TRY, Capability.RUN):
-            return Advice("Give MongoDBSaver a ttl, or call its delete_thread().")
+        if capability is Capability.VACUUM:
+            return Advice("MongoDB reuses freed space by itself. Its compact command gives that back to the disk.")
         return Advice("Its client was not made from a URL alone. Open the database by its mongodb:// URL.")
 
     def encrypts_metadata(self, thread_id: str) -> bool:
@@ -147,6 +150,20 @@ class MongoStore(Store):
 
     def watch(self) -> MongoChanges:
         return MongoChanges(self._server, lambda: self._last_opened)
+
+    def item_table(self) -> MongoItems | None:
+        return MongoItems(self._server) if self._server.items.name in self._server.collection_names() else None
+
+    def sizes(self) -> MongoSizes:
+        return MongoSizes(self._server)
+
+    def deleter(self) -> MongoDeleter:
+        require(self, Capability.PRUNE)
+        return MongoDeleter(self._server, self)
+
+    def eraser(self) -> MongoEraser:
+        require(self, Capability.DELETE)
+        return MongoEraser(self._server)
 
     def close(self) -> None:
         self._server.close()

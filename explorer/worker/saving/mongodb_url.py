@@ -13,8 +13,9 @@ _DEFAULTS = {
     "db_name": "checkpointing_db",
     "checkpoint_collection_name": "checkpoints",
     "writes_collection_name": "checkpoint_writes",
+    "store_collection_name": "persistent-store",
 }
-"""MongoDBSaver's arguments, which a URL may have as parameters."""
+"""MongoDBSaver's arguments and MongoDBStore's collection, which a URL may have as parameters."""
 
 
 class Place(NamedTuple):
@@ -25,6 +26,7 @@ class Place(NamedTuple):
     db_name: str
     checkpoint_collection_name: str
     writes_collection_name: str
+    store_collection_name: str = _DEFAULTS["store_collection_name"]
 
     @property
     def options(self) -> str:
