@@ -4,7 +4,7 @@ Whatever a method needs is imported when it is called, so that listing threads s
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 from operator import itemgetter
@@ -14,10 +14,11 @@ from weakref import WeakSet
 from explorer.api.choosing import Choice, Chosen, ThreadFilter, split_choice, thread_filter, thread_id_of
 from explorer.api.parallel import PROCESSES, Readers
 from explorer.errors import BadInput
-from explorer.history.choosing import choose_among, choose_threads
+from explorer.history.choosing import choose_among, choose_keys, stream_threads
 from explorer.history.step import STATUSES, Status
-from explorer.history.threads import Cause, ThreadSummary, by_cause, recent_first
+from explorer.history.threads import Cause, ThreadSummary, by_cause
 from explorer.storage import open_store
+from explorer.storage.batches import ahead, batches
 from explorer.storage.locations import without_passwords
 from explorer.storage.store import Capability, Span, Store, ThreadKey, require
 
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
 __all__ = ["STATUSES", "Cause", "Database", "Status", "ThreadSummary", "by_cause", "open", "without_passwords"]
 
 _TITLES_PER_PROCESS = 2000
+_TITLES_PER_QUERY = 256
 
 
 def open(location: str | os.PathLike[str] | object) -> "Database":
@@ -91,24 +93,27 @@ class Database:
 
     def summaries(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> list[ThreadSummary]:
         """The same threads as plain records, which is what `threads --json` prints."""
-        wanted = thread_filter(chosen, choice)
-        if wanted.limit is not None or wanted.ids is not None:
-            return choose_threads(self.store, wanted)
-        read = partial(_dated_threads, wanted)
-        dated = self.readers.read(self.store.spans(PROCESSES), read, tuple[str, ThreadSummary])
-        return [thread for _, thread in sorted(dated, key=itemgetter(0), reverse=True)]
+        return list(self.iter_summaries(chosen, **choice))
 
-    def thread_keys(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> list[ThreadKey]:
-        """The same threads for a reader of whole histories. Heads are read only if the choice depends on them."""
+    def iter_summaries(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> Iterator[ThreadSummary]:
+        """The same records as they are read, for a database whose threads would not fit in a list."""
         wanted = thread_filter(chosen, choice)
-        keys = recent_first(self.store.thread_keys(wanted.ids))
-        if wanted.needs_heads:
-            return [key for key, _ in choose_among(self.store, keys, wanted)]
-        return keys[: wanted.limit]
+        spans = self.store.spans(PROCESSES) if wanted.limit is None and wanted.ids is None else ()
+        if len(spans) < 2:
+            return stream_threads(self.store, wanted)
+        dated = self.readers.read(spans, partial(_dated_threads, wanted), tuple[str, ThreadSummary])
+        return map(itemgetter(1), sorted(dated, key=itemgetter(0), reverse=True))
+
+    def thread_keys(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> Sequence[ThreadKey]:
+        """The same threads for a reader of whole histories. Heads are read only if the choice depends on them."""
+        return choose_keys(self.store, thread_filter(chosen, choice))
 
     def titles(self, threads: "Iterable[Thread | ThreadSummary]") -> dict[str, str | None]:
         """By thread id. For many threads this is much faster than each one's `title`."""
         heads = [(thread.thread_id, thread.checkpoint_id) for thread in threads]
+        if (at_once := self.store.queries_at_once) > 1:
+            found = ahead(partial(_titles, self.store), batches(heads, _TITLES_PER_QUERY), at_once)
+            return {thread_id: title for part in found for thread_id, title in part}
         parts = max(min(PROCESSES, len(heads) // _TITLES_PER_PROCESS), 1)
         return dict(self.readers.read([heads[n::parts] for n in range(parts)], _titles, tuple[str, str | None]))
 
@@ -431,7 +436,7 @@ def _dated_threads(chosen: ThreadFilter, store: Store, span: Span) -> Iterable[t
     return ((key.latest_id, thread) for key, thread in choose_among(store, store.thread_keys(span), chosen))
 
 
-def _titles(store: Store, heads: list[tuple[str, str | None]]) -> Iterable[tuple[str, str | None]]:
+def _titles(store: Store, heads: Sequence[tuple[str, str | None]]) -> Iterable[tuple[str, str | None]]:
     from explorer.history.titles import read_titles
 
     return read_titles(store, dict(heads)).items()

@@ -1,6 +1,6 @@
 """The JSON that the reading commands print. Programs rely on these keys."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from explorer.history.state import State
 from explorer.history.step import Step
 from explorer.history.tasks import Task
 from explorer.history.threads import ThreadSummary, by_cause
+from explorer.storage.packed import packed
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import format_path
 from explorer.values.plain import to_json
@@ -102,15 +103,20 @@ def hit_document(hit: "Hit") -> object:
     return replace(hit, path=format_path(hit.path))
 
 
-def cause_documents(threads: Iterable[ThreadSummary], findings: Mapping[str, str]) -> list[Document]:
+def cause_documents(
+    threads: Iterable[ThreadSummary],
+    findings: Mapping[str, str],
+    titles_of: Callable[[Sequence[ThreadSummary]], Iterable[str | None]] | None = None,
+) -> list[Document]:
     """Programs rely on the groups, so `findings` does not split them. Each thread's code is listed beside its id."""
     return [
         {
             "status": cause.status,
             "node": cause.node,
             "error": cause.error,
-            "threads": [each.thread_id for each in members],
+            "threads": packed((each.thread_id for each in members), str),
             "findings": [findings.get(each.thread_id) or None for each in members],
         }
+        | ({"titles": titles_of(members)} if titles_of else {})
         for cause, members in by_cause(threads)
     ]

@@ -3,13 +3,14 @@
 import errno
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
 from explorer.api.database import Database, open_alone
+from explorer.api.paging import pages
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -21,6 +22,8 @@ ns_option = click.option(
 
 _C1_CONTROLS = re.compile(rb"\xc2([\x80-\x9f])")  # JSON allows these, and terminals obey them
 _CHUNK = 2**14
+_PAGE = 1000
+_GAP = b"\0"  # no JSON holds this byte
 _encoder = msgspec.json.Encoder()
 
 
@@ -53,7 +56,23 @@ def print_note(text: str) -> None:
 
 
 def print_json(document: object) -> None:
-    _write(_encoder.encode(document))
+    """An iterator or a packed list in the document is printed as an array, a page at a time."""
+    long_lists: list[Iterable[object]] = []
+
+    def set_aside(value: object) -> msgspec.Raw:
+        if not isinstance(value, Iterator | Sequence):
+            raise TypeError(f"{type(value).__name__} is not JSON")
+        long_lists.append(value)
+        return msgspec.Raw(_GAP)
+
+    first, *rest = msgspec.json.encode(document, enc_hook=set_aside).split(_GAP)
+    _write(first)
+    for items, after in zip(long_lists, rest, strict=True):
+        opening = b"["
+        for page in pages(items, _PAGE):
+            _write(opening + _encoder.encode(page)[1:-1])
+            opening = b","
+        _write((b"[]" if opening == b"[" else b"]") + after)
     _write(b"\n")
 
 

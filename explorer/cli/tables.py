@@ -72,11 +72,19 @@ def _drawn(out: Console, cell: Cell) -> tuple[str, int]:
 
 
 def print_threads(
-    threads: Sequence[ThreadSummary], titles: Mapping[str, str | None], findings: Mapping[str, str]
+    pages: Iterable[tuple[Sequence[ThreadSummary], Mapping[str, str | None]]], findings: Mapping[str, str]
 ) -> None:
+    """Each page of threads comes with its titles."""
+    rows = (row for threads, titles in pages for row in _thread_rows(threads, titles, findings))
+    print_table(("thread", "title", "status", "step", "at", "age", "error"), rows, empty="No threads.")
+
+
+def _thread_rows(
+    threads: Sequence[ThreadSummary], titles: Mapping[str, str | None], findings: Mapping[str, str]
+) -> Iterable[Sequence[Cell]]:
     labels = {status: cells.status_label(status) for status in cells.SYMBOLS}
     namesakes = Namesakes(visible(title) for title in titles.values() if title)
-    rows = (
+    return (
         (
             t.thread_id,
             namesakes.shorten_sentence(visible(titles[t.thread_id] or ""), _TITLE_WIDTH),
@@ -88,7 +96,6 @@ def print_threads(
         )
         for t in threads
     )
-    print_table(("thread", "title", "status", "step", "at", "age", "error"), rows, empty="No threads.")
 
 
 def _trouble(finding: str, error: str | None) -> Cell:

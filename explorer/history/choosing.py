@@ -1,18 +1,27 @@
 """Choosing threads by status, metadata and age."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import partial
+from itertools import chain, islice
 
 import msgspec
 
 from explorer.errors import BadInput
 from explorer.history import times
-from explorer.history.metadata import has_values, read_metadata
+from explorer.history.metadata import equal_scalars, has_values, read_metadata
 from explorer.history.step import STATUSES, Status
 from explorer.history.threads import ThreadSummary, describe_threads, recent_first
-from explorer.storage.store import CheckpointRow, Store, ThreadKey
+from explorer.storage.batches import ahead
+from explorer.storage.packed import packed
+from explorer.storage.store import CheckpointRow, Narrowing, Store, ThreadKey
+from explorer.worker.conventions import ERROR, INTERRUPT
 
-_SMALLEST_PAGE, _LARGEST_PAGE = 20, 3000
+_SMALLEST_PAGE, _LARGEST_PAGE = 20, 1000
+_WRITE_OF = {"failed": ERROR, "interrupted": INTERRUPT}
+"""A task has these statuses only by such a write, and a thread only by a task of its head."""
+_LONGEST_NARROWED = timedelta(days=36_500)
 
 
 class ThreadFilter(msgspec.Struct, frozen=True):
@@ -49,29 +58,64 @@ EVERY_THREAD = ThreadFilter()
 
 def choose_threads(store: Store, chosen: ThreadFilter) -> list[ThreadSummary]:
     """Most recent first."""
-    return [thread for _, thread in choose_among(store, recent_first(store.thread_keys(chosen.ids)), chosen)]
+    return list(stream_threads(store, chosen))
+
+
+def stream_threads(store: Store, chosen: ThreadFilter) -> Iterator[ThreadSummary]:
+    """The same, as they are read."""
+    return (thread for _, thread in choose_among(store, candidates(store, chosen), chosen))
+
+
+def choose_keys(store: Store, chosen: ThreadFilter) -> Sequence[ThreadKey]:
+    """Most recent first. Heads are read only if the choice depends on them."""
+    keys = candidates(store, chosen)
+    if chosen.needs_heads:
+        return packed((key for key, _ in choose_among(store, keys, chosen)), ThreadKey)
+    return keys[: chosen.limit]
+
+
+def candidates(store: Store, chosen: ThreadFilter) -> Sequence[ThreadKey]:
+    """Most recent first: every thread that could be chosen, and as few others as the store can manage."""
+    if chosen.ids is not None:
+        return recent_first(store.thread_keys(chosen.ids))
+    if chosen.limit and not chosen.needs_heads and len(first := store.first_keys(chosen.limit)) == chosen.limit:
+        return first
+    return store.recent_keys(narrowing_of(chosen))
+
+
+def narrowing_of(chosen: ThreadFilter) -> Narrowing:
+    by_writes = _WRITE_OF.keys() >= set(chosen.status)
+    values = {key: equal_scalars(wanted) for key, wanted in chosen.where.items()}
+    since = chosen.since if chosen.since is not None and abs(chosen.since) < _LONGEST_NARROWED else None
+    return Narrowing(
+        head_writes=tuple(_WRITE_OF[status] for status in chosen.status) if by_writes else (),
+        unfinished=not by_writes and "done" not in chosen.status,
+        metadata={key: found for key, found in values.items() if found is not None and isinstance(key, str)},
+        since_id=None if since is None else times.id_before(times.now() - since),
+    )
 
 
 def choose_among(
-    store: Store, keys: Sequence[ThreadKey], chosen: ThreadFilter
+    store: Store, keys: Iterable[ThreadKey], chosen: ThreadFilter
 ) -> Iterator[tuple[ThreadKey, ThreadSummary]]:
     """In the order of `keys`. No head is read that is too old by its id, and few past the limit."""
-    if not chosen:
-        yield from _described(store, keys, {})
-        return
     now = times.now()
-    if chosen.since is not None:
-        keys = [key for key in keys if (_age(times.time_of_id(key.latest_id), now) or timedelta()) <= chosen.since]
-    left = chosen.limit or len(keys)
-    start, size = 0, max(left, _SMALLEST_PAGE)
-    while start < len(keys):
-        page = keys[start : start + size]
-        for key, thread in _described(store, page, chosen.where):
-            if _fits(thread, chosen, now):
-                yield key, thread
-                if not (left := left - 1):
-                    return
-        start, size = start + size, min(size * 4, _LARGEST_PAGE)
+    if (since := chosen.since) is not None:
+        keys = (key for key in keys if (_age(times.time_of_id(key.latest_id), now) or timedelta()) <= since)
+    read = partial(_described, store, where=chosen.where)
+    at_once = 1 if chosen.limit else store.queries_at_once
+    described = chain.from_iterable(ahead(read, _growing_pages(keys, chosen.limit or _LARGEST_PAGE), at_once))
+    most = chosen.limit and min(chosen.limit, sys.maxsize)
+    if chosen.needs_heads:
+        return islice((pair for pair in described if _fits(pair[1], chosen, now)), most)
+    return islice(described, most)
+
+
+def _growing_pages(keys: Iterable[ThreadKey], size: int) -> Iterator[list[ThreadKey]]:
+    rest, size = iter(keys), max(size, _SMALLEST_PAGE)
+    while page := list(islice(rest, min(size, _LARGEST_PAGE))):
+        yield page
+        size = len(page) * 4
 
 
 def _described(
@@ -82,7 +126,7 @@ def _described(
     matching: set[str] = set()
 
     def heads() -> Iterator[CheckpointRow]:
-        for row in store.heads(keys):
+        for row in store.brief_heads(keys):
             if has_values(read_metadata(row.metadata), where):
                 matching.add(row.thread_id)
                 yield row

@@ -32,7 +32,7 @@ class ThreadDetails:
 
     def read_metadata(self, threads: Sequence[ThreadSummary]) -> None:
         keys = [ThreadKey(thread.thread_id, thread.checkpoint_id, "", thread.checkpoints or 0) for thread in threads]
-        self.metadata.update({row.thread_id: read_metadata(row.metadata) for row in self._store.heads(keys)})
+        self.metadata.update({row.thread_id: read_metadata(row.metadata) for row in self._store.brief_heads(keys)})
         self._metadata_at.update({key.thread_id: key.head_id for key in keys})
 
 

@@ -24,6 +24,17 @@ def has_values(metadata: Mapping[str, object], where: Mapping[str, object]) -> b
     )
 
 
+def equal_scalars(wanted: object) -> list[str | int | float | bool | None] | None:
+    """Every stored text, flag, null and whole number that `has_values` takes for this. None if they are not known."""
+    found: list[str | int | float | bool | None] = []
+    for one in wanted if isinstance(wanted, tuple | set) else (wanted,):
+        parsed = _parsed(one)
+        if not (parsed is None or type(parsed) in (str, int, float, bool)):
+            return None
+        found += [str(one), parsed]  # type: ignore[list-item]
+    return found
+
+
 def _look_up(value: object, key: str) -> object:
     """`user.id` is the key of that name, or else `id` inside `user`."""
     if not isinstance(value, Mapping):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from explorer.history.schedule import has_ended
 from explorer.history.secrets import secrets_by_thread, secrets_of_row
 from explorer.history.step import STATUSES, Status, Step, read_step
 from explorer.history.times import time_of_id
+from explorer.storage.packed import grouped
 from explorer.storage.store import CheckpointRow, Store, ThreadKey
 from explorer.values.masking import without
 
@@ -63,12 +65,19 @@ def describe_threads(
         for thread_id, head, latest, count in keys
     }
     failed: dict[str, bytes | None] = {}
-    for row in store.heads(keys) if heads is None else heads:
+    too_brief: set[str] = set()
+
+    def in_full() -> Iterator[CheckpointRow]:
+        yield from store.heads([key for key in keys if key.thread_id in too_brief]) if too_brief else ()
+
+    for row in chain(store.brief_heads(keys) if heads is None else heads, in_full()):
         head, thread = Checkpoint(row), threads[row.thread_id]
         thread.step, thread.source = head.step, head.source
         thread.updated_at = thread.updated_at or head.ts or time_of_id(row.checkpoint_id)
         if has_ended(head):
             thread.status, thread.next = "done", []
+        elif row.is_brief:
+            too_brief.add(row.thread_id)
         else:
             _describe_head(thread, read_step(head))
             if thread.status == "failed":
@@ -107,17 +116,20 @@ def name_counts(names: Iterable[str]) -> str:
 
 def by_cause(
     threads: Iterable[ThreadSummary], findings: Mapping[str, str] | None = None
-) -> Iterator[tuple[Cause, list[ThreadSummary]]]:
+) -> Iterator[tuple[Cause, Sequence[ThreadSummary]]]:
     """Threads grouped by status, node and error, worst and commonest first. Ids and numbers in an error are ignored.
 
     `findings` has a finding's code by thread id.
     """
-    groups: dict[Cause, list[ThreadSummary]] = {}
-    for thread in threads:
+
+    def cause_of(thread: ThreadSummary) -> Cause:
         node = thread.node or ", ".join(dict.fromkeys(thread.next or ()))
         finding = findings.get(thread.thread_id, "") if findings else ""
-        error = "" if finding else _VARYING.sub("#", thread.error or "")
-        groups.setdefault(Cause(thread.status, node, error, finding), []).append(thread)
+        error = _VARYING.sub("#", thread.error) if thread.error and not finding else ""
+        return Cause(thread.status, node, error, finding)
+
+    groups = grouped(threads, cause_of)
     for cause, members in sorted(groups.items(), key=lambda group: (STATUSES.index(group[0].status), -len(group[1]))):
-        agree = all(member.error == members[0].error for member in members)
-        yield (cause._replace(error=members[0].error or "") if agree else cause), members
+        first = members[0].error
+        agree = not (cause.error or cause.finding) or all(member.error == first for member in members)
+        yield (cause._replace(error=first or "") if agree else cause), members

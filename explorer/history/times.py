@@ -36,6 +36,12 @@ def time_of_id(checkpoint_id: str) -> str | None:
         return None
 
 
+def id_before(moment: datetime) -> str:
+    """Sorts below the id of every checkpoint that was made since."""
+    ticks = (moment - _UUID_EPOCH) // timedelta(microseconds=1) * 10
+    return f"{ticks >> 28:08x}-{ticks >> 12 & 0xFFFF:04x}"
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import msgspec
@@ -48,6 +49,20 @@ class Span(msgspec.Struct, frozen=True):
     end: str | None = None
 
 
+class Narrowing(msgspec.Struct, frozen=True):
+    """Facts about the rows of every thread that a caller could choose. A store may ignore any of them."""
+
+    head_writes: tuple[str, ...] = ()
+    """Its head has a write to one of these STATUS_CHANNELS."""
+    unfinished: bool = False
+    """It has no head, or one that is old, damaged, has a write, or has a value in a channel of LangGraph's own."""
+    metadata: Mapping[str, Collection[str | int | float | bool | None]] = {}
+    """Its head's metadata has each key, or the object that a dotted key leads into. A text, flag, null or whole
+    number there is one of the values."""
+    since_id: str | None = None
+    """Its latest id is no lower, or is no UUID of version 6."""
+
+
 class WriteRow(msgspec.Struct, gc=False):
     task_id: str
     task_path: str
@@ -88,6 +103,8 @@ class CheckpointRow(msgspec.Struct, gc=False):
     """Why the database could not deliver this row."""
     reported: Reported | None = None
     """Set by a store that has no trigger channels from which the tasks could be derived."""
+    is_brief: bool = False
+    """Its `data` lacks the state's values, and all versions. It still tells whether the input was ever read."""
 
 
 class ServerRun(NamedTuple):
@@ -138,6 +155,8 @@ class Store:
     """Whether it is a server that reports steps, and runs an action itself."""
     vacuum_command: str | None = None
     """What an administrator can run, where the explorer does not vacuum."""
+    queries_at_once = 1
+    """More than one where a query mostly waits for a server."""
     key_problem: str | None = None
     """Why rows that were read so far could not be decrypted."""
 
@@ -185,9 +204,21 @@ class Store:
         """Override it where the ids cost much less than the keys."""
         return [key.thread_id for key in self.thread_keys()]
 
+    def recent_keys(self, narrowing: Narrowing) -> Sequence[ThreadKey]:
+        """Every thread that the narrowing does not rule out, by `latest_id` from the highest down."""
+        return sorted(self.thread_keys(), key=attrgetter("latest_id"), reverse=True)
+
+    def first_keys(self, count: int) -> list[ThreadKey]:
+        """Up to so many from the start of all `recent_keys`, if the store finds those much sooner than the rest."""
+        return []
+
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
         """The row of each `head_id`, in no particular order. Its `channels` may lack those of the state."""
         raise unsupported(self, Capability.ROWS)
+
+    def brief_heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
+        """Like `heads`, but a row may be brief. That is enough to see that a run has ended, as most have."""
+        return self.heads(threads)
 
     def heads_with_values(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
         """Like `heads`, with the bytes of every channel."""

@@ -59,8 +59,8 @@ def test_the_options_choose_the_same_threads_to_list_and_to_search(cli, location
 
 def test_a_limit_or_a_recent_time_leaves_the_other_heads_unread(location, monkeypatch):
     with explorer.open(location) as db:
-        read, heads = [], db.store.heads
-        monkeypatch.setattr(db.store, "heads", lambda keys: read.extend(keys) or heads(keys))
+        read, heads = [], db.store.brief_heads
+        monkeypatch.setattr(db.store, "brief_heads", lambda keys: read.extend(keys) or heads(keys))
         monkeypatch.setattr("explorer.history.choosing._SMALLEST_PAGE", 1)
         assert [thread.thread_id for thread in db.threads(limit=1)] == ["failed"]
         later = times.now() + timedelta(days=2)

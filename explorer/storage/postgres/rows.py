@@ -23,6 +23,16 @@ from explorer.worker.conventions import AES, SENDS
 _SMALL_BYTES = 2**14  # a row with more is read again when its turn comes, which bounds a batch's memory
 _GROUP_BYTES = 2**22
 _IS_STATUS = f"w.channel IN {STATUS_CHANNELS}"
+# From format 3 on, the name of any channel that can wake a node has a colon or begins with two underscores.
+_IS_LANGGRAPHS = "(strpos(channel, ':') > 0 OR starts_with(channel, '__'))"
+_NO_VERSION = '(@.type() != "string" && (@.type() != "number" || @.abs() > 1e15))'
+_IS_PLAIN = f"""strict $.ts.type() == "string" && exists($.versions_seen.__start__)
+    && !exists($.versions_seen.*.* ? {_NO_VERSION}) && !exists($.channel_versions.* ? {_NO_VERSION})
+    && !exists($.channel_values.keyvalue() ? (
+        @.key like_regex ":|^__" || @.value.type() == "array" || @.value.type() == "object"
+    ))"""
+_BRIEF = """'{"v": 4, "channel_values": {}, "channel_versions": {}, "versions_seen": {"__start__": {}}, "ts": '
+    || (c.document -> 'ts')::text || '}'"""
 
 ID_AS_BYTES = 'checkpoint_id::text COLLATE "C"'  # whatever the database's language
 # No column holds the order of writing. A row's transaction and command do, and after a restore its place does.
@@ -38,6 +48,8 @@ class Wanted(NamedTuple):
     only_status_writes: bool = False
     is_head: bool = False
     """Whether the state's own channels may be left out."""
+    is_brief: bool = False
+    """Whether the versions may be left out too."""
 
 
 class _Fetched(NamedTuple):
@@ -55,6 +67,25 @@ def versions_of(checkpoint: str) -> str:
     """The (key, value) pairs that name a checkpoint's blobs. A damaged one names none."""
     versions = f"{checkpoint} -> 'channel_versions'"
     return f"jsonb_each_text(CASE jsonb_typeof({versions}) WHEN 'object' THEN {versions} END)"
+
+
+def looks_finished(layout: Layout) -> str:
+    """True only for a checkpoint `c` of today's format that is whole, and has no write and no value but its state."""
+    version = "c.checkpoint -> 'channel_versions' ->> b.channel"
+    blobs = f"FROM checkpoint_blobs b WHERE {_same_namespace('b')}"
+    if layout.is_shallow:
+        filled = f"SELECT {blobs} AND {_IS_LANGGRAPHS} AND {version} IS NOT NULL AND b.type <> 'empty'"
+    else:  # the first step reads only the index
+        named = f"SELECT channel, version {blobs} AND {_IS_LANGGRAPHS} AND b.version = {version}"
+        filled = f"""SELECT FROM ({named} OFFSET 0) v,
+        LATERAL (SELECT {blobs} AND (b.channel, b.version) = (v.channel, v.version) AND b.type <> 'empty' OFFSET 0) b"""
+    writes = f"SELECT FROM checkpoint_writes w WHERE {_same_namespace('w')} AND w.checkpoint_id = c.checkpoint_id"
+    return f"{_is_plain('c.checkpoint')} AND NOT EXISTS ({writes} OFFSET 0) AND NOT EXISTS ({filled} OFFSET 0)"
+
+
+def _is_plain(document: str) -> str:
+    """Of format 4 and whole, with nothing inline but plain values of the state. An error in the path gives null."""
+    return f"({document} -> 'v')::text = '4' AND {document} @@ '{_IS_PLAIN}'"
 
 
 class RowReader:
@@ -90,10 +121,10 @@ def _key(row: CheckpointRow) -> Key:
 
 
 def _assemble(
-    key: Key, parent_id: str | None, data: bytes | None, metadata: bytes, *parts: list[Any] | None
+    key: Key, parent_id: str | None, data: bytes | None, metadata: bytes, is_brief: bool, *parts: list[Any] | None
 ) -> _Fetched:
     long_texts, blobs, sends, writes = parts
-    row, missing = CheckpointRow(*key, parent_id, "json", data, metadata), 0
+    row, missing = CheckpointRow(*key, parent_id, "json", data, metadata, is_brief=is_brief), 0
     channels: dict[str, Blob] = {}
     # A blob wins over the inline value, which for a DeltaChannel's snapshot is a mere `true`.
     for channel, wire, value, wanted_bytes in (*(long_texts or ()), *(blobs or ())):
@@ -144,10 +175,9 @@ def _blobs_sql(layout: Layout, wanted: Wanted) -> str:
     if not wanted.is_head:
         return every_channel
     # A short thread has fewer blobs than channels, so one pass over its index entries beats a look-up for each.
-    # From format 3 on, the name of any channel that can wake a node has a colon or begins with two underscores.
     own_channels = f"""({select} FROM (
         SELECT channel AS key, version AS value FROM checkpoint_blobs b WHERE {_same_namespace("b")}
-        AND (strpos(channel, ':') > 0 OR starts_with(channel, '__')) AND b.version = {version} OFFSET 0
+        AND {_IS_LANGGRAPHS} AND b.version = {version} OFFSET 0
     ) {found})"""
     is_short = "c.metadata -> 'step' < '16' AND c.document -> 'v' >= '3'"
     return f"CASE WHEN {is_short} THEN {own_channels} ELSE {every_channel} END"
@@ -158,7 +188,8 @@ def _sql(layout: Layout, wanted: Wanted) -> str:
     of_parent = "<> c.checkpoint_id" if layout.is_shallow else "= c.parent_checkpoint_id"
     # A string of any length is stored inline. A long one is handed over like a blob: only if it is wanted.
     inline = "(c.document -> 'channel_values')"
-    is_long = f"octet_length(d.text) > {_SMALL_BYTES} AND jsonb_typeof({inline}) = 'object'"
+    is_brief = _is_plain("c.document") if wanted.is_brief else "FALSE"
+    is_long = f"NOT brief.is_so AND octet_length(d.text) > {_SMALL_BYTES} AND jsonb_typeof({inline}) = 'object'"
     long_texts = f"""(SELECT key, convert_to(value::text, 'UTF8') AS data FROM jsonb_each({inline}) OFFSET 0) e
         WHERE octet_length(e.data) > 256"""
     return f"""
@@ -167,7 +198,7 @@ def _sql(layout: Layout, wanted: Wanted) -> str:
             THEN jsonb_set(c.document, '{{channel_values}}', {inline} - ARRAY(SELECT key FROM {long_texts}))::text
             ELSE d.text
         END, 'UTF8'),
-        convert_to(c.metadata::text, 'UTF8'),
+        convert_to(c.metadata::text, 'UTF8'), brief.is_so,
         CASE WHEN {is_long} THEN (
             SELECT array_agg({_value("e.key", "'json'::text", "e.data", wanted)}) FROM {long_texts}
         ) END,
@@ -194,5 +225,6 @@ def _sql(layout: Layout, wanted: Wanted) -> str:
         WHERE c.thread_id = (k.key ->> 0)::{layout.thread_type} AND c.checkpoint_ns = k.key ->> 1
             AND c.checkpoint_id = (k.key ->> 2)::{layout.checkpoint_type} OFFSET 0
     ) c
-    CROSS JOIN LATERAL (SELECT c.document::text AS text OFFSET 0) d
+    CROSS JOIN LATERAL (SELECT ({is_brief}) IS TRUE OFFSET 0) brief(is_so)
+    CROSS JOIN LATERAL (SELECT CASE WHEN brief.is_so THEN {_BRIEF} ELSE c.document::text END AS text OFFSET 0) d
     """

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any
+
+from msgspec.structs import replace
 
 from explorer.errors import Advice
-from explorer.storage.batches import batches
+from explorer.storage.batches import BATCH, ahead, batches
 from explorer.storage.postgres.changes import PostgresChanges
 from explorer.storage.postgres.deleter import PostgresDeleter
 from explorer.storage.postgres.eraser import PostgresEraser
 from explorer.storage.postgres.items import PostgresItems, find_items
 from explorer.storage.postgres.layout import read_layout
+from explorer.storage.postgres.listing import KeyReader
 from explorer.storage.postgres.rows import ID_AS_BYTES, WRITE_ORDER, RowReader, Wanted, write_columns
 from explorer.storage.postgres.runs import Runs, find_runs
 from explorer.storage.postgres.server import Server
@@ -22,6 +26,7 @@ from explorer.storage.store import (
     Capability,
     CheckpointRow,
     Key,
+    Narrowing,
     ServerRun,
     Span,
     Store,
@@ -32,11 +37,13 @@ from explorer.storage.store import (
 
 _NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
 _UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SMALL_ROWS = 1024  # in one query, where they bring no value of the state
 _ONLY_READ = frozenset({Capability.ROWS, Capability.SIZE, Capability.TRY})
 
 
 class PostgresStore(Store):
     kind = "postgres"
+    queries_at_once = 4
     vacuum_command = "VACUUM (FULL, ANALYZE) checkpoints, checkpoint_blobs, checkpoint_writes;"
 
     def __init__(self, url: str) -> None:
@@ -55,6 +62,7 @@ class PostgresStore(Store):
         if self.layout.owner:
             self.capabilities = _ONLY_READ
         self._reader = RowReader(self.server, self.layout)
+        self._keys = KeyReader(self.server, self.layout)
         self._last_opened: str | None = None
 
     def way_forward(self, capability: Capability) -> Advice:
@@ -68,29 +76,36 @@ class PostgresStore(Store):
         return Advice("It is written by the shallow saver, which keeps no history to prune.")
 
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
-        thread_ids = None if isinstance(among, Span) else among
-        sql = (
-            f"SELECT thread_id, max({ID_AS_BYTES}) FILTER (WHERE checkpoint_ns = ''), max({ID_AS_BYTES}), count(*)"
-            f" FROM {self.layout.checkpoints} c {'' if thread_ids is None else 'WHERE thread_id = ANY(%(ids)s)'}"
-            " GROUP BY thread_id"
-        )
-        return list(map(ThreadKey._make, self.server.query(sql, {"ids": self._storable(thread_ids or ())})))
+        if among is None or isinstance(among, Span):
+            return list(self.recent_keys(Narrowing()))
+        return [key for batch in batches(self._storable(among), 8 * _SMALL_ROWS) for key in self._keys.among(batch)]
+
+    def recent_keys(self, narrowing: Narrowing) -> Sequence[ThreadKey]:
+        storable = {
+            key: [value for value in values if _fits(str(value), "text")]
+            for key, values in narrowing.metadata.items()
+            if _fits(key, "text")
+        }
+        return self._keys.recent(replace(narrowing, metadata=storable))
+
+    def first_keys(self, count: int) -> list[ThreadKey]:
+        return self._keys.first(count)
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
-        keys = sorted((key.thread_id, "", key.head_id) for key in threads if key.head_id)  # neighbours share pages
-        return self._rows(keys, Wanted(is_head=True))
+        return self._rows(_head_keys(threads), Wanted(is_head=True), _SMALL_ROWS)
+
+    def brief_heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
+        return self._rows(_head_keys(threads), Wanted(is_head=True, is_brief=True), _SMALL_ROWS)
 
     def heads_with_values(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
-        keys = sorted((key.thread_id, "", key.head_id) for key in threads if key.head_id)
-        return self._rows(keys, Wanted(all_values=True))
+        return self._rows(_head_keys(threads), Wanted(all_values=True))
 
     def with_subgraphs(self, thread_ids: Sequence[str]) -> set[str]:
         sql = (
             f"SELECT DISTINCT thread_id FROM {self.layout.checkpoints} c"
             " WHERE thread_id = ANY(%(ids)s) AND checkpoint_ns <> ''"
         )
-        found = (self.server.look_up(sql, {"ids": list(batch)}) for batch in batches(self._storable(thread_ids)))
-        return {thread_id for rows in found for (thread_id,) in rows}
+        return {thread_id for (thread_id,) in self._about(thread_ids, sql)}
 
     def namespaces(self, thread_id: str) -> dict[str, int]:
         sql = f"SELECT checkpoint_ns, count(*) FROM {self.layout.checkpoints} c WHERE thread_id = %(id)s GROUP BY 1"
@@ -120,9 +135,7 @@ class PostgresStore(Store):
             f"SELECT thread_id, min({ID_AS_BYTES}) FROM {self.layout.checkpoints} c"
             " WHERE thread_id = ANY(%(ids)s) AND checkpoint_ns = '' GROUP BY thread_id"
         )
-        return dict(
-            row for batch in batches(self._storable(thread_ids)) for row in self.server.look_up(sql, {"ids": batch})
-        )
+        return dict(self._about(thread_ids, sql))
 
     def rows_with_values(self, keys: Sequence[Key], channel: str | None = None) -> Iterator[CheckpointRow]:
         return self._rows(sorted(keys), Wanted(channel, all_values=channel is None, only_status_writes=True))
@@ -157,8 +170,7 @@ class PostgresStore(Store):
             "SELECT DISTINCT thread_id, convert_to((metadata - %(keys)s::text[])::text, 'UTF8')"
             f" FROM {self.layout.checkpoints} c WHERE thread_id = ANY(%(ids)s) AND jsonb_typeof(metadata) = 'object'"
         )
-        for batch in batches(self._storable(thread_ids)):
-            yield from self.server.look_up(sql, {"ids": list(batch), "keys": list(STEP_METADATA)})
+        return self._about(thread_ids, sql, keys=list(STEP_METADATA))
 
     @cached_property
     def _runs(self) -> Runs | None:
@@ -190,22 +202,25 @@ class PostgresStore(Store):
     def close(self) -> None:
         self.server.close()
 
-    def _rows(self, keys: Sequence[Key], wanted: Wanted) -> Iterator[CheckpointRow]:
+    def _rows(self, keys: Sequence[Key], wanted: Wanted, size: int = BATCH) -> Iterator[CheckpointRow]:
         # The server works on the next batches while the caller works on this one.
-        with ThreadPoolExecutor(2) as pool:
-            ahead = []
-            for batch in batches(list(filter(self._may_exist, keys)) if self.layout.owner else keys):
-                ahead.append(pool.submit(self._reader.batch, batch, wanted))
-                if len(ahead) > 2:
-                    yield from ahead.pop(0).result()
-            while ahead:
-                yield from ahead.pop(0).result()
+        existing = list(filter(self._may_exist, keys)) if self.layout.owner else keys
+        return chain.from_iterable(ahead(partial(self._reader.batch, wanted=wanted), batches(existing, size), 2))
+
+    def _about(self, thread_ids: Sequence[str], sql: str, **parameters: object) -> Iterator[Any]:
+        """The rows of a query that takes `ids`, and gives little for each."""
+        for batch in batches(self._storable(thread_ids), _SMALL_ROWS):
+            yield from self.server.look_up(sql, {"ids": batch, **parameters})
 
     def _storable(self, thread_ids: Collection[str]) -> list[str]:
         return [thread_id for thread_id in thread_ids if _fits(thread_id, self.layout.thread_type)]
 
     def _may_exist(self, key: Key) -> bool:
         return all(map(_fits, key, (self.layout.thread_type, "text", self.layout.checkpoint_type)))
+
+
+def _head_keys(threads: Sequence[ThreadKey]) -> list[Key]:
+    return sorted((key.thread_id, "", key.head_id) for key in threads if key.head_id)  # neighbours share pages
 
 
 def _fits(text: str, column_type: str) -> bool:
