@@ -1,10 +1,12 @@
 """Parallel tool calls that each ask a question. Any release of LangGraph can load them."""
 
 import asyncio
+import sqlite3
 import time
 from pathlib import Path
 
 from langchain_core.tools import tool
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import interrupt
@@ -34,6 +36,11 @@ def _payments(paying, checkpointer):
 
 def payments(checkpointer=None):
     return _payments(pay, checkpointer)
+
+
+def on_a_sync_saver():
+    """Its application cannot use `ainvoke`."""
+    return payments(SqliteSaver(sqlite3.connect(":memory:")))
 
 
 def async_payments(checkpointer=None):

@@ -1,5 +1,6 @@
 """An answer reaches the question that was shown, or none."""
 
+import asyncio
 import json
 import subprocess
 import uuid
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from langchain_core.messages import AIMessage
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel
@@ -101,6 +103,7 @@ def _records(app):
 def test_the_application_and_the_explorer_take_turns_at_parallel_tool_calls(app, tmp_path, answerers):
     people = ["ann", "bob", "cy"]
     order = _paying(app, tmp_path, people)
+    app.spec = "tests.actions.paying:on_a_sync_saver"
     for who, answerer, arrival in zip(people, answerers, ["cy bob ann", "bob cy ann", "ann cy bob"], strict=True):
         assert [question.value for question in app.state().interrupts] == [f"pay {who}?"]
         order.write_text(arrival if answerer == "e" else "ann bob cy")
@@ -142,6 +145,27 @@ def test_in_an_event_loop_an_answer_to_one_of_three_calls_is_refused(app, tmp_pa
     app.do("resume", "--answer", "no", "--by-position")
     app.do("resume", "--answer", "maybe")
     assert _paid(app) == ["ann: yes", "bob: no", "cy: maybe"]
+
+
+def test_a_graph_that_runs_either_way_may_have_been_answered_in_an_event_loop(local_app, tmp_path):
+    app = local_app.use(payments)
+    (order := tmp_path / "order").write_text("bob x x cy x x ann")
+    calls = [{"name": "pay", "args": {"who": who, "order": str(order)}, "id": who} for who in ("ann", "bob", "cy")]
+
+    async def application():
+        async with AsyncSqliteSaver.from_conn_string(app.location) as saver:
+            for given in ({"messages": [AIMessage("", tool_calls=calls)]}, Command(resume="for bob")):
+                await payments(saver).ainvoke(given, config())
+
+    asyncio.run(application())
+    assert "does not say which of them" in app.refused("resume", "--answer", "for cy")
+
+
+def test_the_explorers_own_answers_are_never_in_doubt(local_app, tmp_path):
+    _paying(local_app, tmp_path, people := ["ann", "bob", "cy", "di"])
+    for who in people:
+        local_app.do("resume", "--answer", f"for {who}")
+    assert _paid(local_app) == [f"{who}: for {who}" for who in people]
 
 
 def test_an_answer_that_the_application_gave_to_the_wrong_call_stops_the_run(app, tmp_path):

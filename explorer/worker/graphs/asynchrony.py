@@ -31,6 +31,13 @@ def needs_async(graph: Graph, *, has_loop: bool = False) -> bool:
     return must or ((has_loop or may_have_to) and not cannot)
 
 
+def may_run_in_a_loop(graph: Graph) -> bool:
+    """False only if the application cannot use `ainvoke`, since its saver or a middleware is sync only."""
+    reads = getattr(getattr(type(graph.checkpointer), "aget_tuple", None), "__code__", None)
+    has_sync_saver = reads is not None and "NotImplementedError" in reads.co_names
+    return not has_sync_saver and not _ways_to_run(graph)[2]
+
+
 @once_for_a_graph
 def _ways_to_run(graph: Graph) -> tuple[bool, bool, bool]:
     """Whether a part is async only, whether one that it may call is, and whether one is sync only."""

@@ -16,7 +16,7 @@ from ..saving.address import address
 from ..saving.heads import StoredHeads
 from ..saving.serializers import CheckedSerializer
 from ..saving.staging import StagedSaver
-from .asynchrony import NeedsLoop, WithoutFalseErrors, wants_async
+from .asynchrony import NeedsLoop, WithoutFalseErrors, may_run_in_a_loop, wants_async
 from .loading import Graph
 from .subgraphs import owner_of
 from .tool_agents import agent_behind, agents_of, tools_called
@@ -52,6 +52,10 @@ class LoadedThread:
     """Given if its savers show it with a fork's renames made."""
     agents: dict[str, Graph | None] = field(default_factory=dict, kw_only=True)
     """The agents that tools have called, by namespace, as far as they were looked for."""
+
+    @property
+    def may_have_run_in_a_loop(self) -> bool:
+        return self.loop is not None or may_run_in_a_loop(self.graph)
 
     def scratch(self) -> "LoadedThread":
         """A copy that sees what this one has staged, and whose own writes are thrown away."""

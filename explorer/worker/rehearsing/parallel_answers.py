@@ -37,16 +37,17 @@ def recorded_questions(
 def check_parallel_answers(plan: StagedAction, database: Database) -> None:
     """With threads, the question shown is that of the first unanswered call. In an event loop, the quickest wins."""
     thread = plan.start.thread
-    if not plan.runs or not thread.loop or plan.action.by_position:
+    if not plan.runs or plan.action.by_position:
         return
     for task in plan.head.all_tasks():
         if task.output or not (answers := task.stored(RESUME)) or (calls := _tool_calls(task)) < 2:
             continue
         known = len(recorded_questions(database, thread.serde, thread.thread_id, task.id, answers))
         # Of two calls, the one that does not ask now has the answer.
-        if known < len(answers) and (len(answers) - known > 1 or calls - known > 2):
+        is_in_doubt = known < len(answers) and (len(answers) - known > 1 or calls - known > 2)
+        if is_in_doubt and thread.may_have_run_in_a_loop:
             raise Refused(
-                f"{task.label} runs {calls} tool calls at once in an event loop, and the thread does not say which "
+                f"{task.label} runs {calls} tool calls at once, and the thread does not say which "
                 "of them the earlier answers were for. Answer in the application, or replay this checkpoint to have "
                 "every call ask again.",
                 Remedy.CALL_ORDER,

@@ -20,6 +20,7 @@ from langgraph.config import get_config
 from .. import compat
 from ..conventions import ERROR, INTERRUPT, MASK, RESUME
 from ..graphs.snapshot import interrupt_id
+from ..graphs.thread import LoadedThread
 from ..rehearsing.parallel_answers import digest, record_of, recorded_questions
 from ..rehearsing.questions import Question
 from ..remedies import Advice, Remedy
@@ -99,9 +100,12 @@ class _Asker:
 class Answers(ForwardingSaver):
     """It is a saver too: it stores the answers of parallel calls in their order, with a record where that is needed."""
 
-    def __init__(self, base: Saver, database: Database, thread_id: str, halts: Halts, *, by_position: bool) -> None:
+    def __init__(
+        self, base: Saver, database: Database, thread: LoadedThread, halts: Halts, *, by_position: bool
+    ) -> None:
         super().__init__(base)
-        self._database, self._thread_id, self._halts, self._by_position = database, thread_id, halts, by_position
+        self._database, self._thread, self._halts, self._by_position = database, thread, halts, by_position
+        self._thread_id = thread.thread_id
         self._pending: dict[str, _PendingAnswer] = {}
         self._askers: dict[str, _Asker] = {}
         self._lock = threading.Lock()
@@ -206,7 +210,8 @@ class Answers(ForwardingSaver):
     def _record(self, asker: _Asker, task_id: str) -> list[Any]:
         """Ends a task whose calls ask in parallel. Returns its answers, and records their questions if need be."""
         # An event loop shows the quickest call's question, so there the list alone never vouches for its order.
-        needs_record = asker.has_record or asker.in_event_loop or not asker.order_tells_all()
+        may_be_in_a_loop = asker.in_event_loop or self._thread.may_have_run_in_a_loop
+        needs_record = asker.has_record or may_be_in_a_loop or not asker.order_tells_all()
         order = list(dict.fromkeys([*(asker.taken if asker.in_call_order else ()), *range(len(asker.answers))]))
         answers = [asker.answers[at] for at in order]
         questions = {new: asker.questions[old] for new, old in enumerate(order) if old in asker.questions}

@@ -83,7 +83,7 @@ class _Run:
         self.until = [*action.until, *request.stop_before]
         self.halts = Halts()
         explaining = ExplainingSaver(writer, self.reporter.settle)
-        self.answers = Answers(explaining, database, writer.thread_id, self.halts, by_position=action.by_position)
+        self.answers = Answers(explaining, database, self.thread, self.halts, by_position=action.by_position)
         self.saver = PausingSaver(
             WithoutStale(self.answers, plan.start), wire, max_steps=request.max_steps, single_step=action.step
         )
