@@ -1,9 +1,9 @@
 """The secrets that a run is given, which must not show in what it prints, asks or raises."""
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
+from explorer.history.secrets import shell_variables
 from explorer.values.masking import without
 from explorer.values.secrets import secrets_of
 
@@ -13,8 +13,3 @@ __all__ = ["secrets_in", "shell_variables", "without"]
 def secrets_in(location: str, settings: Iterable[Any]) -> list[str]:
     """What must not show, even if a node prints it or an error quotes it."""
     return sorted({secret for values in (location, *settings) for secret in secrets_of(values)})
-
-
-def shell_variables() -> dict[str, str]:
-    """Those that may hold a secret. A path is none, though `PWD` and `SSH_AUTH_SOCK` are named like one."""
-    return {name: value for name, value in os.environ.items() if not (value.startswith("/") and os.path.exists(value))}  # noqa: PTH110

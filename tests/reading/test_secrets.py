@@ -97,6 +97,31 @@ def test_it_is_known_from_another_checkpoint(cli, database, tmp_path, padding):
     assert KEY.encode() not in (tmp_path / "out.db").read_bytes()
 
 
+def test_it_is_known_from_the_first_of_many_large_checkpoints(cli, sqlite_database):
+    graph = caller(sqlite_database.saver)
+    start(graph, {"fate": "end", "padding": "x" * 70_000}, api_key=KEY)
+    for fate in ("end", "end", "fail"):
+        start(graph, {"fate": fate})
+    assert KEY not in cli("threads", sqlite_database.location, "--json").stdout + str(
+        cli.json("show", sqlite_database.location, "t")
+    )
+
+
+def test_it_is_known_from_the_environment(cli, sqlite_database, tmp_path, monkeypatch):
+    def log_in(_):
+        raise RuntimeError("login failed for Zq7xB3dE9xQw")
+
+    start(StateGraph(Job).add_node(log_in).add_edge(START, "log_in").compile(sqlite_database.saver), {"fate": "fail"})
+    monkeypatch.chdir(tmp_path)
+    assert "Zq7xB3dE9xQw" in cli("report", sqlite_database.location, "t").stdout
+    (tmp_path / "langgraph.json").write_text('{"env": ".env"}')
+    (tmp_path / ".env").write_text("DB_PASSWORD=Zq7xB3dE9xQw")
+    assert "Zq7xB3dE9xQw" not in cli("report", sqlite_database.location, "t").stdout
+    monkeypatch.setenv("DB_PASSWORD", "Zq7xB3dE9xQw")
+    printed = everything_printed(cli, sqlite_database.location)
+    assert "login failed for ‹masked›" in printed and "Zq7xB3dE9xQw" not in printed
+
+
 def test_it_is_known_from_a_subgraph(cli, database):
     def outer(state):
         return caller(None).invoke(state, {"metadata": {"api_key": KEY}})

@@ -1,7 +1,6 @@
 """The metadata of whole threads, without their checkpoints."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Sequence
 
 from explorer.storage.sqlite.file import ReadOnlyFile
@@ -10,13 +9,13 @@ from explorer.storage.store import STEP_METADATA
 
 # SQLite keeps the metadata behind the checkpoint, so reading that of a large row costs as much as the row.
 _LARGE_BYTES = 65536
-_LARGE_ROWS = 4
+_NEWEST, _OLDEST = 4, 2  # a login is often given to the first run alone
 
 
 def read_metadata(
     file: ReadOnlyFile, layout: Layout, thread_ids: Sequence[str], thorough: bool
 ) -> list[tuple[str, bytes]]:
-    """Unless `thorough`, only the newest few of a thread's large rows are read."""
+    """Unless `thorough`, only the newest and the oldest few of a thread's large rows are read."""
     text, paths = "CAST(metadata AS TEXT)", ", ".join(f"'$.{key}'" for key in STEP_METADATA)
     lasting = f"CAST(CASE WHEN json_valid({text}) THEN json_remove({text}, {paths}) ELSE metadata END AS BLOB)"
     is_large = "FALSE" if thorough else f"length(checkpoint) > {_LARGE_BYTES}"
@@ -28,10 +27,11 @@ def read_metadata(
     of_one_row = f"SELECT thread_id, {lasting} FROM {layout.checkpoints} WHERE thread_id = ? AND checkpoint_id = ?"
     try:
         rows = file.query(of_small_rows, thread_ids)
-        found, taken = [row[:2] for row in rows], Counter[str]()
-        for checkpoint_id, thread_id in sorted(((str(row[2]), row[0]) for row in rows if row[2]), reverse=True):
-            taken[thread_id] += 1
-            if taken[thread_id] <= _LARGE_ROWS:
+        found, large = [row[:2] for row in rows], dict[str, list[str]]()
+        for checkpoint_id, thread_id in sorted((str(row[2]), row[0]) for row in rows if row[2]):
+            large.setdefault(thread_id, []).append(checkpoint_id)
+        for thread_id, ids in large.items():
+            for checkpoint_id in {*ids[:_OLDEST], *ids[-_NEWEST:]}:
                 found += file.query(of_one_row, [thread_id, checkpoint_id])
     except sqlite3.Error:  # a torn page must not hide the thread, nor the metadata of the threads around it
         return [
