@@ -1,4 +1,4 @@
-"""A traceback for a small pane: the user's own frames show, and those of libraries are folded."""
+"""A traceback in which the user's own frames show and those of libraries are folded."""
 
 import re
 from itertools import groupby
@@ -23,6 +23,16 @@ def traceback_nodes(traceback: str, width: int) -> list[Node]:
     for number, node in enumerate(nodes):
         node.key = number
     return nodes
+
+
+def from_users_code(traceback: str) -> str:
+    """Without the libraries' frames that only lead to the user's first one."""
+    parts = _PART.findall(traceback)
+    frames = [n for n, part in enumerate(parts) if part.startswith('  File "')]
+    first = next((n for n in frames if not _LIBRARY_FRAME.match(parts[n])), None)
+    if first is None or (skipped := first - frames[0]) < 2 or frames[skipped : skipped + 1] != [first]:
+        return traceback
+    return "\n".join([*parts[: frames[0]], f"  … {counted(skipped, 'frame')} in libraries", *parts[first:]])
 
 
 def _folded(frames: list[str]) -> Node:

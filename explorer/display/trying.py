@@ -10,7 +10,7 @@ from explorer.display.actions import Section, rehearsal_sections
 from explorer.display.differences import difference_nodes
 from explorer.display.outline import Node, note, paged, wrapped
 from explorer.display.text import counted, duration, error_line, name_counts, safe_text
-from explorer.display.tracebacks import traceback_nodes
+from explorer.display.tracebacks import from_users_code, traceback_nodes
 from explorer.display.values import contents, value_node
 from explorer.errors import Wording
 from explorer.history.sends import input_hint
@@ -132,7 +132,8 @@ def result_nodes(result: TaskResult, width: int, *, on_screen: bool = False) -> 
     """Everything about a result but its prompts. The screen has a line for each, and folds the libraries' frames."""
     nodes = wrapped(result.reason, width, "blue") if result.reason else []
     if result.error:
-        block = _block("error", result.traceback or result.error, error_line(result.error), "red")
+        shown = result.traceback and (result.traceback if on_screen else from_users_code(result.traceback))
+        block = _block("error", shown or result.error, error_line(result.error), "red")
         if on_screen and result.traceback:
             block.children = partial(traceback_nodes, result.traceback)
         nodes.append(block)

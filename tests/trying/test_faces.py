@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from explorer.display.tracebacks import traceback_nodes
+from explorer.display.tracebacks import from_users_code, traceback_nodes
 from tests.support.screen import Miss, See, drive, explorer_on
 
 
@@ -60,7 +60,7 @@ def test_nothing_runs_unasked(cli, app):
         ("t --steps 0", "--steps"),
         ("t --tools none", "--tools"),
         ("t --set n", "PATH=JSON"),
-        ("t", "Nothing is due"),
+        ("t --task gone", "Nothing is due"),
     ],
 )
 def test_refusals(cli, app, arguments, said):
@@ -130,6 +130,8 @@ def test_a_traceback_shows_the_users_frames_and_folds_the_rest(tmp_path, monkeyp
     shown = ["200 frames in libraries", *own, "1 frame in libraries", "KeyError: 'Tea'"]
     assert [node.label.plain for node in nodes[1:]] == shown
     assert "decoder.py" in nodes[-2].children(80)[0].label.plain
+    printed = from_users_code(text).splitlines()
+    assert (printed[1], len(printed), printed[-1]) == ("  … 200 frames in libraries", 9, "KeyError: 'Tea'")
 
 
 @pytest.mark.parametrize(

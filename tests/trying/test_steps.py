@@ -204,10 +204,16 @@ def test_a_crash_and_a_cancelled_hang(app):
     assert event.cancelled
 
 
+@pytest.mark.parametrize(("task", "node", "number"), [(None, "model", 1), ("model", "model", 1), ("tools", "tools", 0)])
+def test_without_a_checkpoint_a_finished_thread_means_its_last_step(app, task, node, number):
+    with app.record("agent").db.thread("t").try_step(task=task, graph=app.graph) as plan:
+        assert plan.checkpoint_id == app.step(node, number).checkpoint_id
+
+
 def test_refusals(app):
     thread = app.record("numbers", {"n": 8}).db.thread("t")
     with pytest.raises(Rejected, match="Nothing is due"):
-        thread.try_step(graph=app.graph)
+        thread.try_step(thread.head, graph=app.graph)
     with pytest.raises(NotFound, match=r"No task 'big' is due.*\(divide\)"):
         app.plan("divide", task="big")
     for options in ({"model": "cached"}, {"tools": "none"}, {"steps": 0}, {"repeat": "2"}):

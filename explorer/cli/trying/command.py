@@ -71,8 +71,8 @@ def try_step(
 ) -> None:
     """Run a recorded step with today's code, and compare the results.
 
-    It runs what is next at CHECKPOINT, by default the thread's newest one. Nothing is written to the database, but
-    the node's own side effects are real.
+    It runs what is next at CHECKPOINT: by default what is due, or else the last step. Nothing is written to the
+    database, but the node's own side effects are real.
     """
     if everything == (thread is not None):
         raise BadInput("Give either a thread, or --all with --node.")

@@ -14,7 +14,7 @@ MODELS, TOOLS = get_args(ModelMode), get_args(ToolMode)
 class Try:
     thread_id: str
     checkpoint: str | None = None
-    """None stands for the head."""
+    """None stands for the head or, if the work is not due there, the newest step that did it."""
     _: KW_ONLY
     ns: str = ""
     task: str | None = None

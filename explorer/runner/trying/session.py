@@ -15,6 +15,7 @@ from explorer.runner.project import Project
 from explorer.runner.rehearsal import Rehearsal
 from explorer.runner.session import CANCELLED, Session, refusal_of
 from explorer.runner.settings import Settings
+from explorer.runner.trying.default_step import default_checkpoint
 from explorer.runner.trying.record import read_record
 from explorer.runner.trying.request import Try
 from explorer.runner.trying.results import TaskResult, TryOutcome, read_result
@@ -40,6 +41,11 @@ class TrySession(Session):
         """A try writes nothing, so the application may be running the thread."""
         if self.request.pdb:
             system.terminal_descriptor()
+        if (request := self.request).checkpoint is None:
+            with closing(open_store(self.location)) as store:
+                require(store, self._needs)
+                checkpoint = default_checkpoint(Timeline(store, request.thread_id, request.ns), request.task)
+            self.action = replace(request, checkpoint=checkpoint).branch()
         settings, self._is_staged, self.outcome = self.settings, False, None
         self.settings = replace(settings, idle=timedelta(0))
         try:
