@@ -13,7 +13,7 @@ from explorer.runner.candidates import GraphNeeded
 from explorer.runner.choices import ChoicesNeeded, ContextRejected, typed_value
 from explorer.runner.drift import GraphChanged, Mend, mends_in
 from explorer.runner.events import Event, Outcome
-from explorer.runner.rehearsal import Rehearsal
+from explorer.runner.rehearsal import PlannedTask, Rehearsal
 from explorer.runner.session import Session
 from explorer.runner.sessions import JOBS
 from explorer.runner.settings import Settings
@@ -31,6 +31,7 @@ __all__ = [
     "Mend",
     "Outcome",
     "Plan",
+    "PlannedTask",
     "Rehearsal",
     "Skipped",
     "StillActive",

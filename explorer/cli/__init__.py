@@ -53,6 +53,10 @@ GROUPS = {
         "delete": "delete:delete",
         "export": "housekeeping:export",
     },
+    "Work with a coding assistant": {
+        "mcp": "assistants:mcp",
+        "skill": "assistants:skill",
+    },
 }
 COMMANDS = {name: place for group in GROUPS.values() for name, place in group.items()}
 _ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "doctor", "stats", "report", "store", "size")

@@ -35,6 +35,8 @@ EXAMPLES = {
     "prune": ["app.db --older-than 30d", "app.db --keep 20"],
     "delete": ["app.db --where user_id=42"],
     "export": ["app.db order-7 order-7.db"],
+    "mcp": ["app.db", "app.db --allow-run --graph app.py:graph"],
+    "skill": [".claude/skills"],
 }
 
 

@@ -61,6 +61,10 @@ class ThreadSecrets:
         self._known = tuple(secrets_by_thread(self._store, [self._thread_id], thorough=True)[self._thread_id])
         return self._known
 
+    def adopt(self, secrets: Sequence[str]) -> None:
+        """Takes what an earlier `read_all` of the same thread found."""
+        self._known = tuple(secrets)
+
     def known(self, metadata: bytes | None = None) -> tuple[str, ...]:
         """`metadata` is that of the row at hand, which may be too new or too large to have been read."""
         if self._known is None:

@@ -1,0 +1,1 @@
+"""The tools that only read. None of them loads the application's code."""
