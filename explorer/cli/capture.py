@@ -17,7 +17,7 @@ from explorer.display.capturing import captured_lines
 @click.argument("checkpoint", required=False)
 @click.option("--to", required=True, metavar="FILE", help="The new test, such as tests/test_refund.py.")
 @ns_option
-@click.option("--task", metavar="NAME_OR_ID", help="Keep only this task of the step.")
+@click.option("--task", metavar="NAME_OR_ID", help="Keep only this task; without CHECKPOINT, its last run.")
 @click.option(
     "--tools",
     type=click.Choice(TOOLS),
@@ -39,7 +39,7 @@ def capture(
 ) -> None:
     """Keep a recorded step as a pytest test that runs offline.
 
-    It keeps what is next at CHECKPOINT, by default the thread's newest one.
+    It keeps what is next at CHECKPOINT: by default what is due, or else the last step.
     """
     captured = capture_step(opened(db).store, Try(thread, checkpoint, ns=ns, task=task, tools=tools), settings, to)
     if as_json:

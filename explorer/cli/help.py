@@ -23,7 +23,7 @@ EXAMPLES = {
     "stats": ["app.db --since 2h"],
     "report": ["app.db order-7 > order-7.md"],
     "store": ["app.db users.ada --search vegan"],
-    "try": ["app.db order-7", "app.db order-8 CHECKPOINT --model none", "app.db --all --node model"],
+    "try": ["app.db order-7", "app.db order-8 --task model --model none", "app.db --all --node model"],
     "resume": ["app.db order-7", "app.db order-9 --answer approve", "app.db --all --failed"],
     "send": ['app.db order-8 "Where is order A7?"'],
     "fork": ["app.db order-8 CHECKPOINT --set 'messages[0].content=Where is A7?' --run"],

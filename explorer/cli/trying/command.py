@@ -26,7 +26,7 @@ _ONE, _ALL = ("ns", "task", "edits", "watch", "pdb", "debugpy"), ("node", "jobs"
 @click.argument("thread", required=False)
 @click.argument("checkpoint", required=False)
 @ns_option
-@click.option("--task", metavar="NAME_OR_ID", help="Run only this task of the step.")
+@click.option("--task", metavar="NAME_OR_ID", help="Run only this task; without CHECKPOINT, its last run.")
 @click.option(
     "--model",
     type=click.Choice(MODELS),
