@@ -1,14 +1,17 @@
 """The worker's life: check the environment, then answer requests until the runner ends it."""
 
+import gc
 import importlib
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from . import compat
 from .errors import NoSingleGraph, Refused, describe, users_traceback
-from .protocol import CrashReport, GraphReport, Quit, RefusalReport, Run, StartedAnew
+from .protocol import CrashReport, GraphReport, Quit, RefusalReport, Run, RunTry, StartedAnew
 from .reloading import sources
 from .reloading.certificates import Certificates
 from .reloading.files import FileUse
@@ -20,6 +23,8 @@ from .scripts import files
 from .scripts.user_code import user_code
 from .wire import Wire
 
+_OBJECTS_PER_COLLECTION = 100_000
+
 
 def main() -> None:
     wire, reporter = _start(sys.argv.pop())
@@ -30,11 +35,12 @@ def main() -> None:
         try:
             if not isinstance(request, Run):
                 os.chdir(start)  # loading a graph moves to the project's folder
-            if service is None:
-                _check_langgraph()
-                compat.check_release()
-                service = importlib.import_module(".service", __package__).Service(wire)
-            reply = service.answer(request)
+            with nullcontext() if isinstance(request, Run | RunTry) else _collecting_rarely():
+                if service is None:
+                    _check_langgraph()
+                    compat.check_release()
+                    service = importlib.import_module(".service", __package__).Service(wire)
+                reply = service.answer(request)
             if reporter and not has_run:
                 reporter.graph_loaded()
             wire.send(reply)
@@ -49,6 +55,18 @@ def main() -> None:
     files.close_connections()
     if not has_run:
         os._exit(0)  # the application's exit handlers are no part of a rehearsal
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Imports and rehearsals make many objects that stay. Nodes run with the application's own setting."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        if gc.get_threshold()[0] == _OBJECTS_PER_COLLECTION:  # or the application's module has set its own
+            gc.set_threshold(*usual)
 
 
 def _start(how: str) -> tuple[Wire, Reporter | None]:

@@ -12,16 +12,19 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Interrupt
 
 from .. import compat
-from ..compat import graph_with
+from ..compat import CHECKPOINTER, graph_with
 from ..conventions import CONTROL, INTERRUPT, NULL_TASK, PUSH, RESUME, SENDS, node_names
 from ..errors import Refused, describe, place_of, refusing
 from ..saving.address import checkpoint_in
 from ..saving.forwarding import Writes
 from ..saving.handlers import handler_ids
+from ..saving.loaded import LoadedSaver
 from .loading import Graph
 from .stand_in import stand_in
 from .thread import LoadedThread
 from .tool_agents import agents_of, tools_called
+
+_CANNOT_LOAD = "the checkpoint cannot be loaded"
 
 
 @dataclass(eq=False)
@@ -171,7 +174,7 @@ class Snapshot:
         """False for the functional API, which keeps its progress in task results."""
         return isinstance(self.graph, CompiledStateGraph)
 
-    @property
+    @cached_property
     def unmatched_writes(self) -> list[tuple[str, str, Any]]:
         """Rows that belong to no task that is due, such as those of a `@task` that a node called."""
         known = {NULL_TASK, *(task.id for task in self.tasks)}
@@ -200,12 +203,10 @@ class Snapshot:
         while (parent_id := checkpoint_in(saved.parent_config)) and saved.metadata.get("source") != "input":
             if node := saved.metadata.get("explorer_as_node"):
                 return [str(node)]
-            if saved.metadata.get("source") == "loop":
-                if not thread.saver.get_tuple(thread.at(self.ns, parent_id)):
-                    break
-                return [task.name for task in read_snapshot(thread, self.ns, parent_id).tasks]
             if not (parent := thread.saver.get_tuple(thread.at(self.ns, parent_id))):
                 break
+            if saved.metadata.get("source") == "loop":
+                return [task.name for task in _snapshot_of(thread, self.ns, parent).tasks]
             saved = parent
         return []
 
@@ -219,16 +220,18 @@ def interrupt_id(task_ns: str, answered: int) -> str:
 
 
 def read_snapshot(
-    thread: LoadedThread,
-    ns: str = "",
-    checkpoint_id: str | None = None,
-    failure: str = "the checkpoint cannot be loaded",
+    thread: LoadedThread, ns: str = "", checkpoint_id: str | None = None, failure: str = _CANNOT_LOAD
 ) -> Snapshot:
     """`failure` begins the refusal if the graph cannot load it."""
     with refusing(failure):
         saved = thread.saver.get_tuple(thread.at(ns, checkpoint_id))
         if saved is None:
             raise Refused(f"The thread {thread.thread_id} has no checkpoint {checkpoint_id}.", kind="NotFound")
+    return _snapshot_of(thread, ns, saved, failure)
+
+
+def _snapshot_of(thread: LoadedThread, ns: str, saved: CheckpointTuple, failure: str = _CANNOT_LOAD) -> Snapshot:
+    with refusing(failure):
         graph = thread.graph_at(ns) or stand_in(saved)
         if graph is None:
             raise Refused(
@@ -236,8 +239,9 @@ def read_snapshot(
                 "due. Act on a checkpoint of its parent.",
                 kind="Unsupported",
             )
-        compat.migrate_checkpoint(graph, saved.checkpoint)
         config, state_error = thread.config(ns, saved.checkpoint["id"]), None
+        config["configurable"][CHECKPOINTER] = LoadedSaver(thread.saver, saved)
+        compat.migrate_checkpoint(graph, saved.checkpoint)
         try:
             state = graph.get_state(config)
         except Exception as error:  # a state that its schema rejects must still be seen, for an edit to mend it

@@ -1,6 +1,7 @@
 """Stages a new branch. A task's id depends on its checkpoint, so all that is to be kept must move to the new ids."""
 
-from collections.abc import Callable, Collection
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,9 +14,9 @@ from ..graphs.snapshot import Snapshot, Task, interrupt_id, read_snapshot
 from ..graphs.stand_in import is_stand_in
 from ..graphs.thread import LoadedThread
 from ..graphs.tool_agents import AGENT_NAME, all_subgraphs
-from ..saving.content import content, same
+from ..saving.content import content, hashable, same
 from .deriving import Derived, derive
-from .questions import questions_at
+from .questions import questions_of
 from .routers import completed_output
 from .siblings import independent_calls
 
@@ -69,18 +70,19 @@ class Branching:
             self.thread.saver.put_writes(self.thread.at(ns, derived.checkpoint["id"]), routing, NULL_TASK)
 
     def find_origins(self, old: Snapshot, new: Snapshot) -> None:
-        left: dict[str, list[Task]] = {}
+        left = {(task.name, task.path): task for task in old.tasks}
+        by_input: dict[Hashable, deque[Task]] = defaultdict(deque)
         for task in old.tasks:
-            left.setdefault(task.name, []).append(task)
-        inputs = {task: content(task.send) for task in (*old.tasks, *new.tasks)}
+            by_input[task.name, hashable(content(task.send))].append(task)
         for task in new.tasks:
-            namesakes = left.get(task.name, [])
-            origin = next((o for o in namesakes if inputs[o] == inputs[task]), None)
+            alike, origin = by_input[task.name, hashable(content(task.send))], None
+            while alike and not origin:
+                first = alike.popleft()
+                origin = left.pop((first.name, first.path), None)
             # `same` also takes a NaN for itself, but is too slow to try on every pair of a wide fan-out.
-            if origin := origin or next(
-                (o for o in namesakes if o.path == task.path and same(o.send, task.send)), None
-            ):
-                namesakes.remove(origin)
+            if not origin and (twin := left.get((task.name, task.path))) and same(twin.send, task.send):
+                origin = left.pop((task.name, task.path))
+            if origin:
                 self.origins[task.id] = origin
 
     def carry(self, new: Snapshot, *, exactly: bool = False, skip: Collection[Task] = ()) -> None:
@@ -195,7 +197,7 @@ class Branching:
 
 def _is_asking(task: Task) -> bool:
     """Its last question has no answer yet."""
-    return any(question.task is task and question.is_waiting for question in questions_at(task.snapshot))
+    return any(question.task is task and question.is_waiting for question in questions_of(task))
 
 
 def _for_graph(rows: list[tuple[str, Any]], snapshot: Snapshot) -> list[tuple[str, Any]]:

@@ -30,6 +30,15 @@ class Derived:
 
 def derive(snapshot: Snapshot, changes: dict[str, Any], as_node: str | None) -> Derived:
     """With `as_node`, that node's edges decide what runs next. Without, the schedule stays as it is."""
+    trial = try_edit(snapshot, changes, as_node)
+    row = trial.thread.saver.checkpoints[-1]
+    checkpoint = trial.thread.serde.loads_typed(row.blob)
+    forget_stale(snapshot.graph, checkpoint)
+    return Derived(checkpoint, dict(row.metadata), trial)
+
+
+def try_edit(snapshot: Snapshot, changes: dict[str, Any], as_node: str | None) -> Snapshot:
+    """The checkpoint that follows the edit, on a scratch copy of the thread."""
     channels, versions = snapshot.graph.channels, snapshot.saved.checkpoint["channel_versions"]
     # Overwriting a DeltaChannel makes LangGraph store its whole value.
     restated = {name for name, _ in snapshot.pending_edits} | {
@@ -54,14 +63,11 @@ def derive(snapshot: Snapshot, changes: dict[str, Any], as_node: str | None) -> 
     made_by = f" as made by {as_node}" if as_node else ""
     with refusing(f"The graph rejects the edit{made_by}", Remedy.KEEP_SCHEDULE if as_node else None):
         scratch.call(graph, "update_state", scratch.config(snapshot.ns, snapshot.id), update, as_node or INPUT)
-    row = scratch.saver.checkpoints[-1]
-    trial = read_snapshot(scratch, snapshot.ns, row.id, "The graph rejects the edit")
+    trial = read_snapshot(scratch, snapshot.ns, scratch.saver.checkpoints[-1].id, "The graph rejects the edit")
     if changes and trial.state_error:
         raise Refused(f"The graph rejects the edit: {trial.state_error}")
     _check(trial, wanted, changes)
-    checkpoint = scratch.serde.loads_typed(row.blob)
-    forget_stale(snapshot.graph, checkpoint)
-    return Derived(checkpoint, dict(row.metadata), trial)
+    return trial
 
 
 def _overwrite(name: str, value: Any) -> Any:

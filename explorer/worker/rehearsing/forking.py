@@ -18,8 +18,8 @@ from ..saving.content import same
 from ..saving.database import Database
 from .abandoning import abandoned
 from .branching import Branching, owners_of
-from .deriving import Derived, derive, rows_for, same_schedule
 from .questions import correct_position, follows_another, questions_at, waiting_at
+from .deriving import Derived, derive, rows_for, same_schedule, try_edit
 from .siblings import require_ordered_calls, task_named
 from .staged_action import StagedAction
 
@@ -186,7 +186,7 @@ def _deciding_node(start: Snapshot, changes: dict[str, Any]) -> str | None:
     if node == START and changes.keys() - builder.schemas[builder.input_schema].keys():
         return None  # the start takes only the input's keys
     try:
-        return node if same_schedule(start, derive(start, {}, node).trial) else None
+        return node if same_schedule(start, try_edit(start, {}, node)) else None
     except Refused:  # its router cannot decide on the old state
         return None
 

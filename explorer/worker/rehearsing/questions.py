@@ -48,15 +48,16 @@ class Question:
 
 def questions_at(snapshot: Snapshot, place: tuple[Any, ...] = ()) -> list[Question]:
     """The last question of each task, answered or not."""
-    found: list[Question] = []
-    for task in snapshot.tasks:
-        here = (*place, task.name, task.path)
-        own = [_question(task, asked, here) for asked in task.stored(INTERRUPT)] or _early_question(task, here)
-        if task.inner and not any(question.position is not None and question.is_waiting for question in own):
-            found += [q for n, call in enumerate(task.calls) for q in questions_at(call, (*here, n))]
-        else:
-            found += map(_asker_within, own)
-    return found
+    return [question for task in snapshot.tasks for question in questions_of(task, place)]
+
+
+def questions_of(task: Task, place: tuple[Any, ...] = ()) -> list[Question]:
+    """Its own last question, or those of its subgraphs."""
+    here = (*place, task.name, task.path)
+    own = [_question(task, asked, here) for asked in task.stored(INTERRUPT)] or _early_question(task, here)
+    if task.inner and not any(question.position is not None and question.is_waiting for question in own):
+        return [q for n, call in enumerate(task.calls) for q in questions_at(call, (*here, n))]
+    return list(map(_asker_within, own))
 
 
 def _early_question(task: Task, place: tuple[Any, ...]) -> list[Question]:

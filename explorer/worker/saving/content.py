@@ -1,6 +1,6 @@
 """What a serialized value holds, apart from how it happens to be laid out."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import ormsgpack
@@ -46,6 +46,14 @@ def read(data: bytes, callables: set[tuple[str, str, str | None]] | None = None)
 def content(value: Any) -> Any:
     kind, data = PLAIN.dumps_typed(value)
     return read(data) if kind == "msgpack" else data
+
+
+def hashable(inert: Any) -> Hashable:
+    """Equal for equal results of `content`."""
+    if isinstance(inert, dict):
+        return frozenset((key, hashable(item)) for key, item in inert.items())
+    plain: Hashable = (type(inert), *map(hashable, inert)) if isinstance(inert, list | tuple) else inert
+    return plain
 
 
 def keep(code: int, payload: bytes) -> Any:

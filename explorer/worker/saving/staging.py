@@ -88,11 +88,12 @@ class StagedSaver(ForwardingSaver):
             saved = stored
         else:
             return None
-        rows = list(saved.pending_writes or [])
+        batches = [saved.pending_writes or []]
         for staged in self._writes_at.get((ns, saved.checkpoint["id"]), ()):
-            if replaced := {(staged.task_id, channel) for channel, _ in staged.blobs if channel in WRITES_IDX_MAP}:
-                rows = [row for row in rows if row[:2] not in replaced]
-            rows += [(staged.task_id, channel, value) for channel, value in self.loaded(staged)]
+            batches.append([(staged.task_id, channel, value) for channel, value in self.loaded(staged)])
+        # A task's error, question or answers replace its earlier ones.
+        last = {row[:2]: n for n, batch in enumerate(batches) for row in batch if row[1] in WRITES_IDX_MAP}
+        rows = [row for n, batch in enumerate(batches) for row in batch if last.get(row[:2], n) == n]
         if (ns, saved.checkpoint["id"]) in self._hidden:
             rows = [row for row in rows if row[0] == NULL_TASK]
         return with_handlers_results(saved._replace(pending_writes=rows))
