@@ -148,7 +148,7 @@ class Database:
     def history(self, thread_id: str, ns: str = "") -> "History":
         from explorer.api.history import History
 
-        return History(self.store, thread_id, ns)
+        return History(self.store, thread_id, ns, self.readers)
 
     def history_or_outermost(self, thread_id: str, ns: str = "") -> "History":
         """Like `history`, but a thread without root checkpoints gives its newest outermost subgraph's."""

@@ -1,9 +1,11 @@
 """A thread's checkpoints in one namespace, and all that can be asked about them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self, overload
 
+from explorer.api.outlines import read_outlines
+from explorer.api.parallel import Readers
 from explorer.errors import NotFound
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.state import State
@@ -11,7 +13,7 @@ from explorer.history.step import Status, Step
 from explorer.history.subgraphs import Subgraphs
 from explorer.history.tasks import Interrupt, Task
 from explorer.history.timeline import Timeline, outermost_namespace
-from explorer.storage.store import Store
+from explorer.storage.store import CheckpointRow, Store
 from explorer.values.paths import Path, parse_path
 from explorer.worker.conventions import MASK, node_names
 
@@ -44,8 +46,9 @@ class Location(NamedTuple):
 class History(Timeline):
     """Steps, newest first, as they were when it was made. They are read a page at a time, as they are needed."""
 
-    def __init__(self, store: Store, thread_id: str, ns: str = "") -> None:
+    def __init__(self, store: Store, thread_id: str, ns: str = "", readers: Readers | None = None) -> None:
         super().__init__(store, thread_id, ns)
+        self._readers = readers
         namespaces = store.namespaces(thread_id)
         self._subgraphs = Subgraphs(namespaces)
         self.has_root = "" in namespaces
@@ -106,6 +109,9 @@ class History(Timeline):
         for step in fresh.steps:
             step.history = fresh  # or every earlier history would stay in memory
         return fresh
+
+    def _outlines(self, ids: list[str], row_bytes: int) -> Iterable[CheckpointRow]:
+        return read_outlines(self._readers, self.thread_id, self.ns, ids, row_bytes) if self._readers else ()
 
     def _add(self, checkpoint: Checkpoint) -> Step:
         step = super()._add(checkpoint)

@@ -34,6 +34,11 @@ class Readers:
     def __init__(self, store: Store, *, may_fork: bool) -> None:
         self.store, self._may_fork = store, may_fork
 
+    @property
+    def start_at_once(self) -> bool:
+        """Whether there are other cores, and forks to use them."""
+        return PROCESSES > 1 and self._may_fork and system.can_fork()
+
     def read(self, shares: Sequence[S], read: Read[S, T], item_type: Any) -> Iterator[T]:
         """What `read` gives for each share, in order. `read` must be picklable."""
         location = self.store.location

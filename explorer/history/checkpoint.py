@@ -5,6 +5,7 @@ from itertools import filterfalse
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from explorer.history.channels import is_state
 from explorer.storage.store import MAX_ROW_BYTES, Blob, CheckpointRow
@@ -36,6 +37,7 @@ class _Metadata(msgspec.Struct, gc=False):
 
 _ENVELOPE = Shape[_Envelope](_Envelope)
 _METADATA = Shape[_Metadata](_Metadata)
+_entries = msgspec.msgpack.Decoder(dict[str, msgspec.Raw]).decode
 _UNREAD = _Envelope({}, {}, {}, v=0)
 _NO_METADATA = _Metadata()
 _EMPTY_LISTS = (b"", b"\x90", b"[]")
@@ -121,3 +123,15 @@ class Checkpoint:
         """Those of the channels that hold state."""
         found = filter(is_state, channels)
         return list(filterfalse(self.is_node_channel, found) if self.format < 3 else found)
+
+
+def outline_of(row: CheckpointRow) -> CheckpointRow:
+    """The row with None for each value of the state, which gives the same `Step`. One that is unusual stays whole."""
+    if row.type != "msgpack" or row.data is None:
+        return row
+    try:
+        envelope = _entries(row.data)
+        values = {name: None if is_state(name) else raw for name, raw in _entries(envelope["channel_values"]).items()}
+    except (*UNREADABLE, KeyError):
+        return row
+    return replace(row, data=msgspec.msgpack.encode({**envelope, "channel_values": values}))

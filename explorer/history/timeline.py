@@ -10,13 +10,12 @@ from itertools import takewhile
 from typing import NamedTuple, Self
 
 from explorer.errors import BadInput, NotFound, Remedy
-from explorer.history.channels import is_state
 from explorer.history.checkpoint import Checkpoint, Versions
 from explorer.history.schedule import Fired, GraphFacts, fired_between
 from explorer.history.secrets import ThreadSecrets
 from explorer.history.step import Step, read_step
 from explorer.history.times import parse_time, time_of_id
-from explorer.storage.store import STATUS_CHANNELS, Store, ThreadKey
+from explorer.storage.store import STATUS_CHANNELS, CheckpointRow, Store, ThreadKey
 from explorer.worker.conventions import START
 
 _FIRST_PAGE, _PAGE = 48, 256
@@ -56,6 +55,9 @@ class Timeline:
         self._children: dict[str, list[_Child]] = {}
         self._shared: dict[frozenset[str], frozenset[str]] = {}
         self._requested = 0
+        self._read_ahead: dict[str, CheckpointRow] = {}
+        self._row_bytes = 0
+        """The size of the row that was read last."""
         self._lock = threading.Lock()
 
     @property
@@ -85,9 +87,19 @@ class Timeline:
             return bool(page)
 
     def load(self) -> list[Step]:
+        if self.load_more() and not self.is_loaded:
+            for row in self._outlines(self.ids[self._requested :], self._row_bytes):
+                self._read_ahead[row.checkpoint_id] = row
+                if len(self._read_ahead) >= _PAGE:
+                    self.load_more()
         while self.load_more():
             pass
+        self._read_ahead.clear()
         return self.steps
+
+    def _outlines(self, ids: list[str], row_bytes: int) -> Iterable[CheckpointRow]:
+        """A subclass may have a faster way to these rows, and may leave out their state."""
+        return ()
 
     def settled(self, checkpoint_id: str) -> Step | None:
         """Like `get`, with the same answer however much has been loaded.
@@ -176,13 +188,16 @@ class Timeline:
         fresh._facts, fresh.fired, fresh.delta_channels = self._facts, dict(self.fired), set(self.delta_channels)
         fresh._by_id, fresh._went_on = dict(self._by_id), set(self._went_on)
         fresh.branch_points, fresh._a_child = set(self.branch_points), dict(self._a_child)
-        fresh._read(checkpoint_id for checkpoint_id in fresh.ids if checkpoint_id in stale)
+        fresh._read([checkpoint_id for checkpoint_id in fresh.ids if checkpoint_id in stale])
         fresh.steps = [fresh._by_id[checkpoint_id] for checkpoint_id in fresh.ids if checkpoint_id in fresh._by_id]
         fresh._requested = len(fresh.ids)
         return fresh
 
-    def _read(self, ids: Iterable[str]) -> list[Step]:
-        rows = self.store.checkpoints(self.thread_id, self.ns, list(ids))
+    def _read(self, ids: list[str]) -> list[Step]:
+        if all(checkpoint_id in self._read_ahead for checkpoint_id in ids):
+            rows: Iterator[CheckpointRow] = map(self._read_ahead.pop, ids)
+        else:
+            rows = self.store.checkpoints(self.thread_id, self.ns, ids)
         # A loop would hold one row while it reads the next, and both may be huge.
         return list(map(self._add, map(Checkpoint, rows)))
 
@@ -202,7 +217,7 @@ class Timeline:
                 _describe_origin(child, parent, fired)
 
     def _add(self, checkpoint: Checkpoint) -> Step:
-        checkpoint_id = checkpoint.row.checkpoint_id
+        checkpoint_id, self._row_bytes = checkpoint.row.checkpoint_id, len(checkpoint.row.data or b"")
         if self._facts.learn(checkpoint) and self._by_id and not self.is_loaded:
             self._learned_late = True
         self.delta_channels.update(checkpoint.delta_channels)
@@ -234,10 +249,9 @@ class Timeline:
 
     def _state_versions(self, checkpoint: Checkpoint, filled: frozenset[str]) -> Versions:
         # Emptying an ephemeral channel gives it a new version too, and is no change.
+        versions = checkpoint.versions
         return {
-            key: version
-            for key, version in checkpoint.versions.items()
-            if (key in filled or key in self.delta_channels) and is_state(key) and not checkpoint.is_node_channel(key)
+            key: versions[key] for key in checkpoint.of_state(versions) if key in filled or key in self.delta_channels
         }
 
 

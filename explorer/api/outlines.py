@@ -1,0 +1,25 @@
+"""Has other processes read a long thread's rows. What a timeline needs of each lies behind all its values."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from explorer.api.parallel import Readers
+from explorer.history.checkpoint import outline_of
+from explorer.storage.store import CheckpointRow, Store
+
+_SHARE = 32  # rows
+_WORTH_FORKING = 2**26  # bytes
+
+
+def read_outlines(
+    readers: Readers, thread_id: str, ns: str, ids: Sequence[str], row_bytes: int
+) -> Iterator[CheckpointRow]:
+    """In the order of `ids`. Nothing, where this process is about as fast alone."""
+    if len(ids) * row_bytes >= _WORTH_FORKING and readers.start_at_once:
+        shares = [ids[start : start + _SHARE] for start in range(0, len(ids), _SHARE)]
+        yield from map(pickle.loads, readers.read(shares, partial(_outlines, thread_id, ns), bytes))
+
+
+def _outlines(thread_id: str, ns: str, store: Store, ids: Sequence[str]) -> Iterator[bytes]:
+    return map(pickle.dumps, map(outline_of, store.checkpoints(thread_id, ns, ids)))
