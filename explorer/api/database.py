@@ -76,6 +76,15 @@ class Database:
     def can_run(self) -> bool:
         return Capability.RUN in self.store.capabilities
 
+    @property
+    def can_try(self) -> bool:
+        return Capability.TRY in self.store.capabilities
+
+    @property
+    def can_measure(self) -> bool:
+        """Whether `size` works."""
+        return Capability.SIZE in self.store.capabilities
+
     def check_can_run(self) -> None:
         """Raises the `Unsupported` that any action which writes would."""
         require(self.store, Capability.RUN)

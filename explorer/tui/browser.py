@@ -77,7 +77,7 @@ class Browser(Screen[None]):
         self.database, self.options = database, options
         self.summary = SummaryBar(self.database.name, options.remark)
         self.threads = ThreadPanel(self.database, options.thread_id)
-        self.banner = Banner(can_write=options.can_write and database.can_run)
+        self.banner = Banner(can_write=self._is_offered("r"), can_try=self._is_offered("T"))
         self.timeline = TimelinePanel(self.database)
         self.inspector = Inspector()
         self.key_bar = KeyBar()
@@ -254,11 +254,17 @@ class Browser(Screen[None]):
         else:
             self.tell(text, is_refusal=True)
 
+    def _is_offered(self, key: str) -> bool:
+        """Whether a hint may name the key. One that the store would refuse still says why when it is pressed."""
+        if key == "z":
+            return self.database.can_measure
+        is_supported = self.database.can_try if key == "T" else self.database.can_run
+        return not keys.KEYS[key].writes or (self.options.can_write and is_supported)
+
     @on(DescendantFocus)
     def _show_hints(self) -> None:
         shown = (keys.KEYS[key] for key in ("q?" if self.has_class("-empty") else keys.KEY_BAR[self.pane]))
-        can_write = self.options.can_write and self.database.can_run
-        hints = [(key.key, key.label) for key in shown if can_write or not key.writes]
+        hints = [(key.key, key.label) for key in shown if self._is_offered(key.key)]
         self.key_bar.show([("/", "filter") if self.pane == "threads" and hint[0] == "/" else hint for hint in hints])
 
     async def on_listed(self, message: Listed) -> None:

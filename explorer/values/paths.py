@@ -40,7 +40,7 @@ def format_path(path: Sequence[str | int]) -> str:
 def _format_part(part: str | int) -> str:
     if isinstance(part, int):
         return f"[{part}]"
-    if part.isprintable() and re.fullmatch(_BARE_KEY, part):
+    if part.isprintable() and "/" not in part and re.fullmatch(_BARE_KEY, part):
         return f".{part}"
     return f"[{json.dumps(part, ensure_ascii=False)}]"
 

@@ -1,9 +1,11 @@
 """Each screen, view and dialog at two sizes. After `--snapshot-update`, look at the pictures before committing them."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from langgraph.store.sqlite import SqliteStore
 
 from explorer.runner.session import Session
 from tests.support.screen import See, Type, explorer_on, play
@@ -11,6 +13,7 @@ from tests.support.screen import See, Type, explorer_on, play
 GAVE_UP = "j j j j enter"
 ITS_PLAN = f"{GAVE_UP} G k k k"
 CORRECTION = [f"{ITS_PLAN} f", See("Set plan"), "j j j enter", Type("tally/report.py")]
+STORE = ["ctrl+p", Type("long-term store"), See("Browse and search"), "enter"]
 
 SCENES = {
     "threads": ("demo.db", None, []),
@@ -44,6 +47,7 @@ SCENES = {
     "refused": ("demo.db", "forge-issue-41", ["s", See("Refused")]),
     "resume_all": ("demo.db", None, ["R", See("include failed")]),
     "size": ("demo.db", None, ["z", See("By state key")]),
+    "store": ("store.db", None, [*STORE, See("3 namespaces"), "enter G k enter"]),
     "export": ("demo.db", None, ["E enter", See("y export")]),
     "prune": ("demo.db", None, ["P", Type("1h"), "enter", See("y prune")]),
 }
@@ -57,11 +61,23 @@ def same_on_every_machine(monkeypatch):
     monkeypatch.setattr("explorer.display.trying.duration", lambda seconds: "12 ms")
 
 
+def write_store():
+    shutil.copyfile("demo.db", "store.db")
+    with SqliteStore.from_conn_string("store.db") as store:
+        store.setup()
+        store.put(("filesystem",), "/memories/notes.md", {"content": "# Notes\nRefunds need an order id.\n" * 9})
+        store.put(("users", "ada"), "diet", {"likes": ["tea", "crème brûlée"], "vegan": False})
+        store.put(("users", "grace"), "style", {"text": "Prefers short answers."})
+        store.conn.execute("UPDATE store SET updated_at = '2027-01-02 09:00:00'")
+
+
 @pytest.mark.usefixtures("recorded", "same_on_every_machine")
 @pytest.mark.parametrize("size", [(160, 45), (80, 24)], ids=["wide", "narrow"])
 @pytest.mark.parametrize("scene", SCENES)
 def test_scene(snap_compare, scene, size):
     location, thread, script = SCENES[scene]
     Path("empty.db").touch()
+    if location == "store.db":
+        write_store()
     app = explorer_on(location, thread=thread, is_demo=location == "demo.db")
     assert snap_compare(app, terminal_size=size, run_before=lambda pilot: play(pilot, script))

@@ -65,6 +65,8 @@ def test_the_screen_shows_the_values_or_the_cause(db, monkeypatch):
     drive(explorer_on(db.location, thread="t"), See("Pay the confidential bill?"))
     monkeypatch.setenv("LANGGRAPH_AES_KEY", OTHER_KEY)
     drive(explorer_on(db.location, thread="t"), See("is the wrong key"))
+    monkeypatch.delenv("LANGGRAPH_AES_KEY")
+    drive(explorer_on(db.location, thread="t"), See("LANGGRAPH_AES_KEY is not set"), size=(80, 24))
 
 
 def test_the_key_comes_from_the_manifests_env_file(db, cli, tmp_path, monkeypatch):

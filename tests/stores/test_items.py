@@ -97,6 +97,7 @@ def test_a_large_store_is_read_page_by_page(database, memory):
         *(See(f"the first {PAGE} items"), See(f"{2 * PAGE + 6} items and 8 namespaces")),
         *("end", See(f"the first {2 * PAGE} items")),
         *("/", Type("crème"), "enter", See("1 item "), Miss("many.0"), "end", "enter", See("age  36")),
+        *("/", Type("nowhere"), "enter", See("No item holds that text")),
     )
 
 
@@ -113,6 +114,8 @@ def test_a_database_with_only_a_store(database, memory, cli):
 def test_a_database_without_one(database, cli):
     assert "No long-term Store" in cli.refusal("store", database.location)
     assert cli.json("size", database.location)["store"] is None
+    opening = "ctrl+p", Type("long-term store"), See("Browse and search"), "enter"
+    drive(explorer_on(database.location), *opening, See("That did not work"), See("PostgresStore"))
 
 
 def test_the_dev_servers_store(cli):

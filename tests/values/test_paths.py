@@ -19,6 +19,11 @@ def test_paths_as_people_type_them(text, path):
     assert parse_path(text) == path
 
 
+def test_a_file_name_is_quoted_with_or_without_a_dot():
+    assert [format_path(("files", name)) for name in ("/x", "/x.md")] == ['files["/x"]', 'files["/x.md"]']
+    assert parse_path("files./x") == ("files", "/x")
+
+
 @settings(derandomize=True, database=None)
 @given(st.lists(st.text() | st.integers(-999, 999), min_size=1).map(tuple))
 def test_every_path_that_is_shown_can_be_typed(path):

@@ -14,6 +14,7 @@ from textual.widgets import Input, Static
 from explorer.api.values import ABSENT
 from explorer.display.outline import Node
 from explorer.display.text import safe_text
+from explorer.tui.background import Failed
 from explorer.tui.clipboard import copy_text
 from explorer.tui.widgets.key_bar import Hint, KeyBar
 from explorer.tui.widgets.outline import Outline
@@ -26,6 +27,8 @@ class Dialog(ModalScreen[T | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
     HINTS: ClassVar[Sequence[Hint]] = (("esc", "close"),)
+    CLOSES_ON_FAILURE = False
+    """For a dialog that has nothing to show if its reading fails, and would go on saying that it reads."""
 
     def __init__(self, title: str) -> None:
         super().__init__()
@@ -50,6 +53,12 @@ class Dialog(ModalScreen[T | None]):
             self.dismiss(result)
         else:  # a second key press came after the first had closed it, or the palette lies over it
             self._held_results.append(result)
+
+    def on_failed(self, message: Failed) -> None:
+        if self.CLOSES_ON_FAILURE:
+            message.stop()
+            self.finish(None)
+            self.app.post_message(Failed(message.text))
 
     def on_screen_resume(self) -> None:
         if self._held_results:

@@ -35,6 +35,7 @@ class ProposalDialog(Dialog[Decision[T] | Refusal]):
     """No key counts until the proposal is on the screen, so typing ahead cannot confirm anything."""
 
     HINTS = (("esc", "cancel"),)
+    CLOSES_ON_FAILURE = True
 
     def __init__(self, waiting: str, prepare: Callable[[Report], T], propose: Callable[[T], Proposal]) -> None:
         super().__init__("Nothing has been written yet")

@@ -27,9 +27,9 @@ _REPAIRS = {
 class Banner(ClickableHints):
     """One sentence about the thread's head, and the key that helps."""
 
-    def __init__(self, *, can_write: bool) -> None:
+    def __init__(self, *, can_write: bool, can_try: bool) -> None:
         super().__init__()
-        self._can_write = can_write
+        self._can_write, self._can_try = can_write, can_try
         self._history: History | None = None
         self._activity: Text | None = None
         self.reveals_secrets = False
@@ -64,6 +64,8 @@ class Banner(ClickableHints):
         history, head = self._history, self._history.head
         findings, cause = (history.recent_findings, history.cause) if self._examined is history else ([], None)
         hints = _helpful_keys(history, cause) if self._can_write and not head.is_javascript else []
+        if self._can_try and not self._can_write and not head.is_javascript and history.status == "failed":
+            hints.append(("T", "try it with today's code"))
         if findings:
             hints.append(("D", "show it" if findings == [cause] else counted(len(findings), "finding")))
         if head.culprit and head.culprit.subgraphs:
@@ -76,6 +78,8 @@ class Banner(ClickableHints):
         if not history.has_root:  # there is no parent, and no action can start
             advice = safe_text(f"This thread has checkpoints only in other namespaces: {history.ns}", "yellow")
         said = safe_text(cause.message if cause else headline(history, reveal=self.reveals_secrets))
+        if history.store.key_problem and "‹encrypted" in f"{head.problem} {said.plain}":  # no action can start
+            advice = safe_text(history.store.key_problem, "yellow")
         mark = Text("⚠", "red" if cause.blocks else "yellow") if cause else cells.status_mark(history.status)
         sentence = Text.assemble(mark, " ", said)
         return fit(sentence, width) + Text("\n  ") + fit(advice, width - 2)

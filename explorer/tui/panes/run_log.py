@@ -1,6 +1,6 @@
 """What runs have printed: progress, node output, model tokens and tracebacks."""
 
-from rich.cells import chop_cells
+from rich.cells import cell_len
 from rich.text import Text
 
 from explorer.display.text import visible
@@ -16,6 +16,7 @@ class RunLog(LineList):
         self.empty_text = "Nothing has run yet. A run's output, tokens and tracebacks appear here."
         self._lines: list[Text] = []
         self._open_stream: object = None
+        self._open_text = ""
 
     @property
     def text(self) -> str:
@@ -26,15 +27,24 @@ class RunLog(LineList):
 
     def add_line(self, line: Text) -> None:
         self._open_stream = None
-        self._add(list(line.wrap(self.app.console, self.line_width)))
+        self._add(self._wrapped(line))
 
     def add_text(self, text: str, style: str, stream: object) -> None:
         """Text that arrives in pieces. A piece continues the last line if that came from the same `stream`."""
-        begun = self._lines.pop().plain if self._lines and stream == self._open_stream else ""
-        lines = (begun + visible(text[-_LONGEST_CHUNK:], multiline=True)).split("\n")
-        self._open_stream = stream if lines[-1] else None
-        complete = lines if lines[-1] else lines[:-1]
-        self._add([Text(part, style) for line in complete for part in chop_cells(line, self.line_width) or [""]])
+        text = visible(text[-_LONGEST_CHUNK:], multiline=True)
+        if self._lines and stream == self._open_stream:
+            self._lines.pop()
+            text = self._open_text + text
+        *ended, last = text.split("\n")
+        lines = [part for line in ([*ended, last] if last else ended) for part in self._wrapped(Text(line, style))]
+        self._open_stream = stream if last else None
+        # Wrapping drops the spaces at a line's end, and the next piece needs them.
+        self._open_text = last[last.rfind(lines[-1].plain) :] if last else ""
+        self._add(lines)
+
+    def _wrapped(self, line: Text) -> list[Text]:
+        fits = cell_len(line.plain) <= self.line_width and "\n" not in line.plain
+        return [line] if fits else list(line.wrap(self.app.console, self.line_width))
 
     def _add(self, lines: list[Text]) -> None:
         follows = self.cursor >= self.count - 1

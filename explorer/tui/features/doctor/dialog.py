@@ -21,6 +21,7 @@ _OPEN = 20
 
 class FindingsDialog(ChoiceDialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("M", "mend")]
+    CLOSES_ON_FAILURE = True
 
     def __init__(self, title: str, find: Callable[[Progress], list[Finding]], *, many: bool, can_write: bool) -> None:
         super().__init__(title)

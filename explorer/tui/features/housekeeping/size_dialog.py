@@ -12,6 +12,7 @@ def percent(done: int, total: int) -> str:
 
 class SizeDialog(ChoiceDialog):
     HINTS = (("enter", "go to a thread"), ("esc", "close"))
+    CLOSES_ON_FAILURE = True
 
     def __init__(self, database: Database) -> None:
         super().__init__("Size")

@@ -24,6 +24,7 @@ class Scope(NamedTuple):
 
 class StatsDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("S", "next_scope")]
+    CLOSES_ON_FAILURE = True
 
     def __init__(self, database: Database, scopes: Sequence[Scope]) -> None:
         super().__init__("Stats")

@@ -8,13 +8,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from explorer.api.database import Database
-from explorer.api.items import PAGE, Item, StoreSize
+from explorer.api.items import PAGE, Item, LongTermStore, StoreSize
 from explorer.api.values import ABSENT, to_text
 from explorer.display.items import item_node, size_node
 from explorer.display.outline import Node, note
 from explorer.display.text import counted
-from explorer.errors import NotFound
 from explorer.tui.background import Loader
 from explorer.tui.clipboard import copy_text
 from explorer.tui.dialogs.basic import Dialog
@@ -25,15 +23,17 @@ class StoreDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("slash", "search"), Binding("y", "copy")]
     HINTS = (("enter", "open"), ("/", "search"), ("y", "copy"), ("esc", "close"))
     AUTO_FOCUS = "Outline"
+    CLOSES_ON_FAILURE = True
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, store: LongTermStore) -> None:
         super().__init__("Long-term Store")
         self.add_class("tall")
-        self._database = database
-        self.input = Input(placeholder="Text in namespaces, keys and values", compact=True)
+        self._store = store
+        self.input = Input(placeholder="Search namespaces, keys and values", compact=True)
         self.outline = Outline()
         self._reading, self._weighing = Loader(self), Loader(self)
         self._total = note("Weighing…")
+        self._searched = ""
         self._listed: list[Node] = []
         self._unread: Iterator[Item] | None = None
 
@@ -43,7 +43,7 @@ class StoreDialog(Dialog[None]):
 
     def on_mount(self) -> None:
         self._list_items("")
-        self._weighing.run(self._weigh, self._show_size)
+        self._weighing.run(self._store.size, self._show_size)
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
         self._list_items(message.value)
@@ -63,23 +63,18 @@ class StoreDialog(Dialog[None]):
         if self.outline.node and self.outline.node.value is not ABSENT:
             copy_text(self.app, to_text(self.outline.node.value))
 
-    def _weigh(self) -> StoreSize | NotFound:
-        try:
-            return self._database.long_term_store().size()
-        except NotFound as refusal:
-            return refusal
+    def _show_size(self, size: StoreSize) -> None:
+        self._total = size_node(size)
+        self._draw()
 
-    def _show_size(self, size: StoreSize | NotFound) -> None:
-        self._total = note(size.cause) if isinstance(size, NotFound) else size_node(size)
-        self.outline.show_nodes([self._total, *self._listed])
+    def _draw(self) -> None:
+        is_in_vain = self._searched and not self._listed and self._unread is None
+        self.outline.show_nodes([self._total, *([note("No item holds that text.")] if is_in_vain else self._listed)])
 
     def _list_items(self, text: str) -> None:
-        def items() -> Iterator[Item]:
-            if self._database.has_long_term_store:
-                yield from self._database.long_term_store().items(search=text, tick=self._reading.check)
-
-        self._listed, self._unread = [], items()
-        self.outline.show_nodes([self._total])
+        self._searched, self._listed = text, []
+        self._unread = self._store.items(search=text, tick=self._reading.check)
+        self._draw()
         self.box.border_subtitle = "reading…"
         self._read_page()
 
@@ -92,4 +87,4 @@ class StoreDialog(Dialog[None]):
         if len(items) < PAGE:
             self._unread = None
         self.box.border_subtitle = ("the first " if self._unread else "") + counted(len(self._listed), "item")
-        self.outline.show_nodes([self._total, *self._listed])
+        self._draw()
