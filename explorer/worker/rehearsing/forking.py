@@ -18,8 +18,8 @@ from ..saving.content import same
 from ..saving.database import Database
 from .abandoning import abandoned
 from .branching import Branching, owners_of
-from .questions import correct_position, follows_another, questions_at, waiting_at
 from .deriving import Derived, derive, rows_for, same_schedule, try_edit
+from .questions import correct_position, follows_another, questions_at, waiting_at
 from .siblings import require_ordered_calls, task_named
 from .staged_action import StagedAction
 
