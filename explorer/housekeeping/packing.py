@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from explorer.housekeeping.pickled import as_pickle
 from explorer.storage.store import Blob
 from explorer.worker.conventions import KEY_ORDER, SENDS, in_order
 
@@ -20,6 +21,9 @@ def pack(envelope: bytes, channels: Mapping[str, Blob]) -> tuple[str, bytes]:
     checkpoint = json.loads(envelope, parse_int=_number)
     if not isinstance(checkpoint, dict) or not isinstance(values := checkpoint.get("channel_values"), dict):
         raise Unpackable("it is damaged")
+    if checkpoint.get("v") not in (1, 2, 3) and any(wire == "pickle" for wire, _ in channels.values()):
+        checkpoint.pop(KEY_ORDER, None)
+        return "pickle", as_pickle(checkpoint, channels)
     # LangGraph.js reads only JSON, and only in JSON does Python turn an `lc` description back into an object.
     is_json = str(checkpoint.get("ts")).endswith("Z") or any(map(_describes_objects, channels.values()))
     wire = "json" if is_json else "msgpack"

@@ -10,7 +10,7 @@ from typing import Any
 
 from explorer import system
 from explorer.errors import SetupProblem
-from explorer.manifest import MANIFEST, manifest_for, nearest_manifest, read_manifest, variables
+from explorer.manifest import MANIFEST, manifest_for, read_manifest, variables
 from explorer.worker import protocol
 
 
@@ -66,9 +66,9 @@ def read_project(graph: str | None = None, location: str | None = None) -> Proje
     return project
 
 
-def settings_files() -> list[Path]:
+def settings_files(location: str | None = None) -> list[Path]:
     """Those that decide how the application starts, whether or not they exist and can be read."""
-    path = nearest_manifest() or Path.cwd() / MANIFEST
+    path = manifest_for(location) or Path.cwd() / MANIFEST
     try:
         env = read_manifest(path).env
     except SetupProblem:

@@ -7,18 +7,22 @@ import sqlite3
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime
 from typing import Annotated, TypedDict
 
 import pytest
 from langgraph.channels.transcript import TranscriptChannel
 from langgraph.graph import START, StateGraph
 from langgraph.store.memory import InMemoryStore
+from langgraph.types import interrupt
 
 import explorer
+from explorer.api.trying import FileWatch
 from explorer.errors import Unsupported
 from explorer.worker.dev_folder import files
 from explorer.worker.graphs.dev_store import DevStore
 from tests.housekeeping.graphs import run, worker
+from tests.reading.test_status import attempt, fails, parallel
 from tests.support.databases import SqliteDatabase, config
 from tests.support.dev_server import ASKING, CHAT, DONE, FAILED, FolderSaver, copy_of_project, dev_server, save
 from tests.support.screen import Miss, See, drive, explorer_on
@@ -222,3 +226,32 @@ def test_a_folder_without_threads_says_what_to_do(cli, tmp_path, monkeypatch):
     assert "has not saved any checkpoint files yet" in cli("threads", ".").stderr
     (tmp_path / ".langgraph_api/.langgraphjs_ops.json").write_text("{}")
     assert "LangGraph.js" in cli.refusal("threads", ".")
+
+
+def test_size_counts_every_stored_byte(cli, project, folder):
+    size = cli.json("size", project)
+    typed = [*files.BLOBS.read(folder).values(), *(write.value for write in files.WRITES.read(folder).values())]
+    typed += [part for saved in files.CHECKPOINTS.read(folder).values() for part in saved[:2]]
+    assert size["bytes"] == sum(len(data) for _, data in typed) < size["disk_bytes"]
+    assert {"item", "messages"} <= {key["key"] for key in size["keys"]} and len(size["threads"]) == 4
+
+
+def test_a_watch_follows_the_manifest_of_the_folders_project(project, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with FileWatch(str(folder)) as watch:
+        watch.begin()
+        (project / ".env").write_text("MODEL=other")
+        assert watch.saved() == [project / ".env"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("error", "failed"), ("success", "interrupted"), ("running", "unknown")]
+)
+def test_the_last_run_tells_whether_an_error_or_a_question_came_last(cli, tmp_path, ending, status):
+    saver, first = FolderSaver(tmp_path), fails(1)
+    graph = parallel(saver, a=lambda state: first(state) and interrupt("?"))
+    attempt(graph, {"log": []})
+    attempt(graph, None)
+    last = {"run_id": "r", "thread_id": "t", "status": ending, "updated_at": datetime(2026, 1, 1, tzinfo=UTC)}
+    save(saver.folder / files.RUNS.name, {"runs": [last]})
+    assert [thread["status"] for thread in cli.json("threads", tmp_path)] == [status]

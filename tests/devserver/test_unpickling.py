@@ -60,14 +60,14 @@ def test_nothing_that_a_file_names_is_called(tmp_path):
     assert not (tmp_path / "made").exists()
 
 
-def test_a_value_that_the_server_pickled_is_never_loaded(cli, project, folder, tmp_path):
+def test_a_pickled_value_that_is_not_data_is_never_loaded(cli, project, folder, tmp_path):
     trap = ("pickle", pickle.dumps(Trap(tmp_path / "made")))
     blobs = files.BLOBS.read(folder)
     save(folder / files.BLOBS.name, {key: trap if key[2] == "item" else value for key, value in blobs.items()})
     assert "pickle" in cli("show", project, FAILED).stdout
     assert "pickle" in cli.refusal("try", project, FAILED, "--yes")
     assert "pickle" in cli("check", project, FAILED).stdout
-    assert "pickle" in cli.refusal("export", project, FAILED, tmp_path / "copy.db")
+    cli.json("export", project, FAILED, tmp_path / "copy.db")
     assert not (tmp_path / "made").exists()
 
 

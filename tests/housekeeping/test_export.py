@@ -151,8 +151,8 @@ def test_a_pickle_is_never_loaded(cli, database, out, monkeypatch):
             sql = "SELECT type, checkpoint FROM checkpoints ORDER BY checkpoint_id"
             assert saver.conn.execute(sql).fetchall() == database.execute(sql)
     else:
-        assert "copy_to_sqlite" in cli.refusal("export", database.location, "t", out)
-        assert not out.exists()
+        cli.json("export", database.location, "t", out)
+        assert cli.json("show", out, "t")["problem"] == "‹pickled: never loaded›"
     assert not Path("loaded").exists()
 
 

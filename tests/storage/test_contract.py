@@ -11,6 +11,7 @@ from typing import Annotated, TypedDict
 import pytest
 from langgraph.channels.delta import DeltaChannel
 from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
 
 from explorer.api import housekeeping
 from explorer.api.parallel import Readers
@@ -23,6 +24,7 @@ from explorer.storage.backends import BACKENDS
 from explorer.storage.store import STATUS_CHANNELS, Capability, Store, ThreadKey, require
 from explorer.values.decode import decode
 from tests.housekeeping.graphs import Work, run, with_subgraphs, worker
+from tests.reading.test_status import attempt, fails, parallel
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 
@@ -208,3 +210,11 @@ def test_what_no_backend_opens_is_refused(location):
     with pytest.raises(BadInput, match="cannot be opened") as raised:
         open_store(location)
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_task_that_failed_asked_and_failed_again_never_shows_as_waiting(database, store):
+    first, second = fails(1), fails(1)
+    graph = parallel(database.saver, a=lambda state: first(state) and interrupt("?") and second(state))
+    for given, exact in (({"log": []}, "failed"), (None, "interrupted"), (Command(resume="yes"), "failed")):
+        attempt(graph, given)
+        assert Timeline(store, "t", "").head.status in (exact, "unknown")

@@ -30,7 +30,7 @@ class Watching:
 
     def run(self) -> None:
         """Ctrl-C ends it, with the exit status of the last try."""
-        with FileWatch() as files:
+        with FileWatch(self._database.store.location) as files:
             try:
                 while True:
                     self._try_once(files)

@@ -24,7 +24,9 @@ _OWN_DOING = 3  # a data file that changes during this many tries in a row is wr
 class FileWatch:
     """Make it before the first rehearsal, and call `begin` before each. It keeps the libraries imported."""
 
-    def __init__(self) -> None:
+    def __init__(self, location: str | None = None) -> None:
+        """`location` is the database's, which may be the folder of another project's `langgraph dev`."""
+        self._location = location
         self._stamps: dict[str, str] = {}
         self._written: set[str] = set()
         self._overtaken: Counter[str] = Counter()
@@ -35,7 +37,10 @@ class FileWatch:
         """Earlier modules stay watched, since a try that cannot load does not reach them all."""
         if self.restless:  # one that has changed between tries is the user's after all
             self._overtaken -= Counter(dict.fromkeys(self._changes(), _OWN_DOING))
-        kept = [*map(str, settings_files()), *(path for path in list(self._stamps) if path.endswith(".py"))]
+        kept = [
+            *map(str, settings_files(self._location)),
+            *(path for path in list(self._stamps) if path.endswith(".py")),
+        ]
         self._stamps = {path: stamp(path) for path in kept}
 
     def _used(self, file: FileUsed) -> None:

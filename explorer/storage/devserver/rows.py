@@ -1,6 +1,7 @@
 """Puts a checkpoint together from the server's tables. As in Postgres, its values stay outside it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -61,6 +62,16 @@ class Tables:
         except _UNDECODABLE:
             return {}
 
+    def value_sizes(self) -> Iterator[tuple[str, str, str, str, int]]:
+        """Each value's thread, namespace, channel, version and bytes. A transcript counts for its channel."""
+        channel_of = {}
+        for (thread_id, ns, channel, version), value in self._blobs.items():
+            yield thread_id, ns, channel, str(version), len(value[1])
+            if self._entries and (pointer := _pointer(value)):
+                channel_of[thread_id, ns, pointer[0]] = channel
+        for (key, number), (_, data) in self._entries.items():
+            yield key[0], key[1], channel_of.get(key, "__transcript__"), str(number), len(data)
+
     def changed_since(self, before: "Tables") -> set[str]:
         pairs: Any = (self.checkpoints, before.checkpoints), (self.writes, before.writes), (self._blobs, before._blobs)
         threads = {key[0] for new, old in pairs for key in {*new, *old} if new.get(key) != old.get(key)}
@@ -82,16 +93,9 @@ class Tables:
 
     def _transcript(self, row: CheckpointRow, value: Typed) -> Typed | None:
         """The list of messages that the value points to, if it is a pointer and they are all there."""
-        wire, data = value
-        if wire != "msgpack" or len(data) > _POINTER_BYTES or not self._entries:
+        if not self._entries or (pointer := _pointer(value)) is None:
             return None
-        try:
-            pointer = msgspec.msgpack.decode(data, type=msgspec.msgpack.Ext)
-            name, length = msgspec.msgpack.decode(pointer.data, type=tuple[str, int])
-        except _UNDECODABLE:
-            return None
-        if pointer.code != _TRANSCRIPT_POINTER:
-            return None
+        name, length = pointer
         key, messages, passed = (row.thread_id, row.ns, name), [], set()
         for number in range(length, 0, -1):
             while (fork := self._forks.get(key)) and number <= fork[1] and key not in passed:
@@ -100,7 +104,21 @@ class Tables:
             if (entry := self._entries.get((key, number))) is None or entry[0] != "msgpack":
                 return None
             messages.append(msgspec.Raw(entry[1]))
-        return wire, msgspec.msgpack.encode(messages[::-1])
+        return "msgpack", msgspec.msgpack.encode(messages[::-1])
+
+
+def _pointer(value: Typed) -> tuple[str, int] | None:
+    """The name and the length of the transcript that the value stands for, if it does."""
+    wire, data = value
+    if wire != "msgpack" or len(data) > _POINTER_BYTES:
+        return None
+    try:
+        pointer = msgspec.msgpack.decode(data, type=msgspec.msgpack.Ext)
+        return (
+            msgspec.msgpack.decode(pointer.data, type=tuple[str, int]) if pointer.code == _TRANSCRIPT_POINTER else None
+        )
+    except _UNDECODABLE:
+        return None
 
 
 def as_json(fields: dict[str, Any]) -> bytes:

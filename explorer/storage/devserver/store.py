@@ -8,7 +8,9 @@ from explorer.errors import Advice
 from explorer.storage.devserver.folder import Folder, folder_at
 from explorer.storage.devserver.items import DevServerItems
 from explorer.storage.devserver.lag import lag_of
-from explorer.storage.devserver.rows import as_json
+from explorer.storage.devserver.rows import Tables, as_json
+from explorer.storage.devserver.sizes import DevServerSizes
+from explorer.storage.devserver.write_order import in_order
 from explorer.storage.store import (
     MAX_ROW_BYTES,
     STATUS_CHANNELS,
@@ -28,18 +30,17 @@ _NEVER_WRITTEN = "The server rewrites these files from its memory, so the explor
 
 class DevServerStore(Store):
     kind = "devserver"
-    capabilities = frozenset({Capability.ROWS, Capability.TRY})
+    capabilities = frozenset({Capability.ROWS, Capability.SIZE, Capability.TRY})
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._folder = folder_at(path.resolve())
         self.location = str(self._folder.path)
+        self._measured: tuple[Tables, DevServerSizes] | None = None
 
     def way_forward(self, capability: Capability) -> Advice:
         if capability is Capability.RUN:
             return Advice(f"{_NEVER_WRITTEN} Try the step in memory, or export the thread and act on that file.")
-        if capability is Capability.SIZE:
-            return Advice("Export a thread, and measure that file.")
         return Advice(f"{_NEVER_WRITTEN} Delete threads through the server, or stop it and remove the folder.")
 
     def item_table(self) -> DevServerItems | None:
@@ -71,7 +72,7 @@ class DevServerStore(Store):
         return self._rows((thread_id, ns, checkpoint_id) for checkpoint_id in ids)
 
     def whole_checkpoint(self, thread_id: str, ns: str, checkpoint_id: str) -> CheckpointRow | None:
-        return self._folder.tables().row((thread_id, ns, checkpoint_id))
+        return next(self._rows([(thread_id, ns, checkpoint_id)]), None)
 
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         for thread_id in thread_ids:
@@ -101,8 +102,14 @@ class DevServerStore(Store):
     def watch(self) -> "DevServerChanges":
         return DevServerChanges(self._folder)
 
+    def sizes(self) -> DevServerSizes:
+        tables = self._folder.tables()
+        if self._measured is None or self._measured[0] is not tables:
+            self._measured = tables, DevServerSizes(self._folder)
+        return self._measured[1]
+
     def _rows(self, keys: Iterable[Key]) -> Iterator[CheckpointRow]:
-        return filter(None, map(self._folder.tables().row, keys))
+        return (in_order(self._folder, row) for row in filter(None, map(self._folder.tables().row, keys)))
 
 
 class DevServerChanges:

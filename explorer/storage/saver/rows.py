@@ -36,7 +36,10 @@ def writes_of(saver: Any, saved: Any) -> list[WriteRow]:
     """The API gives neither the tasks' paths nor the order of writing, which `InMemorySaver.writes` has."""
     if is_in_memory(saver):
         stored = saver.writes.get(key_of(saved), {}).copy()
-        return [WriteRow(task, path, idx, channel, *blob) for (_, idx), (task, channel, blob, path) in stored.items()]
+        return [  # an error takes the place of the task's last one, so its position tells nothing
+            WriteRow(task, path, idx, channel, wire, data, channel == "__error__")
+            for (_, idx), (task, channel, (wire, data), path) in stored.items()
+        ]
     return pending_rows(saved.pending_writes or (), lambda value: _dumped(saver, value))
 
 
@@ -50,7 +53,7 @@ def pending_rows(
     for task_id, channel, value in pending:
         idx = _RESERVED_INDEXES.get(channel, outputs[task_id])
         outputs[task_id] += idx >= 0
-        rows.append(WriteRow(task_id, paths.get(task_id, ""), idx, channel, *dump(value)))
+        rows.append(WriteRow(task_id, paths.get(task_id, ""), idx, channel, *dump(value), channel == "__error__"))
     return rows
 
 

@@ -88,6 +88,7 @@ def load_step(document: Json, target: Target, spec: str, tools: ToolMode, store:
     inner: Any = serializer_of(graph, names)
     serde = CheckedSerializer(inner.serde if hasattr(inner, "cipher") else inner, names)
     serde.losses = serde.gone = None
+    serde.takes_data_pickles = not getattr(serde.inner, "pickle_fallback", True)
     decoded, empty = functools.partial(decode, serde=serde), InMemorySaver(serde=serde)
     for item in document["store"] if offered is not None and store is None else ():
         assert offered is not None

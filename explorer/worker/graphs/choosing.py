@@ -89,6 +89,8 @@ def load_thread(
         graph = graph_with(graph, store=stores.offered)
     names = ModuleNames(loaded.module, spec, project, is_served=served, is_script=loaded.is_script)
     serde = CheckedSerializer(serializer_of(graph, names), names)
+    if target.backend == "devserver":
+        serde.pickle_as_the_server_does()
     if (sample := target.ciphertext) and (sample.is_own or not serde.cipher):
         serde.decrypted(sample.type, base64.b64decode(sample.base64))
     heads = StoredHeads(database.reader(VerbatimSerializer(serde)), thread_id)

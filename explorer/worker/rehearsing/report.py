@@ -19,6 +19,7 @@ from ..graphs.stand_in import is_stand_in
 from ..protocol import AnswerReport, Blob, Carried, Mark, RehearsalReport, RunSettings, TaskReport
 from ..remedies import Advice, Remedy
 from ..saving.content import PLAIN, same
+from ..saving.data_pickles import showable
 from .deriving import following
 from .questions import waiting_at
 from .staged_action import StagedAction
@@ -28,6 +29,8 @@ _RELEASE = version("langgraph")
 
 def blob(value: Any) -> Blob:
     kind, data = PLAIN.dumps_typed(value)
+    if kind == "pickle":  # which the runner never loads
+        kind, data = PLAIN.dumps_typed(showable(value))
     return Blob(kind, base64.b64encode(data).decode())
 
 

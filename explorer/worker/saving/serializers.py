@@ -1,6 +1,7 @@
 """LangGraph's serializer imports and calls whatever a blob names. One wrapper limits that, and one avoids it."""
 
 import collections
+import copy
 import dataclasses
 import datetime
 import decimal
@@ -25,6 +26,7 @@ from .. import compat
 from ..errors import Refused
 from ..scripts.names import ModuleNames
 from .content import content, keep, losses, pack, read, unpack
+from .data_pickles import load_data
 from .encrypting import decrypt, with_key
 
 _STANDARD = {
@@ -81,6 +83,14 @@ class CheckedSerializer(SerializerProtocol):
         self.gone: dict[tuple[str, str], list[str]] | None = {}
         """The classes that could not be found, with their fields. They load as plain data, unless this is None."""
         self._checked: set[int] = set()
+        self.takes_data_pickles = False
+        """Whether a pickle of data is loaded although the graph's serializer loads none."""
+
+    def pickle_as_the_server_does(self) -> None:
+        """`langgraph dev` pickles what msgpack cannot hold, whatever the graph's checkpointer."""
+        if getattr(self.inner, "pickle_fallback", True) is False:
+            self.inner, self.takes_data_pickles = copy.copy(self.inner), True
+            vars(self.inner)["pickle_fallback"] = True
 
     def forget(self) -> None:
         self.losses, self.gone, self._checked = [], {}, set()
@@ -100,9 +110,12 @@ class CheckedSerializer(SerializerProtocol):
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
         kind, blob = data[0], bytes(data[1] or b"")
-        if hash(blob) in self._checked:
+        if hash(blob) in self._checked and not kind.startswith("pickle"):
             return self.inner.loads_typed(data)
         plain_kind, plain = self.decrypted(kind, blob)
+        if plain_kind == "pickle" and self.takes_data_pickles:
+            self.pickle_as_the_server_does()
+            return load_data(plain, self._is_pickled_data)
         stored, lacks_class = self._inspect(plain_kind, plain)
         if lacks_class:
             return self.inner.loads_typed((plain_kind, self._without_gone(plain)))
@@ -114,6 +127,10 @@ class CheckedSerializer(SerializerProtocol):
                 self.losses += _unrevived(value)
         self._checked.add(hash(blob))
         return value
+
+    def _is_pickled_data(self, module: str, name: str) -> bool:
+        self.names.notice(module)
+        return name in _STANDARD.get(module, ()) or _is_data(module, name)
 
     def _without_gone(self, blob: bytes) -> bytes:
         def extension(code: int, payload: bytes) -> Any:

@@ -37,7 +37,7 @@ async def try_step(browser: Browser) -> None:
     task = browser.inspector.selected_task if browser.pane == "inspector" else None
     only = task.id if task and task in step.tasks and len(step.tasks) > 1 else None
     request = Try(step.thread_id, step.checkpoint_id, ns=step.ns, task=only, model=modes.model, tools=modes.tools)
-    files = FileWatch()
+    files = FileWatch(browser.database.store.location)
     try:
         await _try_in_a_loop(browser, request, step, Loop(files))
     finally:
