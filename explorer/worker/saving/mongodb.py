@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import bson
+from langgraph.checkpoint.base import WRITES_IDX_MAP
 from langgraph.checkpoint.mongodb import MongoDBSaver
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from pymongo import ReadPreference, UpdateOne
@@ -21,6 +22,7 @@ from pymongo.errors import DocumentTooLarge, PyMongoError
 
 from ..errors import Refused
 from .database import Saver
+from .forwarding import Writes
 from .mongodb_lease import lease
 from .mongodb_rows import MongoRows
 from .mongodb_url import cause_of, place_of
@@ -39,7 +41,7 @@ class _Collection:
         self.held: list[tuple[bool, UpdateOne]] | None = None
         """Each with whether it must come last."""
         self._added: list[Any] = []
-        self._replaced: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self.replaced: list[dict[str, Any]] = []
 
     def create_index(self, *_: Any, **__: Any) -> None:
         """The indexes are the application's to make."""
@@ -56,11 +58,10 @@ class _Collection:
         else:
             self.held += [(is_root, operation) for operation in operations]
 
-    def note_replaced(self) -> None:
-        """Keeps the errors, questions and answers that what is held will replace. pymongo has no public way in."""
-        held: list[Any] = [operation for _, operation in self.held or ()]
-        replacing = ((one._filter, one._doc["$set"]) for one in held if "value" in one._doc.get("$set", ()))
-        self._replaced = [(old, new) for key, new in replacing if (old := self.real.find_one(key))]
+    def note_replaced(self, key: dict[str, Any]) -> None:
+        """Keeps the documents that a held write will replace."""
+        if self.held is not None:
+            self.replaced += self.real.find(key)
 
     def send(self, session: Any) -> list[Any]:
         """Returns the ids of the new documents."""
@@ -72,8 +73,17 @@ class _Collection:
 
     def withdraw(self) -> None:
         self.real.delete_many({"_id": {"$in": self._added}})
-        for old, new in self._replaced:
-            self.real.replace_one({"_id": old["_id"], "value": new["value"]}, old)
+        for old in self.replaced:
+            self.real.replace_one({"_id": old["_id"]}, old)
+
+
+class _Saver(MongoDBSaver):
+    def put_writes(self, config: Any, writes: Writes, task_id: str, task_path: str = "") -> None:
+        if all(channel in WRITES_IDX_MAP for channel, _ in writes):  # an error, a question or an answer
+            place = {name: config["configurable"][name] for name in ("thread_id", "checkpoint_ns", "checkpoint_id")}
+            channels = {"$in": [channel for channel, _ in writes]}
+            self.writes_collection.note_replaced({**place, "task_id": task_id, "channel": channels})
+        super().put_writes(config, writes, task_id, task_path)
 
 
 class _Client(dict[str, Any]):
@@ -109,17 +119,16 @@ class Mongo:
 
     def _saver(self, serde: SerializerProtocol, checkpoints: _Collection, writes: _Collection) -> Saver:
         client: Any = _Client(db={"checkpoints": checkpoints, "writes": writes})
-        saver = MongoDBSaver(client, "db", "checkpoints", "writes", self._ttl)
+        saver = _Saver(client, "db", "checkpoints", "writes", self._ttl)
         saver.serde = serde
         return saver
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._lock:
-            self._checkpoints.held, self._writes.held = [], []
+            self._checkpoints.held, self._writes.held, self._writes.replaced = [], [], []
             try:
                 yield
-                self._writes.note_replaced()
                 if self._has_transactions and len(self._checkpoints.held) + len(self._writes.held) > 1:
                     with self._database.client.start_session() as session:
                         first = session.with_transaction(self._send, read_preference=ReadPreference.PRIMARY)
