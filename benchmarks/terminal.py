@@ -16,6 +16,7 @@ from typing import Self
 import psutil
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$ ]*[A-Za-z]")
+_KEPT = 100_000  # characters; searching all that a long load paints would slow it
 
 
 class Terminal:
@@ -41,10 +42,11 @@ class Terminal:
         self._painted, self._began, self.first_paint, self.last_paint = "", time.perf_counter(), 0.0, 0.0
         os.write(self._master, keys.encode())
 
-    def wait_for(self, pattern: str) -> float:
+    def wait_for(self, pattern: str, patience: float = 60) -> float:
         """Seconds from the last key, or from the start, until text that matches has been painted."""
         while not re.search(pattern, _ESCAPES.sub("", self._painted)):
-            if not self._read(60) or self.last_paint > 60:
+            self._painted = self._painted[-_KEPT:]
+            if not self._read(60) or self.last_paint > patience:
                 raise SystemExit(f"{pattern!r} was never painted. Last: {_ESCAPES.sub('', self._painted)[-2000:]}")
         return time.perf_counter() - self._began
 

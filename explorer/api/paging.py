@@ -1,6 +1,6 @@
 """Working through more records than fit in memory as objects."""
 
 from explorer.storage.batches import pages
-from explorer.storage.packed import LOOSE, Packed, packed
+from explorer.storage.packed import is_long, packed
 
-__all__ = ["LOOSE", "Packed", "packed", "pages"]
+__all__ = ["is_long", "packed", "pages"]

@@ -1,6 +1,7 @@
 """What `Database.watch` returns."""
 
-from explorer.history.details import ThreadDetails
+from explorer.history.details import ShelvedDetails, ThreadDetails
 from explorer.history.feed import Listing, ThreadFeed
+from explorer.history.listed import ListedThreads
 
-__all__ = ["Listing", "ThreadDetails", "ThreadFeed"]
+__all__ = ["ListedThreads", "Listing", "ShelvedDetails", "ThreadDetails", "ThreadFeed"]

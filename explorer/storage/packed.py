@@ -3,10 +3,10 @@
 import heapq
 import zlib
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Sized
 from itertools import compress, islice
 from operator import eq
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, Self, TypeVar, overload
 
 import msgspec
 
@@ -67,11 +67,11 @@ class Packed(Sequence[T]):
     def __getitem__(self, index: int) -> T: ...
 
     @overload
-    def __getitem__(self, index: slice) -> "Packed[T]": ...
+    def __getitem__(self, index: slice) -> Self: ...
 
-    def __getitem__(self, index: int | slice) -> "T | Packed[T]":
+    def __getitem__(self, index: int | slice) -> T | Self:
         if isinstance(index, slice):
-            return Packed(self.shelf, self.slots[index])
+            return self.at(self.slots[index])
         number, place = divmod(self.slots[index], PAGE)
         return self.shelf.page(number)[place]
 
@@ -90,9 +90,12 @@ class Packed(Sequence[T]):
 
     __hash__ = None  # type: ignore[assignment]
 
-    def only(self, flags: Iterable[object]) -> "Packed[T]":
+    def at(self, slots: Sequence[int]) -> Self:
+        return type(self)(self.shelf, slots)
+
+    def only(self, flags: Iterable[object]) -> Self:
         """Those whose flag is true."""
-        return Packed(self.shelf, array("I", compress(self.slots, flags)))
+        return self.at(array("I", compress(self.slots, flags)))
 
 
 def pack(value: object) -> bytes:
@@ -101,6 +104,10 @@ def pack(value: object) -> bytes:
 
 def unpack(data: bytes, value_type: Any) -> Any:
     return msgspec.msgpack.decode(zlib.decompress(data), type=value_type)
+
+
+def is_long(records: Sized) -> bool:
+    return len(records) > LOOSE
 
 
 def packed(records: Iterable[T], record_type: Any) -> Sequence[T]:
@@ -140,4 +147,4 @@ def grouped(records: Iterable[T], key: Callable[[T], K]) -> dict[K, Sequence[T]]
         if (slots := groups.get(name := key(record))) is None:
             slots = groups[name] = array("I")
         slots.append(slot)
-    return {name: Packed(records.shelf, slots) for name, slots in groups.items()}
+    return {name: records.at(slots) for name, slots in groups.items()}

@@ -29,6 +29,16 @@ SEEDS = int(os.environ.get("RANDOM_GRAPHS", "25"))
 CHOICES = [*([status] for status in STATUSES), ["failed", "interrupted"], ["failed", "pending"], ["failed", "done"]]
 
 
+def find_first_keys_early(monkeypatch):
+    monkeypatch.setattr("explorer.storage.postgres.listing._FEWEST_SORTED", 1)
+    monkeypatch.setattr("explorer.storage.postgres.listing._CHECKPOINTS_PER_THREAD", 5)
+
+
+@pytest.fixture(autouse=True)
+def _as_if_large(monkeypatch):
+    find_first_keys_early(monkeypatch)
+
+
 def assert_same_answers(location):
     """Against whole heads of all threads. Returns each status's threads, and how many the server offered for it."""
     with contextlib.closing(open_store(location)) as store:

@@ -1,9 +1,16 @@
+import contextlib
+import random
+from collections import Counter
+
 import pytest
 from langgraph.types import Command
 
+from explorer.history.choosing import ThreadFilter, choose_threads
 from explorer.history.feed import ThreadFeed
 from explorer.history.timeline import Timeline
 from explorer.storage import open_store
+from tests.postgres.test_narrowing import find_first_keys_early
+from tests.reading.test_packed import pack_early
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import SqliteDatabase, config
 
@@ -63,3 +70,55 @@ def test_a_refreshed_timeline_equals_one_that_is_read_anew(database, store):
         timeline = timeline.refreshed()
         assert timeline.is_loaded
         assert timeline.steps == Timeline(store, "t").load()
+
+
+def test_a_packed_list_equals_a_fresh_one_after_any_changes(database, monkeypatch):
+    pack_early(monkeypatch)
+    find_first_keys_early(monkeypatch)
+    for name, value in {"_FIRST_PAGE": 3, "_PAGE": 4, "_SPARE_SLOTS": 0}.items():
+        monkeypatch.setattr(f"explorer.history.feed.{name}", value)
+    rng, graph = random.Random(1), zoo.approval(database.saver)
+
+    def change():
+        thread = config(str(rng.randrange(20)))
+        if rng.random() < 0.1:
+            database.saver.delete_thread(thread["configurable"]["thread_id"])
+        else:
+            graph.invoke(Command(resume="yes") if graph.get_state(thread).next else {"log": []}, thread)
+
+    def assert_is_fresh(listing):
+        threads = choose_threads(store, ThreadFilter())
+        assert (list(listing.threads), listing.total) == (threads, len(threads))
+        assert listing.counts == Counter(thread.status for thread in threads)
+        assert listing.threads.with_status("done") == [thread for thread in threads if thread.status == "done"]
+
+    for _ in range(25):
+        change()
+    with contextlib.closing(open_store(database.location)) as store:
+        feed = ThreadFeed(store)
+        for listing in feed.load():
+            assert listing.counts == Counter(thread.status for thread in listing.threads)
+            change()
+        for _ in range(25):
+            listing = feed.poll() or listing
+            assert_is_fresh(listing)
+            change()
+            change()
+        assert listing.threads.shelf.size <= 2 * len(listing.threads)
+
+
+def test_stuck_threads_are_counted_before_the_finished_ones_are_read(postgres_database, monkeypatch):
+    monkeypatch.setattr("explorer.history.feed._FIRST_PAGE", 2)
+    find_first_keys_early(monkeypatch)
+    zoo.approval(postgres_database.saver).invoke({"log": []}, config("oldest"))
+    for thread_id in "abcd":
+        zoo.linear(postgres_database.saver).invoke({"log": []}, config(thread_id))
+    with contextlib.closing(open_store(postgres_database.location)) as store:
+        listings = list(ThreadFeed(store).load())
+    assert [([thread.thread_id for thread in each.threads], each.total) for each in listings] == [
+        (["d", "c"], None),
+        (["d", "c", "oldest"], None),
+        (["d", "c", "oldest"], 5),
+        (["d", "c", "b", "a", "oldest"], 5),
+    ]
+    assert [each.counts.get("interrupted") for each in listings] == [None, 1, 1, 1]

@@ -14,9 +14,9 @@ ZOO = Path(__file__).parents[1] / "data" / "zoo" / "langgraph-1.3.6.db"
 Pair = tuple[int, str]
 
 
-def pack_early(monkeypatch):
-    monkeypatch.setattr(packing, "LOOSE", 5)
-    monkeypatch.setattr(packing, "PAGE", 3)
+def pack_early(monkeypatch, loose=5, page=3):
+    monkeypatch.setattr(packing, "LOOSE", loose)
+    monkeypatch.setattr(packing, "PAGE", page)
 
 
 @pytest.mark.parametrize("count", [0, 4, 5, 6, 9, 100])

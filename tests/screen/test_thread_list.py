@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from explorer.errors import NotFound
+from tests.reading.test_packed import pack_early
 from tests.reading.test_titles import chat
 from tests.support.screen import Miss, See, Type, drive, explorer_on, play
 
@@ -28,7 +29,12 @@ def test_titles_show_as_text_also_of_a_thread_that_begins_later(desk, size):
     drive(explorer_on(desk.location), *script, size=size)
 
 
-def test_the_filter_takes_words_of_titles_and_metadata(desk):
+@pytest.mark.parametrize("is_long", [False, True], ids=["short", "packed"])
+def test_the_filter_takes_words_of_titles_and_metadata(desk, monkeypatch, is_long):
+    if is_long:
+        pack_early(monkeypatch, loose=2, page=2)
+        monkeypatch.setattr("explorer.history.details._PAGE", 1)
+
     def leaves(*ids):
         def check(app):
             assert app.browser.threads.chosen.ids == list(ids)
@@ -49,7 +55,18 @@ def test_the_filter_takes_words_of_titles_and_metadata(desk):
     drive(explorer_on(desk.location), *script)
 
 
-def test_titles_far_down_are_found_and_a_click_hits_its_thread(sqlite_database):
+def test_a_packed_list_is_grouped_filtered_and_followed(desk, monkeypatch):
+    pack_early(monkeypatch, loose=2, page=2)
+    grouping = ["c", See("3 done"), Miss("Cancel my plan"), "enter", See("Cancel my plan")]
+    filtering = ["/", Type("lamp"), "enter", See("2 of 3"), See("2 done")]
+    following = [lambda _: say(desk, "t-4", "Another lamp"), See("3 of 4"), See("Another lamp")]
+    drive(explorer_on(desk.location), *grouping, *filtering, *following, size=(100, 30))
+
+
+@pytest.mark.parametrize("is_long", [False, True], ids=["short", "packed"])
+def test_titles_far_down_are_found_and_a_click_hits_its_thread(sqlite_database, monkeypatch, is_long):
+    if is_long:
+        pack_early(monkeypatch, loose=50, page=20)
     for number in range(260):
         say(sqlite_database, f"t-{number}", f"Question {number}.")
 

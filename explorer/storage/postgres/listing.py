@@ -15,7 +15,7 @@ from explorer.storage.postgres.server import Server
 from explorer.storage.store import Narrowing, ThreadKey
 
 _CHECKPOINTS_PER_THREAD = 30
-_MOST_SORTED = 30_000
+_FEWEST_SORTED, _MOST_SORTED = 5000, 30_000
 _KEY = f"""max({ID_AS_BYTES}) FILTER (WHERE checkpoint_ns = '') AS head, max({ID_AS_BYTES}) AS latest,
     count(*) AS checkpoints"""
 _COLUMNS = "k.thread_id, k.head, k.latest, k.checkpoints"
@@ -32,12 +32,15 @@ class KeyReader:
         return list(map(ThreadKey._make, self._server.look_up(sql, {"ids": list(thread_ids)})))
 
     def first(self, count: int) -> list[ThreadKey]:
-        """The threads of the newest checkpoints. One pass over the index finds them, and groups nothing."""
-        if (rows := count * _CHECKPOINTS_PER_THREAD) > _MOST_SORTED:
+        """The threads of the newest checkpoints. One pass over the index finds them, and groups nothing.
+
+        None in a small database, where all keys come as soon.
+        """
+        if (rows := max(count * _CHECKPOINTS_PER_THREAD, _FEWEST_SORTED)) > _MOST_SORTED:
             return []
-        newest = f"""SELECT DISTINCT thread_id FROM (
+        newest = f"""WITH newest AS (
             SELECT thread_id FROM {self._layout.checkpoints} c ORDER BY {ID_AS_BYTES} DESC, {_TIE} LIMIT {rows:d}
-        ) c"""
+        ) SELECT DISTINCT thread_id FROM newest WHERE (SELECT count(*) FROM newest) = {rows:d}"""
         sql = f"SELECT {_COLUMNS} FROM {self._keys_of(newest)} ORDER BY latest DESC, k.{_TIE} LIMIT {count:d}"
         return list(map(ThreadKey._make, self._server.look_up(sql, {})))
 

@@ -1,11 +1,11 @@
 """The top line: the database, its threads by status, and whether it is live."""
 
-from collections import Counter
+from collections.abc import Mapping
 
 from rich.text import Text
 from textual.widgets import Static
 
-from explorer.api.database import STATUSES
+from explorer.api.database import STATUSES, Status
 from explorer.api.watching import Listing
 from explorer.display import cells
 from explorer.display.text import counted, safe_text
@@ -16,15 +16,16 @@ class SummaryBar(Static):
     def __init__(self, name: str, remark: str) -> None:
         super().__init__()
         self._store_name, self._remark = name, remark
-        self._counts: dict[str, int] = {}
-        self._total = 0
+        self._counts: Mapping[Status, int] = {}
+        self._total: int | None = None
         self._state = Text("reading", "dim")
 
     def show(self, listing: Listing) -> None:
-        self._counts, self._total = Counter(thread.status for thread in listing.threads), listing.total
+        self._counts, self._total = listing.counts, listing.total
         is_loaded = len(listing.threads) == listing.total
         current = Text("◐ behind", "yellow") if listing.notice else Text("● live", "green")
-        self.set_state(current if is_loaded else Text(f"reading {len(listing.threads) / listing.total:.0%}"))
+        share = f" {len(listing.threads) / listing.total:.0%}" if listing.total else ""
+        self.set_state(current if is_loaded else Text(f"reading{share}"))
 
     def set_state(self, state: Text) -> None:
         self._state = state
@@ -36,7 +37,8 @@ class SummaryBar(Static):
         spelled = [cells.status_label(status, f"{self._counts[status]:,} ") for status in stuck]
         if self.size.width < 120:
             spelled = [Text(f"{cells.SYMBOLS[s]} {self._counts[s]:,}", cells.COLOURS[s]) for s in stuck]
-        counts = Text("  ").join([Text(counted(self._total, "thread")), *spelled])
+        total = "… threads" if self._total is None else counted(self._total, "thread")
+        counts = Text("  ").join([Text(total), *spelled])
         name = safe_text(self._store_name, "bold")
         room = max(self.size.width - right.cell_len - counts.cell_len - 4, 12)
         if name.cell_len > room:

@@ -1,14 +1,16 @@
 """The lines of the thread list: threads, or their groups by cause."""
 
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import accumulate
+from typing import NamedTuple, cast
 
 from rich.text import Text
 from textual.message import Message
 
 from explorer.api.database import Cause, ThreadSummary, by_cause
-from explorer.api.watching import ThreadDetails
+from explorer.api.watching import ListedThreads, ThreadDetails
 from explorer.display import cells
 from explorer.display.text import error_line, safe_text
 from explorer.display.thread_rows import ThreadRows
@@ -19,16 +21,38 @@ _BLOCK = 100
 """Lines are laid out a block at a time, so that columns stay put while scrolling and a fleet costs nothing."""
 
 
-class _Group(NamedTuple):
+class Group(NamedTuple):
     cause: Cause
-    members: list[ThreadSummary]
+    members: ListedThreads
 
 
 class _GroupError(NamedTuple):
-    group: _Group
+    group: Group
 
 
-Line = ThreadSummary | _Group | _GroupError
+Line = ThreadSummary | Group | _GroupError
+
+
+def groups_of(threads: ListedThreads, findings: Mapping[str, str]) -> list[Group]:
+    return [Group(cause, cast(ListedThreads, members)) for cause, members in by_cause(threads, findings)]
+
+
+class _Lines:
+    """Several sequences end to end, so that no thread is unpacked until it is in sight."""
+
+    def __init__(self, parts: Sequence[Sequence[Line]] = ()) -> None:
+        self._parts, self._starts = parts, [0, *accumulate(map(len, parts))]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, index: int) -> Line:
+        part = bisect_right(self._starts, index) - 1
+        return self._parts[part][index - self._starts[part]]
+
+    def threads(self, start: int, stop: int) -> list[ThreadSummary]:
+        lines = (self[index] for index in range(max(start, 0), min(stop, len(self))))
+        return [line for line in lines if isinstance(line, ThreadSummary)]
 
 
 class ThreadList(LineList):
@@ -36,18 +60,21 @@ class ThreadList(LineList):
     class Selected(Message):
         thread_id: str | None
 
+    class Untitled(Message):
+        """Threads have come into sight whose titles have not been read."""
+
     def __init__(self, details: ThreadDetails, findings: Mapping[str, str]) -> None:
         super().__init__()
-        self.lines: list[Line] = []
-        self.is_grouped = False
+        self.lines = _Lines()
+        self.is_grouped = self._shows_groups = False
         self.opened: set[Cause] = set()
         self._details, self._findings = details, findings
         self._rows: dict[int, ThreadRows] = {}
 
     @property
-    def group(self) -> _Group | None:
+    def group(self) -> Group | None:
         line = self.lines[self.cursor] if self.lines else None
-        return line.group if isinstance(line, _GroupError) else line if isinstance(line, _Group) else None
+        return line.group if isinstance(line, _GroupError) else line if isinstance(line, Group) else None
 
     @property
     def thread(self) -> ThreadSummary | None:
@@ -59,20 +86,20 @@ class ThreadList(LineList):
     def thread_id(self) -> str | None:
         return self.thread.thread_id if self.thread else None
 
-    def show(self, threads: list[ThreadSummary], wanted: str | None) -> None:
+    def show(self, threads: ListedThreads, groups: list[Group] | None, wanted: str | None) -> None:
         """Keeps the cursor on the thread `wanted`, or on its group, where that is still listed."""
-        on_group = self.group and self.group.cause
-        self.lines = self._grouped(threads) if self.is_grouped else list(threads)
+        on_group = self.group is not None
+        parts: list[Sequence[Line]] = [threads] if groups is None else []
+        cursor = (threads.position_of(wanted) or 0) if groups is None else 0
+        for group in groups or ():
+            heading: list[Line] = [group, _GroupError(group)] if group.cause.error else [group]
+            is_open = group.cause in self.opened
+            if (position := group.members.position_of(wanted)) is not None:
+                cursor = sum(map(len, parts)) + (len(heading) + position if is_open and not on_group else 0)
+            parts += [heading, group.members] if is_open else [heading]
+        self.lines, self._shows_groups = _Lines(parts), groups is not None
         self._rows.clear()
         self._choose_row_height()
-        cursor = 0
-        for index, line in enumerate(self.lines):
-            if isinstance(line, ThreadSummary):
-                if line.thread_id == wanted and not (on_group and self.is_grouped):
-                    cursor = index
-                    break
-            elif isinstance(line, _Group) and any(member.thread_id == wanted for member in line.members):
-                cursor = index
         self.set_lines(len(self.lines), cursor)
 
     def threads_nearby(self) -> list[ThreadSummary]:
@@ -82,7 +109,7 @@ class ThreadList(LineList):
 
     def threads_in_sight(self) -> list[ThreadSummary]:
         in_sight = self.in_sight
-        return _threads_of(self.lines[in_sight.start : in_sight.stop + 1])
+        return self.lines.threads(in_sight.start, in_sight.stop + 1)
 
     def redraw(self) -> None:
         self._rows.clear()
@@ -93,7 +120,7 @@ class ThreadList(LineList):
         self.redraw()
 
     def _choose_row_height(self) -> None:
-        self.row_height = 2 if self.size.width < _ONE_LINE_WIDTH and not self.is_grouped else 1
+        self.row_height = 2 if self.size.width < _ONE_LINE_WIDTH and not self._shows_groups else 1
 
     def cursor_moved(self) -> None:
         self.announce(self.Selected(self.thread_id))
@@ -102,14 +129,14 @@ class ThreadList(LineList):
         line = self.lines[index]
         if isinstance(line, _GroupError):
             return safe_text(f"    {error_line(line.group.cause.error)}", "dim")
-        if isinstance(line, _Group):
+        if isinstance(line, Group):
             fold = Text("▾ " if line.cause in self.opened else "▸ ", "dim")
             where = safe_text(f" at {line.cause.node}" if line.cause.node else "", "bold")
             if line.cause.finding:
                 where = Text(f" ⚠ {line.cause.finding}", "bold yellow") + where
             return Text.assemble(fold, cells.status_label(line.cause.status, f"{len(line.members):,} "), where)
         rows = self._rows_at(index)
-        if self.is_grouped:
+        if self._shows_groups:
             return Text("  ") + rows.one_line(line, width - 2, with_place=False)
         return rows.one_line(line, width) if self.row_height == 1 else rows.title_line(line, width)
 
@@ -120,20 +147,12 @@ class ThreadList(LineList):
     def _rows_at(self, index: int) -> ThreadRows:
         block = index // _BLOCK
         if block not in self._rows:
-            self._rows[block] = ThreadRows(self._threads_around(block, block), self._details.titles, self._findings)
+            threads = self._threads_around(block, block)
+            self._rows[block] = ThreadRows(threads, self._details.titles, self._findings)
+            if self._details.without_title(threads):
+                self.post_message(self.Untitled())
         return self._rows[block]
 
     def _threads_around(self, first_block: int, last_block: int) -> list[ThreadSummary]:
         margin = _BLOCK // 2
-        return _threads_of(self.lines[max(first_block * _BLOCK - margin, 0) : (last_block + 1) * _BLOCK + margin])
-
-    def _grouped(self, threads: list[ThreadSummary]) -> list[Line]:
-        lines: list[Line] = []
-        for group in map(_Group._make, by_cause(threads, self._findings)):
-            lines += [group, _GroupError(group)] if group.cause.error else [group]
-            lines += group.members if group.cause in self.opened else ()
-        return lines
-
-
-def _threads_of(lines: list[Line]) -> list[ThreadSummary]:
-    return [line for line in lines if isinstance(line, ThreadSummary)]
+        return self.lines.threads(first_block * _BLOCK - margin, (last_block + 1) * _BLOCK + margin)

@@ -28,17 +28,26 @@ class ThreadQuery:
     def needs_metadata(self) -> bool:
         return bool(self._where)
 
-    def keep(self, threads: list[ThreadSummary], details: ThreadDetails) -> list[ThreadSummary]:
+    def keys_among(self, known: frozenset[str]) -> set[str]:
+        """The conditions that are about metadata. The others are text, such as the `code=429` of an error."""
+        return {key for key in self._where if key.partition(".")[0] in known}
+
+    def needs_titles(self, known: frozenset[str]) -> bool:
+        return bool(self._words) or len(self.keys_among(known)) < len(self._where)
+
+    def matches(self, threads: Sequence[ThreadSummary], details: ThreadDetails) -> list[bool]:
+        """A flag for each thread."""
+        flags, keys = [True] * len(threads), self.keys_among(details.metadata_keys)
         for word in self._words:
-            threads = [thread for thread in threads if word in _text_of(thread, details)]
+            flags = [so_far and word in _text_of(each, details) for so_far, each in zip(flags, threads, strict=True)]
         for key, values in self._where.items():
-            is_a_key = any(key.partition(".")[0] in each for each in list(details.metadata.values()))
-            threads = [thread for thread in threads if _meets(thread, details, key, values, is_a_key)]
-        return threads
+            pairs = zip(flags, threads, strict=True)
+            flags = [so_far and _meets(each, details, key, values, key in keys) for so_far, each in pairs]
+        return flags
 
 
 def _meets(thread: ThreadSummary, details: ThreadDetails, key: str, values: Sequence[str], is_a_key: bool) -> bool:
-    if not is_a_key:  # then it is text, such as the `code=429` of an error
+    if not is_a_key:
         return any(f"{key}={value}".casefold() in _text_of(thread, details) for value in values)
     metadata = details.metadata.get(thread.thread_id, {})
     return has_values(metadata, {key: tuple(values)}) or ("" in values and key in metadata)
