@@ -5,9 +5,11 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
+from langchain_core.tools import StructuredTool
 from langgraph.channels import UntrackedValue
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.managed import RemainingSteps
+from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
 from langgraph.types import Command, Send, interrupt
 from pydantic import BaseModel
@@ -227,3 +229,28 @@ def seeded(config):
     from tests.support import random_graphs
 
     return random_graphs.build(random.Random(config["configurable"]["seed"]))
+
+
+def _asking_in_a_tool(checkpointer, node, *, is_found=True):
+    def build():
+        return StateGraph(Log).add_node(node, lambda _: {"item": interrupt("Pay?")}).add_edge(START, node).compile()
+
+    def with_one_graph():
+        return inner.invoke({"item": "unanswered"})["item"]
+
+    inner = build()
+    function = with_one_graph if is_found else lambda: build().invoke({})["item"]
+    tools = ToolNode([StructuredTool.from_function(function, name="pay", description="Pays.")])
+    return StateGraph(MessagesState).add_node(tools).add_edge(START, "tools").compile(checkpointer)
+
+
+def in_a_tool(checkpointer=None):
+    return _asking_in_a_tool(checkpointer, "review")
+
+
+def renamed_in_a_tool(checkpointer=None):
+    return _asking_in_a_tool(checkpointer, "approve")
+
+
+def built_in_a_tool(checkpointer=None):
+    return _asking_in_a_tool(checkpointer, "approve", is_found=False)

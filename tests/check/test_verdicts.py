@@ -6,6 +6,7 @@ import sys
 import types
 
 import pytest
+from langchain_core.messages import AIMessage
 from langgraph.types import Command
 from pydantic import BaseModel, ValidationError
 
@@ -167,3 +168,15 @@ def test_in_an_environment_with_an_earlier_release(sqlite_database, check, relea
     }
     assert verdicts(check(sqlite_database, deploys.renamed, "waits", *options)) == {"waits": "breaks"}
     assert verdicts(check(sqlite_database, deploys.keeps_two, "loops", *options)) == {"loops": "reroutes"}
+
+
+def test_a_rename_in_a_graph_without_a_name_that_a_tool_calls(sqlite_database, check):
+    call = AIMessage("", tool_calls=[{"name": "pay", "args": {}, "id": "1"}])
+    deploys.in_a_tool(sqlite_database.saver).invoke({"messages": [call]}, config("waits"))
+    assert verdicts(check(sqlite_database, deploys.in_a_tool)) == {"waits": "fits"}
+    assert verdicts(check(sqlite_database, deploys.built_in_a_tool)) == {"waits": "unknown"}
+    found = check(sqlite_database, deploys.renamed_in_a_tool)["waits"]
+    assert (found["verdict"], found["mends"]) == ("breaks", [{"option": "rename_node", "text": "tools/review=approve"}])
+
+    today = deploys.renamed_in_a_tool(sqlite_database.saver)
+    assert today.invoke(YES, config("waits"))["messages"][-1].content == "unanswered"

@@ -9,6 +9,7 @@ from ..errors import describe, place_of
 from ..graphs import likely
 from ..graphs.fit import Fit, class_drifts, compare, drifts_at, required_keys
 from ..graphs.snapshot import Snapshot
+from ..graphs.stand_in import is_stand_in
 from ..graphs.thread import LoadedThread
 from ..protocol import Drift, VerdictName
 from ..remedies import Advice
@@ -76,13 +77,24 @@ def judge(fit: Fit) -> Judgment:
     is_rejected = bool(fit.snapshot and _is_rejected(fit.snapshot))
     found = {drift: verdict for drift in fit.drifts if (verdict := _verdict(drift, is_rejected=is_rejected)) != "fits"}
     if not found:
-        return FITS
+        return _unless_hidden(fit.snapshot) if fit.snapshot else FITS
     worst_first = sorted(found, key=lambda drift: found[drift] != "breaks")
     advice = (
         drift.advice._replace(text=drift.advice.text + _STALLS) if drift.stalls and not _stops(drift) else drift.advice
         for drift in worst_first
     )
     return Judgment(found[worst_first[0]], tuple(dict.fromkeys(advice)))
+
+
+def _unless_hidden(head: Snapshot) -> Judgment:
+    """An unfinished subagent whose graph is not found has been compared with nothing."""
+    for task in head.all_tasks():
+        if is_stand_in(task.snapshot.graph):
+            return unknown(
+                f"It stopped in {task.label}, whose graph cannot be found without running the code that calls it. "
+                "Build that graph once, outside that code."
+            )
+    return FITS
 
 
 def _is_rejected(snapshot: Snapshot) -> bool:

@@ -24,8 +24,9 @@ def agent_behind(node: Any, saved: CheckpointTuple, called: tuple[str, ...]) -> 
     namesakes = [graph for graph in reached if name and _name(graph) == name]
     unnamed = [graph for graph in reached if not (name and _name(graph))]
     fitting = [graph for graph in namesakes or unnamed if _fits(graph, saved)]
-    # A namesake that does not fit has changed, and the check of its checkpoints says how.
-    found = {id(getattr(graph, "builder", graph)): graph for graph in fitting or namesakes}
+    # A namesake, or the called tool's only graph, that does not fit has changed. The check of its checkpoints says how.
+    changed = namesakes or [graph for graph in unnamed if called and len(reached) == 1 and _resembles(graph, saved)]
+    found = {id(getattr(graph, "builder", graph)): graph for graph in fitting or changed}
     return found.popitem()[1] if len(found) == 1 else None
 
 
@@ -66,6 +67,10 @@ def sent_calls(argument: Any) -> list[dict[str, Any]]:
 
 def _name(graph: Graph) -> str | None:
     return (graph.config or {}).get("metadata", {}).get(AGENT_NAME)
+
+
+def _resembles(graph: Graph, saved: CheckpointTuple) -> bool:
+    return any(name in graph.channels for name in saved.checkpoint["channel_versions"] if not name.startswith("__"))
 
 
 def _fits(graph: Graph, saved: CheckpointTuple) -> bool:
