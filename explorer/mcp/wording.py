@@ -43,7 +43,8 @@ def value_text(masker: Masker, value: Value, width: int | None = WIDTH, name: Va
         value = value.get("content") if isinstance(value.get("content"), str) else None
     elif text.endswith("…") and isinstance(value, dict) and all(isinstance(item, dict) for item in value.values()):
         text = "keys " + masker.line(list(islice(value, WIDTH)), width)  # an agent's files, say, are known by name
-    if text.endswith("…") and value and isinstance(value, str | list | dict):
+    is_large = isinstance(value, str | list | dict) and len(value) > (2 * WIDTH if isinstance(value, str) else 1)
+    if text.endswith("…") and is_large:
         unit = "char" if isinstance(value, str) else "item" if isinstance(value, list) else "key"
         return f"{text} ({counted(len(value), unit)})"
     return text

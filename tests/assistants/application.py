@@ -61,6 +61,7 @@ def agent(checkpointer=None):
 class Job(TypedDict, total=False):
     divisor: int
     password: str
+    command: list
     result: int
     is_sent: bool
 

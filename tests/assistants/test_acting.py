@@ -138,6 +138,7 @@ def test_a_failure_is_tried_forked_and_replayed(project, ask):
     thread, rows = project.failed("failure"), project.rows()
     tried = ask.do("try", thread)
     assert "failed divide" in tried and '12 // state["divisor"]' in tried and "key is ‹masked›" in tried
+    assert "site-packages" not in tried
     assert "result 4" in ask.do("try", thread, set={"divisor": 3})
     assert project.rows() == rows
     assert "ZeroDivisionError" in ask.error("carry_out", plan=ask.plan("resume", thread))
@@ -158,6 +159,12 @@ def test_a_repair_and_a_prompt(project, ask):
     assert "system: Be brief." in ask.do("try", thread, checkpoint=checkpoint, model="none")
     ask.do("fix", thread)
     assert "No findings" in ask("overview", of="findings", thread=thread)
+
+
+def test_a_rehearsal_masks_what_a_flag_names(project, ask):
+    thread = project.run(project.app.job, "flag", {"divisor": 1, "command": ["--password", "otterly"]})
+    rehearsal = ask("rehearse", action="fork", thread=thread, remove=["command[1]"])
+    assert '- command[1] "‹masked›"' in rehearsal and "otterly" not in rehearsal
 
 
 def test_a_plan_is_refused_once_the_thread_has_moved(project, ask):

@@ -102,6 +102,7 @@ def test_it_only_reads_by_default(ask):
 
 def test_a_waiting_agent(ask):
     assert "chat interrupted" in (listed := ask("threads", where={"user_id": 42})) and "Where is ZZ?" in listed
+    assert "The newest 2 threads" in ask("threads", limit=2)
     said = ask("explain", thread="chat")
     assert 'asks: run refund {order: "A1", amount: 42}' in said
     assert "allowed_decisions" in said

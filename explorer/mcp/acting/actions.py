@@ -54,10 +54,14 @@ class Actions:
             with call.stopping(plan.cancel):
                 rehearsal = self._rehearsal(held, graph)
             call.tick()
+            edited = (
+                call.history(thread, given.get("ns", "")) if rehearsal.differences and rehearsal.checkpoint else None
+            )
+            tree = edited.find(rehearsal.checkpoint).state.tree if edited else {}
         except BaseException:
             self._plans.end(held)
             raise
-        lines = reports.rehearsal_lines(call.masker, rehearsal, request if isinstance(request, Try) else None)
+        lines = reports.rehearsal_lines(call.masker, rehearsal, request if isinstance(request, Try) else None, tree)
         offer = f'carry_out(plan="{self._plans.offer(held)}")'
         return Reply(
             lines, f"Nothing has run or been written. {offer} does this, once, within {duration(self._plans.seconds)}."

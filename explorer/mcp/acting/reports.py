@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from explorer.api.events import Event, Outcome, Printed, TaskFailed, TaskFinished
-from explorer.api.masked import Masker, input_hint
+from explorer.api.masked import Masker, input_hint, name_at, role_of
 from explorer.api.plan import PlannedTask, Rehearsal
 from explorer.api.trying import TaskResult, Try, TryEvent, TryOutcome
-from explorer.api.values import ABSENT
+from explorer.api.values import ABSENT, Value
 from explorer.display import trying
 from explorer.display.actions import change_lines, outcome_text, rehearsal_sections, rehearsal_title
 from explorer.display.text import counted, error_line, name_counts
+from explorer.display.tracebacks import traceback_nodes
 from explorer.errors import Refusal
 from explorer.mcp.calls import Call, Reply
 from explorer.mcp.reading.explain import conversation
@@ -21,9 +22,12 @@ from explorer.mcp.wording import difference_lines, value_text
 _PRINTED_LINES, _PRINTED_WIDTH = 200, 2000
 _LISTED = 11  # as many as a rehearsal's section shows
 _HINT = 4000
+_BOILERPLATE = ("Traceback (most recent", "During task with name")
 
 
-def rehearsal_lines(masker: Masker, rehearsal: Rehearsal, request: Try | None) -> Iterator[str]:
+def rehearsal_lines(masker: Masker, rehearsal: Rehearsal, request: Try | None, tree: Value) -> Iterator[str]:
+    """`tree` is the state before the edits."""
+
     def masked(tasks: Iterable[PlannedTask]) -> tuple[PlannedTask, ...]:
         return tuple(
             task._replace(input=masker.start(task.input, _HINT), within=masker.start(task.within, _HINT))
@@ -39,17 +43,35 @@ def rehearsal_lines(masker: Masker, rehearsal: Rehearsal, request: Try | None) -
         trying.try_sections(request, shown, FOR_ASSISTANTS) if request else rehearsal_sections(shown, FOR_ASSISTANTS)
     )
     for label, lines in sections:
-        if label != "Changes" and (text := "; ".join(line.plain.replace("  ", " ") for line in lines)) != "none":
-            yield masker.text(f"{label}: {text}")
+        if label != "Changes" and (text := "; ".join(line.plain.replace("  ", ", ") for line in lines)) != "none":
+            yield masker.text(f"{label}: {text.replace('.; ', '. ')}")
     if rehearsal.carried or rehearsal.differences:
         yield "Changes:"
     yield from (line.plain for line in change_lines(shown))
-    for path, kind, before, after in rehearsal.differences:
-        yield from difference_lines(masker, path, kind, before, after, path[-1] if path else None)
+    yield from _change_lines(masker, rehearsal, tree)
     for label, tasks in (("to run", shown.tasks), ("reused", shown.reused)):
         if len(tasks) > _LISTED + 1:
             yield f"The other tasks {label}:"
             yield from (f" {task.name} {input_hint(task.input)}".rstrip() for task in tasks[_LISTED:])
+
+
+def _change_lines(masker: Masker, rehearsal: Rehearsal, tree: Value) -> Iterator[str]:
+    # A message that is stored without an id gets one, and would read as removed and added again.
+    removed = {each.path: each.before for each in rehearsal.differences if each.kind == "removed"}
+    given_ids = {
+        each.path
+        for each in rehearsal.differences
+        if each.kind == "added" and _only_gets_an_id(removed.get(each.path), each.after)
+    }
+    for path, kind, before, after in rehearsal.differences:
+        if path not in given_ids:
+            yield from difference_lines(masker, path, kind, before, after, name_at(tree, path))
+    if given_ids:
+        yield f"{counted(len(given_ids), 'message')} without an id will have one."
+
+
+def _only_gets_an_id(old: Value, new: Value) -> bool:
+    return bool(role_of(old) and role_of(new) and not old.get("id") and {**old, "id": new.get("id")} == new)
 
 
 class _Prints:
@@ -74,7 +96,9 @@ class _Prints:
 
 
 def _traceback(text: str) -> Iterator[str]:
-    return (f" {line}" for line in text.splitlines() if line.strip(" ^~"))
+    """The libraries' frames, which are most of an agent's traceback, are only counted."""
+    lines = (node.text.plain for node in traceback_nodes(text, _PRINTED_WIDTH))
+    return (f" {line}" for line in lines if line.strip(" ^~") and not line.startswith(_BOILERPLATE))
 
 
 def run_report(call: Call, events: Iterable[Event]) -> Reply:
@@ -93,7 +117,7 @@ def run_report(call: Call, events: Iterable[Event]) -> Reply:
         yield call.masker.text(outcome_text(outcome, FOR_ASSISTANTS).plain)
         yield from [f"Ran: {name_counts(ran)}"] if ran else []
         for failure in failures.values():
-            yield f"{failure.name} raised {failure.error}"
+            yield f"{failure.name} raised" + (":" if failure.traceback else f" {failure.error}")
             yield from _traceback(failure.traceback)
         yield from _traceback(outcome.traceback)
         try:
@@ -139,6 +163,8 @@ def _result_lines(masker: Masker, result: TaskResult) -> Iterator[str]:
     for path, kind, before, after in result.differences:
         name = path[-1] if path else None
         yield from (f" {line}" for line in difference_lines(masker, path, kind, before, after, name, None))
+    if result.verdict == "same":
+        return
     for call in result.tool_calls:
         yield f" tool {call.name} ({call.source}) {masker.line(call.arguments, None)}"
     yield from (f" {trying.call_line(call).plain}" for call in result.model_calls)

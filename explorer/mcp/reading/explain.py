@@ -12,6 +12,7 @@ from explorer.mcp.wording import CUT, WIDTH, ago, path_text, quoted, value_text
 
 _FINDINGS, _TASKS, _KEYS, _MESSAGES, _INNER_MESSAGES, _SUBAGENTS = 4, 5, 15, 6, 3, 3
 _ERROR, _QUESTION, _KEY = 600, 600, 120
+_ROUTING = ("branch:", "join:")
 _WORST_FIRST = ("failed", "interrupted", "pending", "done")
 
 
@@ -77,8 +78,8 @@ def _task(masker: Masker, history: History, step: Step, index: int, task: Task) 
         yield f" .questions[{number}] id={str(asked.id)[:8]} {value_text(masker, asked.value, _QUESTION)}{schema}"
     if more := len(task.interrupts[_TASKS:]):
         yield f" .questions has {more:,} more"
-    if writes := [write for write in step.state.output_of(task.id) if not write.channel.startswith("branch:")]:
-        yield f" .writes {value_text(masker, {write.channel: write.value for write in writes})}"
+    if writes := [write for write in step.state.output_of(task.id) if not write.channel.startswith(_ROUTING)]:
+        yield f" .writes {value_text(masker, {write.channel: write.value for write in writes}, _KEY)}"
     for ns in task.subgraphs[-_SUBAGENTS:]:
         subagent = history.subagent_in(ns)
         yield f" subagent {subagent.name} {subagent.outcome} ns={ns}"

@@ -19,8 +19,8 @@ def history(call: Call, thread: str, ns: str = "", checkpoint: str | None = None
     start = steps.index(checkpoint) if checkpoint else 0
 
     def lines() -> Iterator[str]:
-        hidden = "" if all else ", without those that add nothing (all=true)"
-        yield f"{counted(len(steps), 'checkpoint')}{hidden}. checkpoint step node: what it did"
+        hidden = "" if all else " (all=true adds the empty ones)"
+        yield f"{counted(len(steps), 'checkpoint')}{hidden}. id step node: summary"
         for position in range(start, len(steps)):
             call.tick()
             if (step := steps.settled(steps.ids[position])) is None:

@@ -31,10 +31,14 @@ def _chosen(call: Call, thread: str | None, choice: Mapping[str, Any]) -> Thread
     return thread_filter(None, {**choice, **ids})
 
 
-def _counts(found: Sequence[ThreadSummary]) -> str:
+def _counts(found: Sequence[ThreadSummary], limit: int | None) -> str:
     counts = Counter(thread.status for thread in found)
     listed = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
-    return counted(len(found), "thread") + (f": {listed}" if listed else "")
+    return (
+        ("The newest " if len(found) == limit else "")
+        + counted(len(found), "thread")
+        + (f": {listed}" if listed else "")
+    )
 
 
 def threads(call: Call, **choice: Any) -> Reply:
@@ -42,7 +46,7 @@ def threads(call: Call, **choice: Any) -> Reply:
     found = database.summaries(_chosen(call, None, choice))
 
     def lines() -> Iterator[str]:
-        yield _counts(found)
+        yield _counts(found, choice.get("limit"))
         for start in range(0, len(found), _AT_ONCE):
             call.tick()
             some = found[start : start + _AT_ONCE]
@@ -75,11 +79,12 @@ def overview(call: Call, of: str = "causes", thread: str | None = None, **choice
     if of == "findings":
         found = database.findings(chosen, progress=call.tick) if thread is None else call.history(thread).findings
         return Reply(_findings_lines(call, found))
-    return Reply(_cause_lines(call, database.summaries(chosen)), if_cut=f"threads(status) lists them. {_EXPLAIN}")
+    return Reply(_cause_lines(call, chosen), if_cut=f"threads(status) lists them. {_EXPLAIN}")
 
 
-def _cause_lines(call: Call, found: list[ThreadSummary]) -> Iterator[str]:
-    yield _counts(found)
+def _cause_lines(call: Call, chosen: ThreadFilter) -> Iterator[str]:
+    found = call.database.summaries(chosen)
+    yield _counts(found, chosen.limit)
     leading, worth = LeadingFindings(call.database.store), worth_grouping(found)
     for start in range(0, len(worth), 8 * _AT_ONCE):
         call.tick()
