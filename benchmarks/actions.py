@@ -1,7 +1,4 @@
-"""Times rehearsals, and the wait between the user's yes and the first node, on copies of the large files.
-
-Usage: python -m benchmarks.actions FLEET_FILE LONG_FILE
-"""
+"""Times rehearsals, and the wait between the user's yes and the first node, on copies of the large files."""
 
 import os
 import shutil
@@ -14,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import measure, workloads
+from benchmarks.shapes import WIDTHS
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action, Edit, Fork, Replay, Reply, Resume
 from explorer.runner.events import TaskStarted
@@ -26,10 +24,10 @@ RUNS = 5
 DESK, TALKER = (Settings(f"benchmarks.workloads:{name}", sys.executable) for name in ("desk", "talker"))
 
 
-def rehearsal(location: str, action: Action, settings: Settings, workers: Workers | None) -> float:
+def rehearsal(location: str, action: Action, settings: Settings, workers: Workers | None, runs: int = RUNS) -> float:
     """With `workers`, the graph is imported already."""
     samples = []
-    for _ in range(RUNS + 1):
+    for _ in range(runs + 1):
         with Session(location, action, settings, workers) as session:
             began = time.perf_counter()
             session.rehearse()
@@ -49,10 +47,18 @@ def until_first_node(location: str, actions: list[Action], settings: Settings) -
     return statistics.median(samples)
 
 
-def main(fleet_file: str, long_file: str, folder: Path) -> None:
-    measure.compile_bytecode()
-    os.chdir(measure.ROOT)
-    fleet, long = (shutil.copy(file, folder) for file in (fleet_file, long_file))
+def scaling(file: Path) -> None:
+    """A fork at a step of many tasks, of which half have finished and half wait for an answer."""
+    settings, edit = Settings("benchmarks.shapes:wide", sys.executable), (Edit("set", "text", "Changed."),)
+    with closing(Workers()) as workers:
+        times = {n: rehearsal(str(file), Fork(str(n), edits=edit), settings, workers, runs=1) for n in WIDTHS}
+    for width, seconds in times.items():
+        per_task = (seconds / width) / (times[WIDTHS[0]] / WIDTHS[0])
+        print(f"rehearsal of a fork with {width:,} tasks: {seconds:.2f} s, {per_task:.2f}× the first's time per task")
+
+
+def on_copies(fleet_file: Path, long_file: Path, folder: Path) -> None:
+    fleet, long = (str(shutil.copy(file, folder)) for file in (fleet_file, long_file))
     os.sync()
     small = str(folder / "small.db")
     with closing(sqlite3.connect(small)) as connection:
@@ -80,6 +86,7 @@ def main(fleet_file: str, long_file: str, folder: Path) -> None:
     print(f"yes to first node, fork on the long thread: {until_first_node(long, forks, TALKER):.3f} s")
 
 
-if __name__ == "__main__":
+def main(folder: Path) -> None:
+    scaling(folder / "wide.db")
     with tempfile.TemporaryDirectory() as scratch:
-        main(str(Path(sys.argv[1]).resolve()), str(Path(sys.argv[2]).resolve()), Path(scratch))
+        on_copies(folder / "fleet.db", folder / "long.db", Path(scratch))

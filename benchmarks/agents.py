@@ -17,6 +17,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.store.base import PutOp
+from langgraph.store.sqlite import SqliteStore
 from langgraph.types import Command
 
 from benchmarks.copies import Template, recording_task_ids
@@ -126,10 +128,19 @@ def write_agents(connection, threads=3_000):
             if n == BROKEN:  # the application answers the approval with a message, and the call stays open
                 graph.update_state(config, {"messages": [HumanMessage("status Never mind.")]}, as_node="tools")
     templates = [Template(source, str(n), recipes) for n in range(TEMPLATES)]
-    _converse(assistant(SqliteSaver(connection)), "long", LONG_TURNS)
+    _converse(assistant(SqliteSaver(connection)), "long", min(LONG_TURNS, threads))
     for n in range(threads):
         templates[n % TEMPLATES].copy(connection, f"chat-{n}", minutes_earlier=20 * (threads - n))
     connection.commit()
+    _remember(connection, threads)
+
+
+def _remember(connection, notes):
+    """The long-term Store, with a note for each thread."""
+    connection.isolation_level = None  # the Store begins its own transactions
+    store = SqliteStore(connection)
+    store.setup()
+    store.batch([PutOp(("users", str(n % 20)), f"note-{n}", {"text": _text(n, 40)}) for n in range(notes)])
 
 
 if __name__ == "__main__":

@@ -1,23 +1,20 @@
-"""Times `fork --all` over a renamed node on a copy of the fleet, against the `get_state` loop.
-
-Usage: python -m benchmarks.deploys FLEET_FILE
-"""
+"""Times `fork --all` over a renamed node on a copy of the fleet, against the `get_state` loop."""
 
 import os
 import shutil
 import sys
 import tempfile
+from pathlib import Path
 
 import explorer
 from benchmarks import measure
+from benchmarks.baselines import state_loop
 
 
-def main(fleet: str) -> None:
-    measure.compile_bytecode()
+def fork_all(fleet: str, loop: measure.Measurement) -> None:
     os.sync()
     with explorer.open(fleet) as db:
         waiting = len(db.threads("interrupted"))
-    loop = measure.python("-m", "benchmarks.baseline", "threads", fleet, runs=1)
     graph = "--graph", "benchmarks.workloads:desk_after_deploy", "--python", sys.executable
     options = "--all", "--status", "interrupted", "--rename-node", "escalate=approve", "--yes"
     fork = measure.explorer("fork", fleet, *options, *graph, runs=1)
@@ -27,6 +24,6 @@ def main(fleet: str) -> None:
     print(f"fork --all mends {mended} of {waiting} waiting threads: {fork} ({fork.seconds / loop.seconds:.1f}×)")
 
 
-if __name__ == "__main__":
+def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        main(shutil.copy(sys.argv[1], scratch))
+        fork_all(shutil.copy(folder / "fleet.db", scratch), state_loop(folder / "fleet.db"))

@@ -1,11 +1,7 @@
-"""`doctor` on the fleet against the `get_state` loop, and the repair of many threads. Each figure is a whole process.
-
-Usage: python -m benchmarks.doctor FLEET_FILE
-"""
+"""`doctor` on the fleet against the `get_state` loop, and the repair of many threads."""
 
 import contextlib
 import sqlite3
-import sys
 import tempfile
 from pathlib import Path
 
@@ -13,8 +9,8 @@ from langchain_core.messages import AIMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from benchmarks import workloads
-from benchmarks.measure import compile_bytecode, explorer, python
-from benchmarks.reading import compare
+from benchmarks.baselines import compare, state_loop
+from benchmarks.measure import explorer
 
 BROKEN = 1000
 
@@ -31,13 +27,12 @@ def write_broken(path: Path) -> None:
             )
 
 
-if __name__ == "__main__":
-    fleet = Path(sys.argv[1]).absolute()
-    compile_bytecode()
-    baseline = python("-m", "benchmarks.baseline", "threads", fleet)
+def main(folder: Path) -> None:
+    fleet = folder / "fleet.db"
+    baseline = state_loop(fleet)
     compare("doctor, fleet", explorer("doctor", fleet, "--json", runs=5), baseline)
-    with tempfile.TemporaryDirectory() as folder:
-        write_broken(broken := Path(folder, "broken.db"))
+    with tempfile.TemporaryDirectory() as scratch:
+        write_broken(broken := Path(scratch, "broken.db"))
         print(f"doctor, {BROKEN:,} broken threads", explorer("doctor", broken, "--json"))
         fixing = ("--fix", "--graph", "benchmarks.workloads:desk", "--yes", "--json")
         print(f"doctor --fix, {BROKEN:,} threads", explorer("doctor", broken, *fixing, runs=1))

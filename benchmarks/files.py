@@ -26,7 +26,7 @@ LARGE = {
     "long": ("benchmarks.workloads long", 1_500),
     "long-tenth": ("benchmarks.workloads long", 474),
     "agents": ("benchmarks.agents", 3_000),
-    "agents-tenth": ("benchmarks.agents", 300),
+    "agents-few": ("benchmarks.agents", 10),
 }
 SUBJECTS = [
     Subject("small", "t", "n", "step"),

@@ -1,7 +1,7 @@
 """Times `size`, `export` and `prune` on copies of the large files, and takes their peak memory.
 
-Usage: python -m benchmarks.housekeeping FLEET_FILE LONG_FILE [--postgres]
 While a file is pruned, an application writes to it; its slowest write is reported.
+For Postgres: python -m benchmarks.housekeeping FLEET_FILE
 """
 
 import contextlib
@@ -57,17 +57,15 @@ def run(title: str, location: str, thread_id: str, *, is_file: bool) -> None:
         print(f"{title}: vacuum {vacuuming}; {Path(location).stat().st_size / 1e6:.0f} MB are left")
 
 
-def main(fleet: str, long: str, *options: str) -> None:
-    measure.compile_bytecode()
-    for title, path, thread_id in (("fleet", fleet, "ticket-0"), ("long", long, "long")):
-        with tempfile.TemporaryDirectory() as folder:
-            run(title, str(shutil.copy(path, folder)), thread_id, is_file=True)
-    if "--postgres" in options:
-        from benchmarks.postgres import fleet_in_postgres
-
-        with fleet_in_postgres(fleet) as database:
-            run("fleet in Postgres", database.location, "ticket-0", is_file=False)
+def main(folder: Path) -> None:
+    for name, thread_id in (("fleet", "ticket-0"), ("long", "long")):
+        with tempfile.TemporaryDirectory() as scratch:
+            run(name, shutil.copy(folder / f"{name}.db", scratch), thread_id, is_file=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    from benchmarks.postgres import fleet_in_postgres
+
+    measure.compile_bytecode()
+    with fleet_in_postgres(sys.argv[1]) as database:
+        run("fleet in Postgres", database.location, "ticket-0", is_file=False)

@@ -1,35 +1,29 @@
-"""The reading commands against LangGraph's own API, and then on every shape. Each figure is a whole process.
+"""The reading commands against LangGraph's own API or grep, and then on every shape. Each figure is a whole process."""
 
-Usage: python -m benchmarks.reading FOLDER   (written by benchmarks.files)
-"""
-
-import sys
 from pathlib import Path
 
+from benchmarks.baselines import compare, compare_with_grep, state_history, state_loop
 from benchmarks.files import SUBJECTS, Subject
-from benchmarks.measure import Measurement, compile_bytecode, explorer, python
+from benchmarks.measure import explorer
 from explorer.storage import open_store
-
-
-def compare(title: str, ours: Measurement, baseline: Measurement) -> None:
-    print(f"{title:<28} {ours!s:<18} baseline {baseline!s:<20} {baseline.seconds / ours.seconds:.1f}×")
 
 
 def against_the_baseline(folder: Path) -> None:
     for size in ("", "-tenth"):
         fleet, long = folder / f"fleet{size}.db", folder / f"long{size}.db"
-        listing = python("-m", "benchmarks.baseline", "threads", fleet)
+        listing = state_loop(fleet)
         compare(f"threads, fleet{size}", explorer("threads", fleet, "--json", runs=7), listing)
         compare(f"titles, fleet{size}", explorer("threads", fleet, "--json", "--titles"), listing)
         compare(f"latest 20, fleet{size}", explorer("threads", fleet, "--json", "--limit", "20"), listing)
         for word in ("refund", "zebra"):  # in every message, and in none
-            compare(f"search {word}, fleet{size}", explorer("search", fleet, word, "--json"), listing)
-        history = python("-m", "benchmarks.baseline", "history", long)
+            compare_with_grep(f"search {word}, fleet{size}", explorer("search", fleet, word, "--json"), fleet)
+        compare_with_grep(f"size, fleet{size}", explorer("size", fleet, "--json"), fleet)
+        history = state_history(long)
         compare(f"history, long{size}", explorer("history", long, "long", "--json", runs=7), history)
         compare(f"blame, long{size}", explorer("blame", long, "long", "messages[0]", "--json"), history)
 
 
-def every_command(folder: Path, subject: Subject) -> None:
+def on_one_shape(folder: Path, subject: Subject) -> None:
     db = folder / f"{subject.name}.db"
     place = (db, subject.thread_id)
     ids = open_store(str(db)).checkpoint_ids(subject.thread_id, "")
@@ -47,10 +41,7 @@ def every_command(folder: Path, subject: Subject) -> None:
         print(f"{subject.name:<10} {name:<8} JSON {as_json!s:<18} table {as_table}")
 
 
-if __name__ == "__main__":
-    files = Path(sys.argv[1]).absolute()
-    compile_bytecode()
-    if "--shapes" not in sys.argv:
-        against_the_baseline(files)
-    for one in SUBJECTS:
-        every_command(files, one)
+def main(folder: Path) -> None:
+    against_the_baseline(folder)
+    for subject in SUBJECTS:
+        on_one_shape(folder, subject)

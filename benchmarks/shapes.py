@@ -1,4 +1,4 @@
-"""Threads of awkward shapes, each from a real run, and each named `t` in a file of its own."""
+"""Threads of awkward shapes, each from a real run, and each in a file of its own. Most are named `t`."""
 
 import contextlib
 import operator
@@ -9,9 +9,10 @@ from typing import Annotated, Any, TypedDict
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph
-from langgraph.types import Send
+from langgraph.types import Send, interrupt
 
 THREAD: Any = {"configurable": {"thread_id": "t"}, "recursion_limit": 100_000}
+WIDTHS = (500, 2500, 5000)
 
 
 class Work(TypedDict, total=False):
@@ -35,6 +36,13 @@ def small() -> Any:
 
 def tasks() -> Any:
     return _fan_out(lambda task: {"log": [f"result {task['n']}"]}, 2000)
+
+
+def wide() -> Any:
+    """As many tasks as the input's `n`. Every second one asks a question."""
+    builder = _chain(("plan", lambda _: {"text": "A plan."}))
+    builder.add_node("work", lambda task: {"log": [interrupt("May I?") if task["n"] % 2 else task["n"]]})
+    return builder.add_conditional_edges("plan", lambda state: [Send("work", {"n": n}) for n in range(state["n"])])
 
 
 def steps() -> Any:
@@ -62,9 +70,15 @@ def _branch(graph: Any) -> None:
         graph.invoke(None, graph.update_state(past[1 + n % 2].config, {"n": n}))
 
 
+def _each_width(graph: Any) -> None:
+    for width in WIDTHS:
+        graph.invoke({"n": width}, {"configurable": {"thread_id": str(width)}})
+
+
 SHAPES: dict[str, tuple[Callable[[], Any], Callable[[Any], None]]] = {
     "small": (small, _start),
     "tasks": (tasks, _start),
+    "wide": (wide, _each_width),
     "branches": (small, _branch),
     "steps": (steps, _start),
     "subgraphs": (subgraphs, _start),

@@ -1,9 +1,11 @@
 """The script that a user writes today, on LangGraph's own API: the baseline for the speed ratios.
 
-Usage: python -m benchmarks.baseline threads FLEET_FILE   every thread's step, next nodes and errors, by get_state
-       python -m benchmarks.baseline history LONG_FILE    the long thread's timeline, by get_state_history
+Usage: python -m benchmarks.langgraph_script threads FLEET_FILE   each thread's step, next nodes and errors
+       python -m benchmarks.langgraph_script agents AGENTS_FILE   the same for the agents
+       python -m benchmarks.langgraph_script history LONG_FILE    the long thread's timeline
 """
 
+import importlib
 import sqlite3
 import sys
 
@@ -13,8 +15,9 @@ from benchmarks import workloads
 
 job, path = sys.argv[1:]
 conn = sqlite3.connect(path, check_same_thread=False)
-if job == "threads":
-    graph = workloads.desk(SqliteSaver(conn))
+if job != "history":
+    build = importlib.import_module("benchmarks.agents").assistant if job == "agents" else workloads.desk
+    graph = build(SqliteSaver(conn))
     thread_ids = [row[0] for row in conn.execute("SELECT DISTINCT thread_id FROM checkpoints")]
     snapshots = (graph.get_state({"configurable": {"thread_id": t}}) for t in thread_ids)
 else:
