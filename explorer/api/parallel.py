@@ -50,10 +50,12 @@ class Readers:
                 start = _fork if self._may_fork and self._is_ready_to_fork() else _spawn
                 pipes += [start(stack, location, shares[n::processes], read) for n in range(len(pipes), processes)]
             for number, share in enumerate(shares):
-                encoded = _next_result(pipes[number % processes])
-                if encoded is None:
+                result = _next_result(pipes[number % processes])
+                if result is None:
                     yield from read(self.store, share)
                 else:
+                    encoded, key_problem = result
+                    self.store.key_problem = key_problem or self.store.key_problem
                     yield from msgspec.msgpack.decode(encoded, type=list[item_type])
 
     def _is_ready_to_fork(self) -> bool:
@@ -62,7 +64,7 @@ class Readers:
         return can_fork
 
 
-def _next_result(pipe: IO[bytes] | None) -> bytes | None:
+def _next_result(pipe: IO[bytes] | None) -> tuple[bytes, str | None] | None:
     """None if this process must read the share itself. It does so when a child fails, which raises the error here."""
     try:
         return pickle.load(pipe) if pipe else None
@@ -73,7 +75,7 @@ def _next_result(pipe: IO[bytes] | None) -> bytes | None:
 def _send_results(pipe: IO[bytes], location: str, shares: Sequence[S], read: Read[S, T]) -> None:
     with closing(open_store(location)) as store:
         for share in shares:
-            pickle.dump(msgspec.msgpack.encode(list(read(store, share))), pipe)
+            pickle.dump((msgspec.msgpack.encode(list(read(store, share))), store.key_problem), pipe)
             pipe.flush()
 
 

@@ -12,6 +12,8 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, Send
 
+import explorer
+from explorer.api import parallel
 from explorer.storage import open_store
 from explorer.storage.encryption import Cipher, blobs_of
 from explorer.storage.postgres.rows import _as_list
@@ -59,6 +61,15 @@ def test_every_reader_sees_what_langgraph_does(db, cli):
         printed = cli(arguments[0], db.location, *arguments[1:]).output
         assert "confidential" in printed and "encrypted" not in printed, printed
     assert cli.json("stats", db.location)["unreadable_threads"] == 0
+
+
+def test_a_wrong_key_is_named_when_other_processes_met_it(db, monkeypatch):
+    monkeypatch.setenv("LANGGRAPH_AES_KEY", OTHER_KEY)
+    monkeypatch.setattr(parallel, "PROCESSES", 2)
+    monkeypatch.setattr("explorer.api.search.batches", lambda keys: [keys] * 3)
+    with explorer.open(db.location) as opened:
+        assert list(opened.search("order")) == []
+        assert "is the wrong key" in opened.key_problem
 
 
 def test_the_screen_shows_the_values_or_the_cause(db, monkeypatch):
