@@ -14,8 +14,7 @@ from explorer.runner.choices import ChoicesNeeded, ContextRejected, typed_value
 from explorer.runner.drift import GraphChanged, Mend, mends_in
 from explorer.runner.events import Event, Outcome
 from explorer.runner.rehearsal import PlannedTask, Rehearsal
-from explorer.runner.session import Session
-from explorer.runner.sessions import JOBS
+from explorer.runner.sessions import JOBS, session_for
 from explorer.runner.settings import Settings
 from explorer.storage.store import Capability, Store, require
 
@@ -92,7 +91,7 @@ class Plan(ClosingPlan):
     def __init__(self, store: Store, action: Action, settings: Settings) -> None:
         self.action = action
         self.after_run: Callable[[], object] = lambda: None
-        self._session = Session(location_to_run(store, type(action).__name__), action, settings)
+        self._session = session_for(location_to_run(store, type(action).__name__), action, settings)
         super().__init__(self._session)
 
     def __repr__(self) -> str:
@@ -158,9 +157,11 @@ def rehearsed(plan: P) -> P:
 
 
 def location_to_run(store: Store, name: str) -> str:
-    system.require_posix(name)
+    if not store.runs_graphs:
+        system.require_posix(name)
     require(store, Capability.RUN)
-    return location_to_try(store, name)
+    assert store.location
+    return store.location
 
 
 def location_to_try(store: Store, name: str) -> str:

@@ -130,8 +130,9 @@ class _Commands(click.Group):
 def main() -> None:
     """A debugger for LangGraph agents.
 
-    `forge-explorer DB` opens the screen. DB is a SQLite file, a postgresql:// or mongodb:// URL, or the folder of a
-    `langgraph dev` project. Without DB, it finds the threads of the current folder.
+    `forge-explorer DB` opens the screen. DB is a SQLite file, a postgresql:// or mongodb:// URL, an Agent Server's
+    http(s):// URL, or the folder of a `langgraph dev` project. Without DB, it finds the threads of the current
+    folder.
 
     `forge-explorer COMMAND --help` has examples.
     """

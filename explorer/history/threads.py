@@ -60,7 +60,13 @@ def describe_threads(
     """In the order of `keys`. `heads` is for a caller that reads their rows anyway."""
     threads = {
         thread_id: ThreadSummary(
-            thread_id, "unknown", None, None, count or None, None if latest == head else time_of_id(latest), head
+            thread_id,
+            "unknown",
+            None,
+            None,
+            None if store.runs_graphs else count,
+            None if latest == head else time_of_id(latest),
+            head,
         )
         for thread_id, head, latest, count in keys
     }

@@ -16,7 +16,7 @@ from explorer.runner.events import Outcome
 from explorer.runner.process import Workers
 from explorer.runner.rehearsal import Rehearsal
 from explorer.runner.session import Session
-from explorer.runner.sessions import JOBS, Sessions
+from explorer.runner.sessions import JOBS, Sessions, session_for
 from explorer.runner.settings import Settings
 from explorer.storage import open_store
 from explorer.storage.store import Store
@@ -104,7 +104,7 @@ class Batch(Sessions):
         return plan
 
     def _session(self, action: Action) -> AbstractContextManager[Session]:
-        return self._tracked(Session(self.location, action, self.settings, self._workers))
+        return self._tracked(session_for(self.location, action, self.settings, self._workers))
 
     def _rehearse(self, session: Session) -> Rehearsal:
         rehearsal = session.rehearse()

@@ -6,14 +6,25 @@ from contextlib import contextmanager
 from typing import Self, TypeVar
 
 from explorer.errors import Cancelled
+from explorer.runner.actions import Action
 from explorer.runner.process import Workers
 from explorer.runner.session import CANCELLED, Session
+from explorer.runner.settings import Settings
+from explorer.storage.backends import is_served
 
 JOBS = 4
 
 S = TypeVar("S", bound=Session)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def session_for(location: str, action: Action, settings: Settings, workers: Workers | None = None) -> Session:
+    if not is_served(location):
+        return Session(location, action, settings, workers)
+    from explorer.runner.served.session import ServedSession
+
+    return ServedSession(location, action, settings, workers)
 
 
 class Sessions:

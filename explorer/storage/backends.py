@@ -26,6 +26,8 @@ class Backend(NamedTuple):
     """The package of the savers that its `open_saver` is offered. It returns None to leave one to the next backend."""
 
 
+_SERVED = ("http", "https")
+
 BACKENDS = (
     Backend("devserver", takes_folders=True),
     Backend("sqlite", "a SQLite file's path", takes_paths=True, saver_package="langgraph.checkpoint.sqlite"),
@@ -41,6 +43,7 @@ BACKENDS = (
         schemes=("mongodb", "mongodb+srv"),
         saver_package="langgraph.checkpoint.mongodb",
     ),
+    Backend("server", "an Agent Server's http:// or https:// URL", schemes=_SERVED),
     Backend("saver", saver_package="langgraph.checkpoint.base"),
 )
 """In the order in which they are tried."""
@@ -50,6 +53,7 @@ _THROUGH_ITS_SAVER = "forge-explorer export saver:file.py:attr THREAD OUT.db"
 
 _URL = re.compile(r"\s*((?:jdbc:)?[A-Za-z][\w+.-]*)://")
 _PASSWORD_KEYWORD = re.compile(r"(?:password|passwd|\bpwd)\s*=", re.IGNORECASE)
+_HOST_AND_PORT = re.compile(r"(?:localhost|[\d.]+):\d+/?(?:#|$)|[^#]*#[\w-]+=")
 _LOGIN = re.compile(r":.*@", re.DOTALL)
 
 
@@ -64,6 +68,11 @@ def open_store(location: str | os.PathLike[str] | object) -> Store:
     if store is None:
         raise BadInput(f"A {type(location).__name__} cannot be opened. Give a path, a URL or a LangGraph checkpointer.")
     return cast(Store, Decrypting(store))
+
+
+def is_served(location: str) -> bool:
+    """Whether a store's `location` is that of a server which runs its own graphs."""
+    return location.partition("://")[0] in _SERVED
 
 
 def tidied(location: str) -> str:
@@ -88,6 +97,8 @@ def _backends_for_location(location: str) -> list[Backend]:
             raise BadInput(f"A {url[1]}:// URL cannot be opened. {remedy} {other}")
         if location.startswith(SAVER_PREFIX):
             raise BadInput(f"A saver can only be exported. Copy a thread, and open that: {_THROUGH_ITS_SAVER}")
+        if _HOST_AND_PORT.match(location):
+            raise BadInput("That is no file. For an Agent Server, begin it with http:// or https://.")
         if _LOGIN.search(location):
             raise BadInput(f"That is no file, and looks like a mistyped URL with a password. {remedy}")
         if _PASSWORD_KEYWORD.search(location):

@@ -3,7 +3,7 @@
 import re
 
 _QUOTED_PASSWORDS = {
-    r"(\bhttps?:?/{1,2}[^\s#?]{0,999}[#?])(?!…)\S+": r"\1…",  # a server's headers
+    r"(\bhttps?:?/{1,2}[^\s#?]{0,999}[#?])(?!…)(?:\S*(?:bearer|basic|token) )?\S+": r"\1…",  # a server's headers
     # A URL, also with a mistyped `://`. The last one has lost its scheme; its `/` tells it from `user:ada@x.org`.
     r"(\b[a-z][\w+]{0,30}://|\b(?:postgres(?:ql)?|mongodb)(?::/?(?!/)|;?//))"
     r"\S{0,999}?(?::\S{0,999}@|password=)\S*": r"\1…",

@@ -39,7 +39,7 @@ class ThreadKey(NamedTuple):
     thread_id: str
     head_id: str | None  # the highest checkpoint id of the root graph; None if only subgraph rows are left
     latest_id: str  # the highest in any namespace
-    checkpoints: int  # 0 where the store cannot count them
+    checkpoints: int  # only an estimate where the store `runs_graphs`
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -126,15 +126,15 @@ class Capability(Enum):
     """Each value completes the sentence "This store does not support …"."""
 
     ROWS = "reading checkpoint rows"
-    """Browsing, search and export. A server that offers only finished steps lacks it."""
+    """As they are stored, which an export needs. A store that `runs_graphs` can be browsed without it."""
     SIZE = "measuring its size"
     PRUNE = "pruning"
     DELETE = "deleting threads"
     VACUUM = "a vacuum"
     TRY = "try, check or capture"
-    """The worker can read `location`. Every store with RUN has this too."""
+    """The worker can read `location`."""
     RUN = "resume, replay, fork or restore"
-    """Through the explorer's worker, which opens `location`. A server that runs its own graphs lacks it."""
+    """Through the explorer's worker, which opens `location`, or through the API of a store that `runs_graphs`."""
 
 
 class Store:

@@ -9,6 +9,7 @@ from explorer.storage import open_store
 from explorer.storage.backends import BACKENDS
 from tests.support.databases import SqliteDatabase
 from tests.support.dev_server import FolderSaver
+from tests.support.served import served
 
 
 class AsyncOnlySaver(BaseCheckpointSaver):
@@ -28,6 +29,13 @@ def saver_database():
 @pytest.fixture
 def devserver_database(tmp_path):
     return SimpleNamespace(location=tmp_path, saver=FolderSaver(tmp_path))
+
+
+@pytest.fixture(scope="module")
+def server_database(tmp_path_factory):
+    """It has no saver, since only its own graphs write there. tests/server holds its steps against its rows."""
+    with served(tmp_path_factory.mktemp("served")) as server:
+        yield SimpleNamespace(location=server.location, saver=None)
 
 
 @pytest.fixture

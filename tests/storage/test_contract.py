@@ -19,6 +19,7 @@ from explorer.errors import Advice, BadInput, Unsupported
 from explorer.history.state_reader import StateReader
 from explorer.history.threads import describe_threads
 from explorer.history.timeline import Timeline
+from explorer.housekeeping.export import checkpoint_keys
 from explorer.storage import open_store
 from explorer.storage.backends import BACKENDS
 from explorer.storage.store import STATUS_CHANNELS, Capability, Store, ThreadKey, require
@@ -32,10 +33,14 @@ THREADS = ("done", "failed", "asking", "nested é'")
 
 
 @pytest.fixture
-def saved(database, store):
-    """LangGraph's tuples by their keys, after the store was opened."""
+def with_rows(store):
     if Capability.ROWS not in store.capabilities:
         pytest.skip("This store has no rows.")
+
+
+@pytest.fixture
+def saved(database, store, with_rows):
+    """LangGraph's tuples by their keys, after the store was opened."""
     worker(database.saver).invoke({"log": []}, config("done", user="ada"))
     run(worker(database.saver), "failed", fail=True)
     zoo.approval(database.saver).invoke({"log": []}, config("asking"))
@@ -127,7 +132,7 @@ def test_it_can_be_used_again_after_close(store, saved):
     assert head_values(store, "done") == before == {"log": ["x"] * 3}
 
 
-def test_parallel_writes_to_a_delta_channel_keep_their_order_also_in_an_export(database, store, tmp_path):
+def test_parallel_writes_to_a_delta_channel_keep_their_order_also_in_an_export(database, store, with_rows, tmp_path):
     class State(TypedDict):
         notes: Annotated[list, DeltaChannel(lambda items, batches: sum(batches, items))]
 
@@ -144,7 +149,7 @@ def test_parallel_writes_to_a_delta_channel_keep_their_order_also_in_an_export(d
         assert head_values(exported, "t") == expected
 
 
-def test_a_routers_failure_is_told_from_an_error_before_a_success(database, store):
+def test_a_routers_failure_is_told_from_an_error_before_a_success(database, store, with_rows):
     def flaky(_, outcomes=[1, 0]):  # noqa: B006
         return {"title": str(1 / outcomes.pop())}
 
@@ -171,7 +176,7 @@ def test_another_process_can_open_its_location(store, saved):
 
 
 USES = {
-    Capability.ROWS: lambda store: store.thread_keys(),
+    Capability.ROWS: lambda store: checkpoint_keys(store, "t"),
     Capability.SIZE: lambda store: housekeeping.size(Readers(store, may_fork=False)).bytes,
     Capability.PRUNE: lambda store: housekeeping.plan_prune(store, "0").run().checkpoints,
     Capability.DELETE: lambda store: store.eraser().count(["t"]),
@@ -183,7 +188,8 @@ USES = {
 
 @pytest.mark.parametrize("capability", Capability)
 def test_what_it_declares_works_and_the_rest_is_refused_by_name(database, store, capability):
-    run(worker(database.saver))
+    if database.saver is not None:
+        run(worker(database.saver))
     if capability in store.capabilities:
         assert USES[capability](store)
         return

@@ -134,5 +134,5 @@ def test_try_and_check_work_and_writes_are_refused(db, cli, layout):
         ["prune", "--older-than", "0"],
         ["delete", DONE],
     ):
-        assert "Act through the server's API, or export" in cli.refusal(command, db.location, *rest, "--yes")
+        assert "Open the server's http:// or https:// URL" in cli.refusal(command, db.location, *rest, "--yes")
     assert db.execute("SELECT count(*) FROM checkpoints") == count

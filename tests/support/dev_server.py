@@ -25,11 +25,11 @@ _QUIET = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true
 
 class Server:
     def __init__(self, port):
-        self._url = f"http://127.0.0.1:{port}"
+        self.url, self.headers = f"http://127.0.0.1:{port}", {"Content-Type": "application/json"}
 
     def ask(self, path, **body):
         data = json.dumps(body).encode() if body else None
-        request = urllib.request.Request(self._url + path, data, {"Content-Type": "application/json"})
+        request = urllib.request.Request(self.url + path, data, self.headers)
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as response:
             return json.load(response)
 

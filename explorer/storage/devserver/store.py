@@ -40,7 +40,10 @@ class DevServerStore(Store):
 
     def way_forward(self, capability: Capability) -> Advice:
         if capability is Capability.RUN:
-            return Advice(f"{_NEVER_WRITTEN} Try the step in memory, or export the thread and act on that file.")
+            return Advice(
+                f"{_NEVER_WRITTEN} To act on a thread, run `langgraph dev` and open its URL, http://127.0.0.1:2024."
+                " Or try the step in memory, or export the thread and act on that file."
+            )
         return Advice(f"{_NEVER_WRITTEN} Delete threads through the server, or stop it and remove the folder.")
 
     def item_table(self) -> DevServerItems | None:

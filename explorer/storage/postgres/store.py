@@ -71,7 +71,8 @@ class PostgresStore(Store):
         if owner := self.layout.owner:
             return Advice(
                 f"It is the database of {owner}, whose status of a thread would be stale after a direct write."
-                " Act through the server's API, or export the thread and act on that file."
+                " Open the server's http:// or https:// URL to act through its API,"
+                " or export the thread and act on that file."
             )
         return Advice("It is written by the shallow saver, which keeps no history to prune.")
 
