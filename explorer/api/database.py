@@ -204,7 +204,7 @@ class Database:
         history: bool = False,
         progress: "ProgressCallback | None" = None,
         **options: "Unpack[BatchOptions]",
-    ) -> "list[Verdict]":
+    ) -> "Sequence[Verdict]":
         """What today's code would make of each thread. No node runs. `progress` may raise to cancel."""
         from explorer.api.actions import settings_from
 
@@ -213,7 +213,7 @@ class Database:
 
     def check_with(
         self, settings: "Settings", chosen: Chosen, *, history: bool, progress: "ProgressCallback | None"
-    ) -> "list[Verdict]":
+    ) -> "Sequence[Verdict]":
         from explorer.api.check import check_threads
 
         return check_threads(self.store, self.thread_keys(chosen), settings, progress, history=history)

@@ -16,6 +16,7 @@ from explorer.runner.activity import check_activity
 from explorer.runner.locking import claim
 from explorer.runner.settings import IDLE
 from explorer.runner.writers import has_other_writer
+from explorer.storage.packed import packed
 from explorer.storage.store import Store
 
 __all__ = ["DeletePlan", "Deleted", "delete_document", "plan_delete"]
@@ -30,7 +31,7 @@ def plan_delete(
 
 def delete_document(plan: DeletePlan, deleted: Deleted | None = None) -> dict[str, object]:
     """`deleted` is None if the plan was not run."""
-    threads = [
+    described = (
         {
             "thread_id": thread.rows.thread_id,
             "status": thread.summary and thread.summary.status,
@@ -38,7 +39,8 @@ def delete_document(plan: DeletePlan, deleted: Deleted | None = None) -> dict[st
             "bytes": thread.rows.size,
         }
         for thread in plan.threads
-    ]
+    )
+    threads = packed(described, dict)
     planned = {name: getattr(plan, name) for name in ("checkpoints", "bytes", "running", "missing", "matched_earlier")}
     return {"plan": {"threads": threads, **planned, "vacuum": plan.wiping.vacuum}, "deleted": deleted}
 

@@ -1,7 +1,7 @@
 """Size, prune and export, and their JSON documents."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing
 from datetime import timedelta
 
@@ -13,6 +13,7 @@ from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import Pruned
 from explorer.housekeeping.prune.plan import PrunePlan, make_prune_plan
 from explorer.housekeeping.size import Measured, SizeReport, measure_size, measure_threads
+from explorer.storage.packed import packed
 from explorer.storage.store import Store, ThreadKey
 
 __all__ = [
@@ -39,13 +40,13 @@ def size(readers: Readers, progress: ProgressCallback | None = None) -> SizeRepo
     """Where the bytes are, and what a prune would free. The report is also the JSON document."""
     with ExitStack() as stack:  # ends the other processes at once, also when `progress` cancels
 
-        def spread(batches: list[list[ThreadKey]]) -> Iterator[Measured]:
+        def spread(batches: list[Sequence[ThreadKey]]) -> Iterator[Measured]:
             return stack.enter_context(closing(readers.read(batches, _measured, Measured)))  # type: ignore[type-var]
 
         return measure_size(readers.store, progress or no_progress, spread)
 
 
-def _measured(store: Store, keys: list[ThreadKey]) -> list[Measured]:
+def _measured(store: Store, keys: Sequence[ThreadKey]) -> list[Measured]:
     return [measure_threads(store, keys)]
 
 
@@ -72,7 +73,7 @@ def plan_export(store: Store, thread_id: str, out: str | os.PathLike[str], keep_
 
 def prune_document(plan: PrunePlan, pruned: Pruned | None = None) -> dict[str, object]:
     """`pruned` is None if the plan was not run."""
-    threads = [_fields(thread, "thread_id", "checkpoints", "bytes") for thread in plan.threads]
+    threads = packed((_fields(thread, "thread_id", "checkpoints", "bytes") for thread in plan.threads), dict)
     return {
         "plan": {**_fields(plan, "checkpoints", "bytes", "deferred_bytes"), "threads": threads, "kept": plan.kept},
         "vacuum": plan.vacuum,
@@ -85,7 +86,7 @@ def prune_document(plan: PrunePlan, pruned: Pruned | None = None) -> dict[str, o
 def move_document(plan: MovePlan, moved: Moved | None = None) -> dict[str, object]:
     """`moved` is None if the plan was not run."""
     planned = _fields(plan, "target", "checkpoints", "present", "conflicts", "left_out")
-    return {"plan": {**planned, "threads": [key.thread_id for key in plan.threads]}, "exported": moved}
+    return {"plan": {**planned, "threads": packed((key.thread_id for key in plan.threads), str)}, "exported": moved}
 
 
 def _fields(source: object, *names: str) -> dict[str, object]:

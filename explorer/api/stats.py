@@ -9,7 +9,8 @@ from explorer.analysis.stats.facts import Fact
 from explorer.analysis.stats.totals import NodeStats, Stats, TokenStats, ToolStats, add_up
 from explorer.api.parallel import PROCESSES, Readers
 from explorer.housekeeping.progress import ProgressCallback, no_progress
-from explorer.storage.batches import weighed_batches
+from explorer.storage.batches import weighed_slices
+from explorer.storage.packed import packed_sorted
 from explorer.storage.store import Store, ThreadKey
 
 __all__ = ["NodeStats", "Stats", "TokenStats", "ToolStats", "read_stats"]
@@ -19,13 +20,13 @@ _PROGRESS_EVERY = 16
 
 
 def read_stats(readers: Readers, keys: Sequence[ThreadKey], progress: ProgressCallback | None = None) -> Stats:
-    keys = sorted(keys)  # neighbours in the index share pages
-    shares = list(weighed_batches(keys, lambda key: key.checkpoints, _SHARE))
+    keys = packed_sorted(keys, ThreadKey)  # neighbours in the index share pages
+    shares = weighed_slices(keys, lambda key: key.checkpoints, _SHARE)
     read = _in_parallel if readers.store.location and len(shares) > PROCESSES > 1 else _in_this_process
     return add_up(read(readers, shares, progress or no_progress), len(keys))
 
 
-def _in_this_process(readers: Readers, shares: list[list[ThreadKey]], progress: ProgressCallback) -> Iterator[Fact]:
+def _in_this_process(readers: Readers, shares: list[Sequence[ThreadKey]], progress: ProgressCallback) -> Iterator[Fact]:
     total, rows = sum(map(_checkpoints, shares)), count()
 
     def on_row() -> None:
@@ -35,7 +36,7 @@ def _in_this_process(readers: Readers, shares: list[list[ThreadKey]], progress: 
     return count_threads(readers.store, [key.thread_id for share in shares for key in share], on_row)
 
 
-def _in_parallel(readers: Readers, shares: list[list[ThreadKey]], progress: ProgressCallback) -> Iterator[Fact]:
+def _in_parallel(readers: Readers, shares: list[Sequence[ThreadKey]], progress: ProgressCallback) -> Iterator[Fact]:
     done, total = 0, sum(map(_checkpoints, shares))
     progress(done, total)
     # Closing ends the other processes at once, also when `progress` cancels.

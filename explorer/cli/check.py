@@ -1,5 +1,6 @@
 """`check`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -46,7 +47,7 @@ def check(db: str, thread: str | None, history: bool, chosen: ThreadFilter, sett
         click.get_current_context().exit(1)
 
 
-def _print_groups(database: Database, location: str, verdicts: "list[Verdict]", settings: Settings) -> None:
+def _print_groups(database: Database, location: str, verdicts: "Sequence[Verdict]", settings: Settings) -> None:
     from rich.padding import Padding
     from rich.text import Text
 
@@ -56,7 +57,7 @@ def _print_groups(database: Database, location: str, verdicts: "list[Verdict]", 
     from explorer.display.text import safe_text
 
     out = console()
-    for group in by_reason(each for each in verdicts if each.verdict != "fits"):
+    for group in (each for each in by_reason(verdicts) if each[0].verdict != "fits"):
         out.print(heading(group))
         more = [Text(f"and {len(group) - _LISTED:,} more", "dim")] if len(group) > _LISTED else []
         for line in (

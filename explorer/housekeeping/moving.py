@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -17,6 +17,7 @@ from explorer.housekeeping.metadata import without_secrets
 from explorer.housekeeping.presence import has_latest_writes, latest_writes
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.storage.backends import tidied
+from explorer.storage.packed import packed, packed_sorted
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
 from explorer.storage.store import Capability, CheckpointRow, Store, ThreadKey, require
 
@@ -52,7 +53,7 @@ class MovePlan:
 
     target: str
     """Safe to show: it holds no password."""
-    threads: list[ThreadKey]
+    threads: Sequence[ThreadKey]
     left_out: list[str]
     """The metadata keys that look like secrets, and will not be copied."""
     _store: Store = field(repr=False)
@@ -132,7 +133,8 @@ def make_move_plan(store: Store, keys: Sequence[ThreadKey], out: str, keep_secre
         raise NotFound("No thread is chosen, so there is nothing to export.")
     if not is_url(out):
         refuse_if_taken(out)
-        return MovePlan(out, sorted(keys), [] if keep_secrets else _secret_keys(store, keys), store, keep_secrets)
+        going = packed_sorted(keys, ThreadKey)
+        return MovePlan(out, going, [] if keep_secrets else _secret_keys(store, going), store, keep_secrets)
     if not re.match("postgres(ql)?://", url := tidied(out)):
         raise BadInput("An export goes to a new SQLite file, or to a URL that begins with postgresql://.")
     from explorer.storage.postgres.importer import PostgresImporter
@@ -140,10 +142,10 @@ def make_move_plan(store: Store, keys: Sequence[ThreadKey], out: str, keep_secre
 
     with closing(PostgresImporter(url)) as importer:
         taken = importer.taken(keys)
-    if has_head := [key for key in keys if taken.get(key.thread_id)]:
+    if has_head := packed((key for key in keys if taken.get(key.thread_id)), ThreadKey):
         with closing(PostgresStore(url)) as target:
             taken |= {key.thread_id: has_latest_writes(store, target, key) for key in has_head}
-    going = sorted(key for key in keys if key.thread_id not in taken)
+    going = packed_sorted((key for key in keys if key.thread_id not in taken), ThreadKey)
     present, conflicts = (sorted(name for name, has in taken.items() if has is wanted) for wanted in (True, False))
     left_out = [] if keep_secrets else _secret_keys(store, going)
     return MovePlan(importer.name, going, left_out, store, keep_secrets, present, conflicts, importer)
@@ -151,7 +153,7 @@ def make_move_plan(store: Store, keys: Sequence[ThreadKey], out: str, keep_secre
 
 def _secret_keys(store: Store, keys: Sequence[ThreadKey]) -> list[str]:
     left_out: set[str] = set()
-    is_encrypted = cache(store.encrypts_metadata)
+    is_encrypted = lru_cache(store.encrypts_metadata)
     for thread_id, metadata in store.run_metadata([key.thread_id for key in keys], thorough=True):
         secrets = list(secrets_of_row(metadata))
         without_secrets(read_metadata(metadata), secrets, left_out, was_encrypted=is_encrypted(thread_id))

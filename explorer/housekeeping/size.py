@@ -19,6 +19,7 @@ from explorer.housekeeping.prune.leftovers import leftovers
 from explorer.housekeeping.prune.prunable import by_thread, is_older, prunable_of, thread_batches
 from explorer.housekeeping.units import span
 from explorer.storage.maintenance import ChannelBytes, RowGroup
+from explorer.storage.packed import packed, packed_sorted
 from explorer.storage.store import Capability, CheckpointRow, Store, ThreadKey, require
 
 AGES = tuple(timedelta(days) for days in (30, 7, 1, 0))
@@ -57,7 +58,7 @@ class SizeReport(msgspec.Struct):
     other_bytes: int
     """Those of no state key: versions, metadata, inputs, Sends, errors, and checkpoints that cannot be read."""
     keys: list[KeySize]
-    threads: list[ThreadSize]
+    threads: Sequence[ThreadSize]
     prune: list[PruneEstimate]
     leftovers: dict[str, int]
     """By thread id, the bytes of rows whose thread has no checkpoint. No other figure counts them."""
@@ -76,21 +77,24 @@ class Measured(msgspec.Struct):
     stray_bytes: int
 
 
-Spread = Callable[[list[list[ThreadKey]]], Iterator[Measured]]
+Spread = Callable[[list[Sequence[ThreadKey]]], Iterator[Measured]]
 """Has other processes call `measure_threads` for each batch, and gives the results in order."""
 
 
 def measure_size(store: Store, progress: ProgressCallback = no_progress, spread: Spread | None = None) -> SizeReport:
     """Keys and threads come largest first. Progress counts checkpoints."""
     require(store, Capability.SIZE)
-    threads: list[ThreadSize] = []
     values, writes, stray_bytes = Counter[str](), Counter[str](), 0
-    for measured in _measure_batches(store, progress, spread):
-        threads += measured.threads
-        values.update(measured.in_checkpoints)
-        writes.update(measured.in_writes)
-        stray_bytes += measured.stray_bytes
-    threads.sort(key=lambda thread: -thread.bytes)
+
+    def measured_threads() -> Iterator[ThreadSize]:
+        nonlocal stray_bytes
+        for measured in _measure_batches(store, progress, spread):
+            values.update(measured.in_checkpoints)
+            writes.update(measured.in_writes)
+            stray_bytes += measured.stray_bytes
+            yield from measured.threads
+
+    threads = packed_sorted(measured_threads(), ThreadSize, lambda thread: -thread.bytes)
     by_key = [KeySize(key, size, values[key], writes[key]) for key, size in (values + writes).most_common()]
     stored = sum(thread.bytes for thread in threads)
     other = stored - sum(key.bytes for key in by_key)
@@ -100,8 +104,8 @@ def measure_size(store: Store, progress: ProgressCallback = no_progress, spread:
 
 
 def _measure_batches(store: Store, progress: ProgressCallback, spread: Spread | None) -> Iterator[Measured]:
-    keys = sorted(store.thread_keys())
-    batches, done, total = list(thread_batches(keys)), 0, sum(key.checkpoints for key in keys)
+    keys = packed_sorted(store.thread_keys(), ThreadKey)
+    batches, done, total = thread_batches(keys), 0, sum(key.checkpoints for key in keys)
 
     def report(more: int = 0) -> None:
         progress(min(done + more, total), total)
@@ -116,7 +120,9 @@ def _measure_batches(store: Store, progress: ProgressCallback, spread: Spread | 
         done += sum(key.checkpoints for key in batch)
 
 
-def measure_threads(store: Store, keys: list[ThreadKey], report: Callable[[int], object] = lambda _: None) -> Measured:
+def measure_threads(
+    store: Store, keys: Sequence[ThreadKey], report: Callable[[int], object] = lambda _: None
+) -> Measured:
     """`report` gets the checkpoints read so far, and may raise to cancel."""
     sizes, ids = store.sizes(), [key.thread_id for key in keys]
     rows = sizes.row_groups(ids)
@@ -175,8 +181,8 @@ def _items(store: Store) -> dict[str, int] | None:
 
 def _estimates(threads: Sequence[ThreadSize]) -> list[PruneEstimate]:
     estimates: list[PruneEstimate] = []
-    old = [thread for thread in threads if thread.prunable_bytes]
+    old = packed((thread for thread in threads if thread.prunable_bytes), ThreadSize)
     for age in sorted(AGES):
-        old = [thread for thread in old if is_older(thread.updated_at, age)]
+        old = packed((thread for thread in old if is_older(thread.updated_at, age)), ThreadSize)
         estimates.insert(0, PruneEstimate(span(age), len(old), sum(thread.prunable_bytes for thread in old)))
     return estimates

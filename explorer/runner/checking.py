@@ -14,6 +14,7 @@ from explorer.runner.registered import registered_graphs
 from explorer.runner.secrets import secrets_in, shell_variables, without
 from explorer.runner.session import refusal_of
 from explorer.runner.settings import Settings
+from explorer.storage.batches import batches
 from explorer.storage.store import Store, ThreadKey
 from explorer.worker import protocol
 from explorer.worker.protocol import VerdictReport
@@ -21,6 +22,7 @@ from explorer.worker.protocol import VerdictReport
 Progress = Callable[[int, int], object]
 
 _HEARTBEAT = 0.1  # seconds between calls of `progress`, which may cancel, while the worker is silent
+_THREADS_AT_ONCE = 20_000  # bounds the memory of both processes
 
 
 class FleetCheck:
@@ -31,27 +33,36 @@ class FleetCheck:
         self._project = read_project(settings.graph, store.location)
         given = (settings.config, settings.context, self._project.variables, shell_variables())
         self._mask: Callable[[str], Any] = partial(without, secrets_in(str(store.location), given))
-        self._weights = {key.thread_id: key.checkpoints if history else 1 for key in keys}
-        self._progress, self._done, self._total = progress, 0, sum(self._weights.values())
+        self._keys, self._progress, self._done = keys, progress, 0
+        self._total = sum(key.checkpoints for key in keys) if history else len(keys)
+        self._weights: dict[str, int] = {}
         self._verdicts: dict[str, VerdictReport] = {}
         self._distinct: dict[str, VerdictReport] = {}
         self._steps = 0
 
-    def run(self) -> dict[str, VerdictReport]:
-        """By thread id. Raises `GraphNeeded` if no graph can be loaded."""
-        # An installed agent's graph is tried only on its own threads, which the first pass sets aside.
-        agents = [each.agent for each in registered_graphs()]
+    def run(self) -> Iterator[tuple[Sequence[ThreadKey], dict[str, VerdictReport]]]:
+        """Some keys at a time, with their verdicts by thread id. Raises `GraphNeeded` if no graph can be loaded."""
+        reports: list[protocol.CheckReport] = []
         with closing(Workers()) as workers:
-            [usual] = candidates_for(self._project, self._settings, agent=None)
-            reports = [self._ask(workers, usual, sorted(self._weights), agents)]
-            for agent, thread_ids in reports[0].left.items():
-                for group in candidates_for(self._project, self._settings, agent=agent):
-                    if left := [each for each in thread_ids if not self._has_graph(each)]:
-                        reports.append(self._ask(workers, group, left, []))
+            for keys in batches(self._keys, _THREADS_AT_ONCE):
+                self._weights = {key.thread_id: key.checkpoints if self._history else 1 for key in keys}
+                self._verdicts, self._distinct = {}, {}
+                reports += self._judge(workers)
+                yield keys, self._verdicts
         failures = {name: why for report in reports for name, why in report.failures.items()}
         if not any(report.has_graph for report in reports) and (failures or not self._settings.graph):
             raise GraphNeeded((), failures)
-        return self._verdicts
+
+    def _judge(self, workers: Workers) -> Iterator[protocol.CheckReport]:
+        # An installed agent's graph is tried only on its own threads, which the first pass sets aside.
+        agents = [each.agent for each in registered_graphs()]
+        [usual] = candidates_for(self._project, self._settings, agent=None)
+        first = self._ask(workers, usual, sorted(self._weights), agents)
+        yield first._replace(left={})
+        for agent, thread_ids in first.left.items():
+            for group in candidates_for(self._project, self._settings, agent=agent):
+                if left := [each for each in thread_ids if not self._has_graph(each)]:
+                    yield self._ask(workers, group, left, [])
 
     def _shared(self, verdict: VerdictReport) -> VerdictReport:
         """Equal verdicts are kept once, without the thread's id, which saves a fleet's worth of memory."""

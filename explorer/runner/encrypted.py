@@ -4,7 +4,7 @@ import base64
 import functools
 from contextlib import closing
 
-from explorer.history.threads import recent_first
+from explorer.history.choosing import ThreadFilter, choose_keys
 from explorer.runner.project import Project
 from explorer.runner.secrets import shell_variables
 from explorer.storage import open_store
@@ -24,7 +24,7 @@ def ciphertext_for(store: Store, project: Project, thread_id: str, *, is_new: bo
 
 
 def _of_newest_thread(store: Store) -> tuple[str, bytes] | None:
-    return next((encrypted_sample(store, key.thread_id) for key in recent_first(store.thread_keys())), None)
+    return next((encrypted_sample(store, key.thread_id) for key in choose_keys(store, ThreadFilter(limit=1))), None)
 
 
 @functools.cache  # an action on many threads must not list them all for each

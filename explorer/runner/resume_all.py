@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from explorer.errors import Rejected, Remedy
-from explorer.history.choosing import EVERY_THREAD, ThreadFilter, choose_threads
+from explorer.history.choosing import EVERY_THREAD, ThreadFilter, stream_threads
 from explorer.history.threads import ThreadSummary
 from explorer.history.timeline import Timeline
 from explorer.runner.actions import Action, Resume
@@ -36,7 +36,7 @@ class ResumeAll(Batch):
         chosen = self._chosen
         if chosen.limit is not None and not chosen.status:  # a limit counts only those whose status lets them run
             chosen = replace(chosen, status=("pending", "failed") if self._failed else ("pending",))
-        return [thread for thread in choose_threads(store, chosen) if thread.status != "done"]
+        return [thread for thread in stream_threads(store, chosen) if thread.status != "done"]
 
     def action_for(self, store: Store, thread: ThreadSummary) -> Action:
         if thread.status == "interrupted":

@@ -1,10 +1,11 @@
 """What a check says of each thread."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, get_args
 
 from explorer.errors import Advice
 from explorer.runner.drift import Mend, mends_in
+from explorer.storage.packed import grouped
 from explorer.worker.protocol import VerdictName
 
 VERDICTS: tuple[VerdictName, ...] = get_args(VerdictName)
@@ -35,13 +36,11 @@ class Verdict(NamedTuple):
         return {**{key: getattr(self, key) for key in keys}, "mends": [mend._asdict() for mend in self.mends]}
 
 
-Group = list[Verdict]
+Group = Sequence[Verdict]
 """Threads with the same verdict, for the same reason."""
 
 
 def by_reason(verdicts: Iterable[Verdict]) -> list[Group]:
     """The worst and the largest first."""
-    groups: dict[object, Group] = {}
-    for each in verdicts:
-        groups.setdefault((each.verdict, each.advice, each.advice and each.graph), []).append(each)
+    groups = grouped(verdicts, lambda each: (each.verdict, each.advice, each.advice and each.graph))
     return sorted(groups.values(), key=lambda group: (VERDICTS.index(group[0].verdict), -len(group)))

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain, islice, pairwise
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -53,3 +53,9 @@ def weighed_batches(items: Iterable[T], weight: Callable[[T], int], limit: int) 
             batch, total = [], 0
     if batch:
         yield batch
+
+
+def weighed_slices(items: Sequence[T], weight: Callable[[T], int], limit: int) -> list[Sequence[T]]:
+    """The same batches, all at once. Those of a packed list stay packed."""
+    ends = accumulate(map(len, weighed_batches(items, weight, limit)), initial=0)
+    return [items[start:end] for start, end in pairwise(ends)]

@@ -196,7 +196,7 @@ class Store:
         """The threads in parts of about equal size, if several processes would list them sooner than one."""
         return [Span()]
 
-    def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
+    def thread_keys(self, among: Collection[str] | Span | None = None) -> Sequence[ThreadKey]:
         """Every thread, or those among some ids or in one of `spans`, in no particular order."""
         raise unsupported(self, Capability.ROWS)
 

@@ -2,13 +2,18 @@
 
 import pickle
 import random
+import sys
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 
 import pytest
 
+import explorer
 from explorer.storage import packed as packing
 from explorer.storage.packed import Packed, grouped, packed, packed_sorted
+from tests.support import zoo_graphs as zoo
+from tests.support.databases import config
 
 ZOO = Path(__file__).parents[1] / "data" / "zoo" / "langgraph-1.3.6.db"
 Pair = tuple[int, str]
@@ -31,7 +36,7 @@ def test_packed_records_read_like_a_list(monkeypatch, count):
     assert grouped(held, itemgetter(0)) == grouped(records, itemgetter(0))
 
 
-def test_commands_print_the_same(cli, postgres_database, monkeypatch):
+def test_commands_print_the_same(cli, postgres_database, monkeypatch, tmp_path):
     cli.json("export", ZOO, "--all", postgres_database.location)
     commands = [
         ["threads"],
@@ -41,6 +46,10 @@ def test_commands_print_the_same(cli, postgres_database, monkeypatch):
         ["doctor"],
         ["stats", "--status", "done"],
         ["search", "a"],
+        ["size"],
+        ["prune", "--keep", "1", "--dry-run"],
+        ["delete", "--status", "done", "--dry-run"],
+        ["export", "--all", tmp_path / "out.db", "--dry-run"],
     ]
 
     def printed():
@@ -50,4 +59,30 @@ def test_commands_print_the_same(cli, postgres_database, monkeypatch):
     pack_early(monkeypatch)
     monkeypatch.setattr("explorer.cli.output._PAGE", 4)
     monkeypatch.setattr("explorer.history.choosing._LARGEST_PAGE", 4)
+    monkeypatch.setattr("explorer.analysis.stats.digests._LOOSE", 7)
     assert printed() == plain
+
+
+def test_a_packed_plan_does_what_it_says(cli, postgres_database, monkeypatch):
+    location = postgres_database.location
+    pack_early(monkeypatch)
+    cli.json("export", ZOO, "--all", location)
+    before = cli.json("threads", location)
+    pruned = cli.json("prune", location, "--older-than", "0", "--yes")
+    assert pruned["pruned"]["checkpoints"] == pruned["plan"]["checkpoints"] > 0
+    assert pruned["pruned"]["threads"] == len(pruned["plan"]["threads"]) > 5
+    cli.json("delete", location, "--status", "done", "--yes")
+    assert cli.json("threads", location) == [thread for thread in before if thread["status"] != "done"]
+
+
+def test_a_check_in_parts_gives_the_same_verdicts(sqlite_database, monkeypatch):
+    for number in range(4):
+        zoo.approval(sqlite_database.saver).invoke({"log": []}, config(f"asks {number}"))
+        zoo.linear(sqlite_database.saver).invoke({"log": []}, config(f"ends {number}"))
+    with explorer.open(sqlite_database.location) as db:
+        check = partial(db.check, graph=f"{zoo.__file__}:linear", python=sys.executable)
+        whole = check()
+        pack_early(monkeypatch)
+        monkeypatch.setattr("explorer.runner.checking._THREADS_AT_ONCE", 3)
+        assert check() == whole
+    assert len({verdict.verdict for verdict in whole}) == 2

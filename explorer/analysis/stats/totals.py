@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from explorer.analysis.stats.digests import Digests
 from explorer.analysis.stats.facts import Fact
 
 
@@ -89,8 +90,7 @@ def add_up(facts: Iterable[Fact], threads: int) -> Stats:
 
 
 def _once(facts: Iterable[Fact], counts: Counter[tuple[str, str, tuple[str, ...]]]) -> Iterator[Fact]:
-    counted: set[int] = set()
-    made: set[int] = set()
+    counted, made = Digests(), Digests()
     given: dict[int, Fact] = {}
     for fact in facts:
         if fact.is_given:

@@ -1,6 +1,6 @@
 """Chooses the threads to erase. Nothing is deleted until the plan is run."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from explorer.errors import BadInput, Refusal
-from explorer.history.choosing import ThreadFilter, choose_threads
+from explorer.history.choosing import ThreadFilter, choose_keys, stream_threads
 from explorer.history.metadata import has_values, read_metadata
 from explorer.history.threads import ThreadSummary
 from explorer.history.timeline import missing_thread
@@ -19,8 +19,9 @@ from explorer.housekeeping.delete.wiping import Wiping, plan_wiping, wipe
 from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import BYTES_AT_ONCE
 from explorer.housekeeping.prune.leftovers import are_older, leftovers
-from explorer.storage.batches import batches, weighed_batches
+from explorer.storage.batches import BATCH, batches, pages, weighed_batches
 from explorer.storage.maintenance import PARTLY_DELETED, CommitUnconfirmed, Eraser, ThreadRows
+from explorer.storage.packed import packed, packed_sorted
 from explorer.storage.store import Capability, Store, require
 
 
@@ -64,7 +65,7 @@ class Deleted(msgspec.Struct):
 class DeletePlan:
     """What would be erased. `run` erases it."""
 
-    threads: list[ThreadToDelete]
+    threads: Sequence[ThreadToDelete]
     running: list[str]
     """Chosen, but left alone, since the application may be running them."""
     missing: list[str]
@@ -101,7 +102,7 @@ class DeletePlan:
         return deleted
 
     def _erase(self, eraser: Eraser, deleted: Deleted, progress: ProgressCallback) -> None:
-        total, planned = self.bytes, sorted(thread.rows for thread in self.threads)
+        total, planned = self.bytes, packed_sorted((thread.rows for thread in self.threads), ThreadRows)
         small = weighed_batches((rows for rows in planned if not rows.is_huge), attrgetter("weight"), BYTES_AT_ONCE)
         for batch in chain(small, ([rows] for rows in planned if rows.is_huge)):
             progress(deleted.bytes, total)
@@ -113,7 +114,7 @@ class DeletePlan:
                     deleted.threads.append(rows.thread_id)
                     deleted.checkpoints += rows.checkpoints
                     deleted.bytes += rows.size
-        deleted.written_again = sorted(_count(eraser, deleted.threads, no_progress))
+        deleted.written_again = sorted(_with_rows(eraser, deleted.threads))
 
 
 def make_delete_plan(
@@ -122,37 +123,43 @@ def make_delete_plan(
     require(store, Capability.DELETE)
     if not chosen:
         raise BadInput("Say which threads to delete: name them, or choose them by status, metadata or age.")
-    summaries = {thread.thread_id: thread for thread in choose_threads(store, chosen)}
+    summaries = packed(stream_threads(store, chosen), ThreadSummary)
     with_checkpoints = {key.thread_id for key in store.thread_keys(chosen.ids)} if chosen.ids else set()
     unlisted = [thread_id for thread_id in chosen.ids or () if thread_id not in with_checkpoints]
+    left, running = _chosen_leftovers(store, chosen, unlisted), []
+
+    def going(eraser: Eraser) -> Iterator[ThreadToDelete]:
+        found = chain(((each.thread_id, each) for each in summaries), ((thread_id, None) for thread_id in left))
+        for number, batch in enumerate(pages(found, BATCH)):
+            progress(number * BATCH, len(summaries) + len(left))
+            counted = {rows.thread_id: rows for rows in eraser.count([thread_id for thread_id, _ in batch])}
+            for thread in (ThreadToDelete(counted[name], summary) for name, summary in batch if name in counted):
+                if _is_running(thread, activity):
+                    running.append(thread.rows.thread_id)
+                else:
+                    yield thread
+
     with closing(store.eraser()) as eraser:
-        left = _chosen_leftovers(store, chosen, unlisted)
-        counted = _count(eraser, [*summaries, *left], progress)
-    missing = [thread_id for thread_id in unlisted if thread_id not in counted]
-    if missing and len(missing) == len(chosen.ids or ()):
-        raise missing_thread(store, missing[0])
-
-    def is_running(rows: ThreadRows) -> bool:
-        summary = summaries.get(rows.thread_id)
-        if summary and summary.status == "unknown" and PARTLY_DELETED in (summary.error or ""):
-            return False
-        has_moved = rows.checkpoints != (summary.checkpoints if summary else 0)
-        return has_moved or (summary is not None and activity.may_be_running(summary))
-
-    running = {thread_id for thread_id, rows in counted.items() if is_running(rows)}
-    going = (thread_id for thread_id in (*summaries, *left) if thread_id in counted and thread_id not in running)
-    threads = [ThreadToDelete(counted[thread_id], summaries.get(thread_id)) for thread_id in going]
+        with_rows = set(_with_rows(eraser, left)) if unlisted else set()
+        missing = [thread_id for thread_id in unlisted if thread_id not in with_rows]
+        if missing and len(missing) == len(chosen.ids or ()):
+            raise missing_thread(store, missing[0])
+        threads = packed(going(eraser), ThreadToDelete)
     size = sum(thread.rows.size for thread in threads)
     wiping = plan_wiping(store, size, vacuum, activity.is_in_use) if threads else Wiping(None)
     return DeletePlan(threads, sorted(running), missing, _matched_earlier(store, chosen, summaries), wiping, store)
 
 
-def _count(eraser: Eraser, thread_ids: Sequence[str], progress: Callable[[int, int], object]) -> dict[str, ThreadRows]:
-    counted: dict[str, ThreadRows] = {}
-    for batch in batches(thread_ids):
-        progress(len(counted), len(thread_ids))
-        counted.update((rows.thread_id, rows) for rows in eraser.count(batch))
-    return counted
+def _is_running(thread: ThreadToDelete, activity: Activity) -> bool:
+    summary = thread.summary
+    if summary and summary.status == "unknown" and PARTLY_DELETED in (summary.error or ""):
+        return False
+    has_moved = thread.rows.checkpoints != (summary.checkpoints if summary else 0)
+    return has_moved or (summary is not None and activity.may_be_running(summary))
+
+
+def _with_rows(eraser: Eraser, thread_ids: Sequence[str]) -> Iterator[str]:
+    return (rows.thread_id for batch in batches(thread_ids) for rows in eraser.count(batch))
 
 
 def _chosen_leftovers(store: Store, chosen: ThreadFilter, named: list[str]) -> list[str]:
@@ -165,10 +172,11 @@ def _chosen_leftovers(store: Store, chosen: ThreadFilter, named: list[str]) -> l
     return [version.thread_id for version, rows in found if are_older(rows, chosen.older_than)]
 
 
-def _matched_earlier(store: Store, chosen: ThreadFilter, found: Collection[str]) -> list[str]:
+def _matched_earlier(store: Store, chosen: ThreadFilter, found: Sequence[ThreadSummary]) -> list[str]:
     """An edit, or a run with another config, leaves a head without the metadata. Whoever erases a user must know."""
     if not chosen.where or chosen.limit:
         return []
-    others = [t.thread_id for t in choose_threads(store, replace(chosen, where={})) if t.thread_id not in found]
+    ids = {thread.thread_id for thread in found}
+    others = [key.thread_id for key in choose_keys(store, replace(chosen, where={})) if key.thread_id not in ids]
     stored = store.run_metadata(others, thorough=True)
     return sorted({thread_id for thread_id, metadata in stored if has_values(read_metadata(metadata), chosen.where)})

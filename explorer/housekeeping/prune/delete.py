@@ -2,6 +2,8 @@
 
 import contextlib
 from collections.abc import Iterable
+from itertools import islice
+from operator import attrgetter
 
 import msgspec
 
@@ -10,6 +12,7 @@ from explorer.housekeeping.progress import ProgressCallback
 from explorer.housekeeping.prune.prunable import prunable_now, thread_batches
 from explorer.storage.batches import weighed_batches
 from explorer.storage.maintenance import CommitUnconfirmed, Deleter, RowGroup, ThreadVersion
+from explorer.storage.packed import packed, packed_sorted
 from explorer.storage.store import Store, ThreadKey
 
 BYTES_AT_ONCE = 2**22
@@ -41,12 +44,13 @@ def delete_rows(
     store: Store, versions: Iterable[ThreadVersion], total: int, progress: ProgressCallback, keep: int | None = None
 ) -> Pruned:
     """Prunes the threads that still have these versions. Progress counts bytes, of `total`."""
-    planned = {version.thread_id: version for version in versions}
-    keys = sorted(ThreadKey._make(version[:4]) for version in planned.values())
+    in_order = packed_sorted(versions, ThreadVersion, attrgetter("thread_id"))
+    keys, upcoming = packed((ThreadKey._make(version[:4]) for version in in_order), ThreadKey), iter(in_order)
     with contextlib.closing(store.deleter()) as deleter:
         deletion = _Deletion(deleter)
         try:
             for threads in thread_batches(keys):
+                planned = {version.thread_id: version for version in islice(upcoming, len(threads))}
                 found = prunable_now(store, threads, keep)
                 unmoved = [one for one in found if one.version == planned[one.version.thread_id]]
                 deletion.versions = {one.version.thread_id: one.version for one in unmoved}

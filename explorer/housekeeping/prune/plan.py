@@ -1,7 +1,7 @@
 """Chooses the threads to prune. Nothing is deleted until the plan is run."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -16,7 +16,8 @@ from explorer.housekeeping.prune.leftovers import are_older, leftovers
 from explorer.housekeeping.prune.prunable import count_checkpoints, is_older, prunable_now, thread_batches
 from explorer.housekeeping.prune.vacuum import VacuumPlan, plan_vacuum, run_vacuum
 from explorer.storage.maintenance import ThreadVersion
-from explorer.storage.store import Capability, Store, require
+from explorer.storage.packed import packed_sorted
+from explorer.storage.store import Capability, Store, ThreadKey, require
 
 
 class ThreadToPrune(msgspec.Struct, gc=False):
@@ -34,7 +35,7 @@ class PrunePlan:
 
     older_than: timedelta | None
     """None for any age with `keep`, and for a plan that only vacuums."""
-    threads: list[ThreadToPrune]
+    threads: Sequence[ThreadToPrune]
     """Largest first."""
     kept: dict[str, int]
     """How many threads stay as they are: by status or, if done, as `recent`, `minimal` or `unreadable`."""
@@ -76,7 +77,7 @@ class PrunePlan:
         """
         if self.is_empty:
             return Pruned(0, 0, 0, [], [], None)
-        pruned = delete_rows(self._store, [thread.version for thread in self.threads], self.bytes, progress, self.keep)
+        pruned = delete_rows(self._store, (thread.version for thread in self.threads), self.bytes, progress, self.keep)
         if not (self.will_vacuum and pruned.is_complete):
             return pruned
         if before_vacuum:
@@ -104,9 +105,23 @@ def make_prune_plan(
         if not vacuum:
             raise BadInput("Say what to prune: give an age, or how many checkpoints to keep.")
         return PrunePlan(None, [], {}, plan_vacuum(store), store)
-    keys, done = sorted(store.thread_keys(among)), 0
-    threads: list[ThreadToPrune] = []
     kept: Counter[str] = Counter()
+    found = _threads_to_prune(store, older_than, keep, among, kept, progress)
+    threads = packed_sorted(found, ThreadToPrune, lambda thread: -thread.bytes)
+    vacuum_plan = plan_vacuum(store, sum(thread.bytes for thread in threads)) if vacuum else None
+    return PrunePlan(older_than, threads, dict(+kept), vacuum_plan, store, keep)
+
+
+def _threads_to_prune(
+    store: Store,
+    older_than: timedelta | None,
+    keep: int | None,
+    among: Collection[str] | None,
+    kept: Counter[str],
+    progress: ProgressCallback,
+) -> Iterator[ThreadToPrune]:
+    """The others are counted in `kept`."""
+    keys, done = packed_sorted(store.thread_keys(among), ThreadKey), 0
     for batch in thread_batches(keys):
         progress(done, len(keys))
         old = []
@@ -118,18 +133,15 @@ def make_prune_plan(
             else:
                 old.append(key)
         found = prunable_now(store, old, keep)
-        threads += [
+        yield from [
             ThreadToPrune(one.version.thread_id, count_checkpoints(one.rows), one.size, one.deferred_bytes, one.version)
             for one in found
             if one.rows
         ]
         kept.update(minimal=sum(not one.rows for one in found), unreadable=len(old) - len(found))
         done += len(batch)
-    threads += [
+    yield from [
         ThreadToPrune(version.thread_id, 0, sum(group.size for group in rows), 0, version)
         for version, rows in (leftovers(store) if among is None else ())
         if older_than is not None and are_older(rows, older_than)
     ]
-    threads.sort(key=lambda thread: -thread.bytes)
-    vacuum_plan = plan_vacuum(store, sum(thread.bytes for thread in threads)) if vacuum else None
-    return PrunePlan(older_than, threads, dict(+kept), vacuum_plan, store, keep)

@@ -12,7 +12,7 @@ from explorer.history.step import read_step
 from explorer.housekeeping.prune.leftovers import leftovers
 from explorer.housekeeping.prune.needed import UnreadableCheckpoint, needed_checkpoints
 from explorer.housekeeping.prune.recent import recent_checkpoints
-from explorer.storage.batches import weighed_batches
+from explorer.storage.batches import weighed_slices
 from explorer.storage.maintenance import BlobKey, RowGroup, ThreadVersion
 from explorer.storage.store import CheckpointRow, Store, ThreadKey
 from explorer.worker.conventions import RESUME
@@ -42,9 +42,9 @@ def count_checkpoints(rows: Iterable[RowGroup]) -> int:
     return sum(group.kind == "checkpoint" for group in rows)
 
 
-def thread_batches(keys: Iterable[ThreadKey]) -> Iterator[list[ThreadKey]]:
+def thread_batches(keys: Sequence[ThreadKey]) -> list[Sequence[ThreadKey]]:
     """As many threads as can be measured at once."""
-    return weighed_batches(keys, lambda key: key.checkpoints, _CHECKPOINTS_AT_ONCE)
+    return weighed_slices(keys, lambda key: key.checkpoints, _CHECKPOINTS_AT_ONCE)
 
 
 def find_prunable(
@@ -115,7 +115,7 @@ def _unneeded(store: Store, head: Checkpoint, rows: list[RowGroup], latest_id: s
     return sorted(spare, key=lambda group: (group.kind != "blob", group.name), reverse=True)
 
 
-def prunable_now(store: Store, keys: list[ThreadKey], keep: int | None = None) -> list[Prunable]:
+def prunable_now(store: Store, keys: Sequence[ThreadKey], keep: int | None = None) -> list[Prunable]:
     """What this prune may delete: all that is prunable, except the deferred values."""
     if not keys:
         return []

@@ -8,6 +8,7 @@ from explorer.api.choosing import ThreadFilter, thread_filter
 from explorer.api.database import STATUSES, ThreadSummary, by_cause
 from explorer.api.findings import Finding, LeadingFindings, worth_grouping
 from explorer.api.masked import MaskedSearch, Masker
+from explorer.api.paging import packed
 from explorer.api.stats import Stats
 from explorer.api.values import format_path, looks_secret
 from explorer.display.findings import totals
@@ -43,7 +44,7 @@ def _counts(found: Sequence[ThreadSummary], limit: int | None) -> str:
 
 def threads(call: Call, **choice: Any) -> Reply:
     database = call.database
-    found = database.summaries(_chosen(call, None, choice))
+    found = packed(database.iter_summaries(_chosen(call, None, choice)), ThreadSummary)
 
     def lines() -> Iterator[str]:
         yield _counts(found, choice.get("limit"))
@@ -83,7 +84,7 @@ def overview(call: Call, of: str = "causes", thread: str | None = None, **choice
 
 
 def _cause_lines(call: Call, chosen: ThreadFilter) -> Iterator[str]:
-    found = call.database.summaries(chosen)
+    found = packed(call.database.iter_summaries(chosen), ThreadSummary)
     yield _counts(found, chosen.limit)
     leading, worth = LeadingFindings(call.database.store), worth_grouping(found)
     for start in range(0, len(worth), 8 * _AT_ONCE):

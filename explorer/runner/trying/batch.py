@@ -9,8 +9,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from explorer.errors import Cancelled, NotFound, Refusal
-from explorer.history.choosing import ThreadFilter, choose_among
-from explorer.history.threads import recent_first
+from explorer.history.choosing import ThreadFilter, choose_keys
 from explorer.history.timeline import Timeline
 from explorer.runner.batch import Skipped
 from explorer.runner.candidates import GraphNeeded
@@ -89,9 +88,7 @@ class TryAll(Sessions):
     def _newest_calls(self, store: Store, progress: Callable[[int, int], object]) -> list[RecordedCall]:
         """One more than the limit, which tells that there are more. Threads older than all of those are not read."""
         found, names = list[RecordedCall](), set[str]()
-        keys = recent_first(store.thread_keys(self._chosen.ids))
-        if self._chosen.needs_heads:
-            keys = [key for key, _ in choose_among(store, keys, self._chosen)]
+        keys = choose_keys(store, self._chosen)
         for done, key in enumerate(keys):
             if len(found) > self._limit and key.latest_id < found[-1].checkpoint_id:
                 break

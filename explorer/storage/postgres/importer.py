@@ -7,7 +7,7 @@ from typing import NamedTuple
 import psycopg
 
 from explorer.errors import CannotWrite, Unsupported
-from explorer.storage.batches import batches, weighed_batches
+from explorer.storage.batches import BATCH, pages, weighed_batches
 from explorer.storage.postgres.server import Cursor, Server
 from explorer.storage.postgres.store import PostgresStore
 from explorer.storage.store import Capability, CheckpointRow, ThreadKey
@@ -63,8 +63,8 @@ class PostgresImporter:
 
     def taken(self, keys: Sequence[ThreadKey]) -> dict[str, bool]:
         """The ids that have rows here, and whether the thread's newest checkpoint is among them."""
-        storable = [] if self.lacks_tables else [key for key in keys if "\0" not in key.thread_id]
-        parameters = ({"ids": [k.thread_id for k in b], "latest": [k.latest_id for k in b]} for b in batches(storable))
+        storable = pages((key for key in keys if "\0" not in key.thread_id and not self.lacks_tables), BATCH)
+        parameters = ({"ids": [k.thread_id for k in b], "latest": [k.latest_id for k in b]} for b in storable)
         return dict(row for each in parameters for row in self._server.look_up(_TAKEN, each))
 
     def create_tables(self) -> None:

@@ -76,9 +76,9 @@ class PostgresStore(Store):
             )
         return Advice("It is written by the shallow saver, which keeps no history to prune.")
 
-    def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
+    def thread_keys(self, among: Collection[str] | Span | None = None) -> Sequence[ThreadKey]:
         if among is None or isinstance(among, Span):
-            return list(self.recent_keys(Narrowing()))
+            return self.recent_keys(Narrowing())
         return [key for batch in batches(self._storable(among), 8 * _SMALL_ROWS) for key in self._keys.among(batch)]
 
     def recent_keys(self, narrowing: Narrowing) -> Sequence[ThreadKey]:
