@@ -26,6 +26,8 @@ def serve(service: Service) -> None:
     """Returns when the client has gone, and leaves no worker behind."""
     try:
         anyio.run(_serve, service)
+    except* BrokenPipeError:
+        pass  # the client went away before its reply
     finally:
         service.close()
 
