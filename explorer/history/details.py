@@ -54,6 +54,7 @@ class ShelvedDetails:
         self.titles = Shelf[str | None](str | None)
         self.metadata_keys: frozenset[str] = frozenset()
         self._metadata = Shelf[bytes](bytes)
+        self.titles.expected = self._metadata.expected = shelf.size
 
     def threads(self, slots: range) -> Iterator[tuple[range, list[ThreadSummary]]]:
         for start in slots[::_PAGE]:

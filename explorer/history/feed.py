@@ -11,7 +11,7 @@ from explorer.history.listed import ListedThreads, ThreadShelf
 from explorer.history.step import Status
 from explorer.history.threads import ThreadSummary, describe_threads, recent_first
 from explorer.storage.batches import ahead, batches, pages
-from explorer.storage.packed import Packed, Shelf
+from explorer.storage.packed import Packed
 from explorer.storage.store import STATUS_CHANNELS, Changes, Narrowing, Store, ThreadKey
 
 _FIRST_PAGE, _PAGE = 100, 1000
@@ -50,7 +50,7 @@ class ThreadFeed:
         self._clear()
 
     def _clear(self) -> None:
-        self._threads, self._keys = ThreadShelf(), Shelf[ThreadKey](ThreadKey)
+        self._threads = ThreadShelf()
         self._slots = array("I")  # never changed in place, since a listing shares it
         self._counts: Counter[Status] = Counter()
 
@@ -96,7 +96,7 @@ class ThreadFeed:
 
     def _load_stuck(self) -> Iterator[Listing]:
         """A server finds those that failed or ask long before all heads have been read."""
-        listed = {key.thread_id for key in Packed(self._keys, self._slots)}
+        listed = {key.thread_id for key in self._threads.keys_at(self._slots)}
         stuck = self.store.recent_keys(Narrowing(head_writes=STATUS_CHANNELS))
         unlisted = pages((key for key in stuck if key.thread_id not in listed), _PAGE)
         for keys, threads in ahead(self._described, unlisted, self.store.queries_at_once):
@@ -109,7 +109,7 @@ class ThreadFeed:
         def read(page: _Page) -> tuple[_Page, tuple[Sequence[ThreadKey], list[ThreadSummary]]]:
             return page, self._described([key for key in page.keys if key.thread_id not in page.kept])
 
-        done = array("I")
+        done, self._threads.expected = array("I"), len(keys)
         for page, (unread, threads) in ahead(read, self._pages(keys, is_current), self.store.queries_at_once):
             slots = page.kept | dict(zip((key.thread_id for key in unread), self._add(unread, threads), strict=True))
             done.extend(slots[key.thread_id] for key in page.keys)
@@ -120,7 +120,7 @@ class ThreadFeed:
     def _pages(self, keys: Sequence[ThreadKey], is_current: Callable[[int], bool]) -> Iterator[_Page]:
         """Both lists are in one order, so only the keys around one page are ever unpacked."""
         slots, passed, left = self._slots, 0, len(keys)
-        old_keys = iter(Packed(self._keys, slots))
+        old_keys = self._threads.keys_at(slots)
         upcoming = next(old_keys, None)
         near: dict[ThreadKey, int] = {}
         for page in map(list, chain([keys[:_FIRST_PAGE]], batches(keys[_FIRST_PAGE:], _PAGE))):
@@ -141,11 +141,12 @@ class ThreadFeed:
         slots = self._slots[:]
         for position in reversed(ListedThreads(self._threads, self._slots).positions_of(changed)):
             self._drop([slots[position]])
-            if (key := Packed(self._keys, self._slots)[position]) in moved:
+            [key] = self._threads.keys_at([slots[position]])
+            if key in moved:
                 slots[position] = moved.pop(key)
             else:
                 del slots[position]
-        others, position = iter(Packed(self._keys, slots[:])), 0
+        others, position = self._threads.keys_at(slots[:]), 0
         other = next(others, None)
         for key, slot in moved.items():  # most belong at the very top
             while other and other.latest_id >= key.latest_id:
@@ -156,18 +157,18 @@ class ThreadFeed:
 
     def _compact(self) -> None:
         """Frees the slots of threads that have changed since."""
-        keys, threads = Packed(self._keys, self._slots), Packed(self._threads, self._slots)
+        shelf, slots = self._threads, self._slots
         self._clear()
-        for some_keys, some_threads in zip(batches(keys, _PAGE), batches(threads, _PAGE), strict=True):
-            self._slots.extend(self._add(some_keys, list(some_threads)))
+        self._threads.expected = len(slots)
+        for some in batches(slots, _PAGE):
+            self._slots.extend(self._add(list(shelf.keys_at(some)), list(Packed(shelf, some))))
 
     def _described(self, keys: Sequence[ThreadKey]) -> tuple[Sequence[ThreadKey], list[ThreadSummary]]:
         return keys, describe_threads(self.store, keys) if keys else []
 
     def _add(self, keys: Sequence[ThreadKey], threads: list[ThreadSummary]) -> range:
         self._counts.update(thread.status for thread in threads)
-        self._keys.add(keys)
-        return self._threads.add(threads)
+        return self._threads.add_threads(keys, threads)
 
     def _drop(self, slots: Iterable[int]) -> None:
         self._counts.subtract(map(self._threads.status_at, slots))

@@ -28,7 +28,8 @@ class Shelf(Generic[T]):
         self.record_type = record_type
         self._pages: list[list[T] | bytes] = [[]]
         self._open: dict[int, list[T]] = {}
-        self._packed = self.size = 0
+        self._packed = self.size = self.expected = 0
+        """Set `expected` where the final size is known, and a long list is packed from its start."""
 
     def add(self, records: Iterable[T]) -> range:
         """Returns their slots."""
@@ -38,8 +39,9 @@ class Shelf(Generic[T]):
             self.size += len(more)
             if self.size % PAGE == 0:
                 self._pages.append([])
-            # One more than was added, so that no call pays for all the loose pages.
-            for _ in range(min(self.size // PAGE - self._packed, 3) if self.size > LOOSE else 0):
+            is_long = max(self.size, self.expected) > LOOSE
+            # A few at a time, so that no call pays for all the loose pages.
+            for _ in range(min(self.size // PAGE - self._packed, 3) if is_long else 0):
                 self._pages[self._packed] = pack(self._pages[self._packed])
                 self._packed += 1
         return range(start, self.size)
