@@ -143,3 +143,16 @@ def test_deep_circular_and_doubling_values_are_not_followed():
 def test_a_file_past_a_limit_is_refused(cli, project, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 3)
     assert "pckl cannot be read: it is over the limit of" in cli.refusal("threads", project)
+
+
+@pytest.mark.parametrize("key", [2**61 * 99, "x" * 20_000, (1, 2, "a"), ("a", 2**70)], ids=range(4))
+def test_a_key_that_could_be_slow_to_hash_or_compare_is_set_aside(key):
+    for value in ({key: None}, {key}):
+        with pytest.raises(NotPlain):
+            plain(read(pickle.dumps(value, 2)), itertools.count())
+
+
+def test_threads_that_share_their_namespaces_are_refused(tmp_path):
+    save(tmp_path / files.CHECKPOINTS.name, dict.fromkeys("ab", {"": {}}))  # noqa: RUF024
+    with pytest.raises(Unreadable, match="not laid out"):
+        files.CHECKPOINTS.read(tmp_path)

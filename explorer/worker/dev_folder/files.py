@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
 
 from .plain import NotPlain, plain
-from .unpickling import Inert, Unreadable, unpickle
+from .unpickling import MAX_KEY_LENGTH, Inert, Unreadable, unpickle
 
 FOLDER = ".langgraph_api"
 MAX_ROWS = 2_000_000
@@ -80,6 +80,8 @@ def _text(value: Any) -> str:
     """The server keeps some ids as UUIDs."""
     if type(value) is not str:
         return str(_of(UUID, plain(value, iter(range(_SCALAR_PARTS)))))
+    if len(value) > MAX_KEY_LENGTH:
+        raise ValueError
     if not value.isascii():
         value.encode()  # half a surrogate pair could be neither printed nor exported
     return value
@@ -96,6 +98,8 @@ def _key(key: Any) -> Key:
 
 
 def _checkpoints(threads: Any) -> Iterator[tuple[Key, Saved]]:
+    if len(set(map(id, dict.values(threads)))) < len(threads):  # it could be gone through without end, for no row
+        raise ValueError
     for thread_id, namespaces in dict.items(threads):
         for ns, checkpoints in dict.items(namespaces):
             for checkpoint_id, (checkpoint, metadata, parent) in dict.items(checkpoints):

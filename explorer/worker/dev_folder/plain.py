@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 from uuid import UUID
 
-from .unpickling import Inert
+from .unpickling import Inert, is_quick_key
 
 MAX_DEPTH = 100
 
@@ -35,7 +35,7 @@ def plain(value: Any, budget: Iterator[int]) -> Any:
                 return timezone(*arguments)
             case "datetime.timedelta", tuple(arguments), None:
                 return timedelta(*arguments)
-            case "__builtin__.set", (list(items),), None:
+            case "__builtin__.set", (list(items),), None if all(map(is_quick_key, items)):
                 return set(items)
         raise NotPlain
 

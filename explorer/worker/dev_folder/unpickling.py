@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 MAX_BYTES = 2**30
 MAX_INSTRUCTIONS = 20_000_000
 """Each makes at most one small object, so this bounds the memory that is not the file's own text."""
+MAX_KEY_LENGTH = 16_000
 
 _CUT_SHORT = "it is cut short"
 _DICTS = {"collections.defaultdict", "collections.OrderedDict"}
@@ -158,6 +159,17 @@ class _Machine:
 
 
 def _key(key: Any) -> Any:
-    """Hashing a nested tuple has no limit of depth or time, so such a key is set aside."""
-    is_nested = type(key) is tuple and (len(key) > _KEY_PARTS or tuple in map(type, key))
-    return Inert("tuple", key) if is_nested else key
+    return key if is_quick_key(key) else Inert("key", (key,))
+
+
+def is_quick_key(key: Any) -> bool:
+    """Any other could take without end: to hash or to compare, or because many can be given the same hash."""
+    if type(key) is not tuple:
+        return _is_short(key)
+    return len(key) <= _KEY_PARTS and all(map(_is_short, key)) and sum(type(part) in (int, float) for part in key) <= 1
+
+
+def _is_short(part: Any) -> bool:
+    if isinstance(part, str | bytes):
+        return len(part) <= MAX_KEY_LENGTH
+    return part.bit_length() <= 64 if type(part) is int else type(part) is not tuple
