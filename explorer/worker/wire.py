@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -145,7 +146,23 @@ class PreloaderWire:
         """A fork would lack a library's threads and share its connections. macOS's own libraries forbid forks."""
         if sys.platform != "linux" or not self._descriptors:
             return False
-        return len(os.listdir("/proc/self/task")) == 1 and _open_descriptors() == self._descriptors + 4  # noqa: PTH208
+        if _thread_count() > 1 and threading.active_count() == 1:
+            _let_pools_stop()
+        return _thread_count() == 1 and _open_descriptors() == self._descriptors + 4
+
+
+def _thread_count() -> int:
+    return len(os.listdir("/proc/self/task"))  # noqa: PTH208
+
+
+def _let_pools_stop() -> None:
+    """A library that is made for forks, such as NumPy's OpenBLAS, stops its threads before one."""
+    if not (child := os.fork()):
+        os._exit(0)
+    with suppress(ProcessLookupError, ChildProcessError):
+        os.kill(child, signal.SIGKILL)  # it may hang on a lock that another thread held
+        os.waitpid(child, 0)
+    time.sleep(0.005)  # a joined thread stays listed for a moment
 
 
 def _open_descriptors() -> int:

@@ -176,6 +176,14 @@ def test_a_library_that_cannot_be_forked_gets_a_spare_process(project, holding):
     assert [answer(project) for _ in range(3)] == [(True, False), (True, True), (True, True)]
 
 
+def test_numpys_threads_do_not_prevent_a_fork(project):
+    project.install("holder.py", "import os, numpy; IMPORTER = os.getpid()")
+    square = "holder.numpy.ones((300, 300))"
+    project.write("helper.py", f"import holder; WORD = [holder.IMPORTER, float(({square} @ {square})[0, 0])]")
+    _, (second, _), (third, _) = (answer(project) for _ in range(3))
+    assert second == third and third[1] == 300
+
+
 def test_a_crash_keeps_its_status_and_a_killed_preloader_is_replaced(project):
     before = set(psutil.Process().children())
     answer(project)
