@@ -130,3 +130,13 @@ def key_fault(key: str | None) -> str | None:
 def in_order(entries: dict[str, Any], names: list[str]) -> dict[str, Any]:
     """The named ones come first."""
     return {name: entries[name] for name in names if name in entries} | entries
+
+
+def may_be_router_failure(writes: Iterable[tuple[str, str]]) -> bool:
+    """Whether a task has an error although every task has its output. `writes` are task ids with channels.
+
+    Either a router failed after its node, or the node succeeded on a later run and a newer checkpoint followed.
+    """
+    pairs = list(writes)
+    failed, asking = ({task for task, channel in pairs if channel == kind} for kind in (ERROR, INTERRUPT))
+    return bool(failed) and failed | asking <= {task for task, channel in pairs if channel not in CONTROL}

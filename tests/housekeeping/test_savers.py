@@ -40,6 +40,18 @@ def test_every_thread_is_copied_with_its_subgraphs_and_pending_writes(cli, saver
         assert answers[0] == answers[1]
 
 
+def test_a_failed_router_is_still_failed_in_the_copy(cli, saver, tmp_path):
+    def route(_):
+        raise ValueError("no route")
+
+    builder = StateGraph(dict).add_node("decide", lambda state: state).add_edge(START, "decide")
+    with pytest.raises(ValueError, match="no route"):
+        builder.add_conditional_edges("decide", route).compile(saver).invoke({"n": 1}, config())
+    copy_to_sqlite(saver, tmp_path / "copy.db")
+    [thread] = cli.json("threads", tmp_path / "copy.db")
+    assert (thread["status"], thread["error"]) == ("failed", "ValueError('no route')")
+
+
 def test_chosen_threads_and_refusals(cli, saver, tmp_path):
     for name in ("one", "two"):
         run(worker(saver), name)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from explorer.storage.store import MAX_ROW_BYTES, CheckpointRow, Key, WriteRow
+from explorer.worker import conventions
 from explorer.worker.saving.transcripts import with_transcripts
 
 _RESERVED_INDEXES = {"__error__": -1, "__scheduled__": -2, "__interrupt__": -3, "__resume__": -4}
@@ -58,15 +59,7 @@ def pending_rows(
 
 
 def may_be_router_failure(writes: Sequence[WriteRow]) -> bool:
-    """Whether a task has an error although every task has its output.
-
-    Either a router failed after its node, or the node succeeded on a later run and a newer checkpoint followed.
-    """
-    failed = {write.task_id for write in writes if write.channel == "__error__"}
-    asking = {write.task_id for write in writes if write.channel == "__interrupt__"}
-    return bool(failed) and failed | asking <= {
-        write.task_id for write in writes if write.idx >= 0 and write.channel != "__error_source_node__"
-    }
+    return conventions.may_be_router_failure((write.task_id, write.channel) for write in writes)
 
 
 def _dumped(saver: Any, value: object) -> tuple[str, bytes | None]:

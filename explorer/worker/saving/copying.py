@@ -5,6 +5,7 @@ from typing import Any
 
 from langgraph.checkpoint.base import WRITES_IDX_MAP, CheckpointTuple
 
+from ..conventions import may_be_router_failure
 from .address import address, checkpoint_in, namespace_in
 from .database import Saver
 
@@ -34,7 +35,7 @@ def copy_thread(
         namespaces = {namespace_in(saved.config) for saved in source.list({"configurable": {"thread_id": thread_id}})}
     for ns in sorted(namespaces):
         copied: set[tuple[str, Any]] = set()
-        for saved in _newest_first(source, thread_id, ns, up_to):
+        for age, saved in enumerate(_newest_first(source, thread_id, ns, up_to)):
             checkpoint = saved.checkpoint
             # Savers that keep each version of a value once need each one only once.
             versions = {name: v for name, v in checkpoint["channel_versions"].items() if (name, v) not in copied}
@@ -42,7 +43,9 @@ def copy_thread(
             parent = address(new_thread_id, ns, checkpoint_in(saved.parent_config))
             stored = target.put(parent, checkpoint, edit_metadata(saved.metadata), versions)
             paths = task_paths(ns, checkpoint["id"]) if task_paths else {}
-            for task_id, path, writes in writes_by_task(saved, paths):
+            rows = (write[:2] for write in saved.pending_writes or ())
+            failed_last = age == 0 and up_to is None and may_be_router_failure(rows)
+            for task_id, path, writes in writes_by_task(saved, paths, failed_last=failed_last):
                 target.put_writes(stored, writes, task_id, path)
             yield checkpoint["id"]
 
@@ -57,8 +60,9 @@ def _newest_first(source: Saver, thread_id: str, ns: str, up_to: str | None) -> 
 
 
 def writes_by_task(
-    saved: CheckpointTuple, paths: Mapping[str, str]
+    saved: CheckpointTuple, paths: Mapping[str, str], *, failed_last: bool = False
 ) -> Iterator[tuple[str, str, list[tuple[str, Any]]]]:
+    """`failed_last` puts errors after outputs, which is how a router's failure is told from an earlier run's."""
     tasks: dict[str, list[tuple[str, Any]]] = {}
     for task_id, channel, value in saved.pending_writes or []:
         tasks.setdefault(task_id, []).append((channel, value))
@@ -66,6 +70,6 @@ def writes_by_task(
     needs_order = list(tasks) != sorted(tasks) and not any(paths.values())
     for position, (task_id, writes) in enumerate(tasks.items()):
         path = f"{position:010d}" if needs_order else paths.get(task_id, "")
-        for special in (True, False):
+        for special in (not failed_last, failed_last):
             if part := [write for write in writes if (write[0] in WRITES_IDX_MAP) == special]:
                 yield task_id, path, part
