@@ -15,7 +15,7 @@ from ..editing.rebuilding import rebuild
 from ..errors import Refused, refusing
 from ..protocol import OTHER_KEYS, ContextField, RunValue, Source, Target
 from ..remedies import Remedy
-from .context_reads import keys_read
+from .context_reads import keys_read, reads_only_configurable
 from .loading import Graph
 from .run_config import plain
 from .thread import LoadedThread
@@ -86,6 +86,8 @@ def settle_context(thread: LoadedThread, target: Target) -> tuple[list[RunValue]
     if isinstance(given, str):  # the user said "none"
         return None, []
     if (schema := next(_schemas(thread.graph), None)) is None:
+        return _settle_undeclared(thread, target)
+    if given is None and reads_only_configurable(thread.graph):
         return _settle_undeclared(thread, target)
     fields = _fields(schema)
     if not fields and keys_read(thread.graph) is not None:  # `dict`, and the like

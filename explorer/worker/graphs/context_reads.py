@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 
 from .. import compat
 from .loading import Graph
-from .parts import is_users, once_for_a_graph, parts_of
+from .parts import globals_of, is_users, once_for_a_graph, parts_of
 
 _LIBRARIES = ("langgraph", "langchain", "langchain_core", "deepagents", "pydantic")
 _INSTALLED = ("lang", "opentelemetry")
@@ -27,6 +27,19 @@ def keys_read(graph: Graph) -> list[str] | None:
         annotated = {name for name, hint in function.__annotations__.items() if "Runtime" in str(hint)}
         reads += _reads(function.__code__, {"runtime", *annotated})
     return sorted({key for key in reads if key}) if reads else None
+
+
+@once_for_a_graph
+def reads_only_configurable(graph: Graph) -> bool:
+    """As code written for `config_schema` does, which LangGraph now takes for the context's schema."""
+    functions = list(filter(is_users, parts_of(graph, loosely=True)))
+    named = (function.__globals__.get(name) for function in functions for name in globals_of(function.__code__))
+    # As in `Configuration.from_runnable_config(config)`.
+    members = [member for kind in named if issubclass(type(kind), type) for member in vars(kind).values()]
+    functions += filter(is_users, (each.__func__ for each in members if type(each) in (classmethod, staticmethod)))
+    codes = [each.__code__ for each in functions if not _only_passes_it_on(each.__globals__, each.__code__)]
+    reads_context = keys_read(graph) is not None or any("context" in code.co_names for code in codes)
+    return not reads_context and any("configurable" in code.co_consts for code in codes)
 
 
 def _reads(code: types.CodeType, runtimes: set[str]) -> Iterator[str | None]:

@@ -47,7 +47,7 @@ def arguments_for(factory: Any, inputs: FactoryInputs) -> dict[str, Any]:
                 arguments[name] = store
             elif parameter.default is parameter.empty:
                 raise Refused("it takes a Store, and neither langgraph.json (store.path) nor the database has one")
-        elif name == "config" or "RunnableConfig" in annotation:
+        elif "RunnableConfig" in annotation or (name == "config" and not _is_own_setting(factory, parameter)):
             arguments[name] = config
         else:
             others.append(parameter)
@@ -60,3 +60,8 @@ def arguments_for(factory: Any, inputs: FactoryInputs) -> dict[str, Any]:
         ):
             arguments[parameter.name] = config
     return arguments
+
+
+def _is_own_setting(factory: Any, parameter: inspect.Parameter) -> bool:
+    """The `config=None` of a class takes the application's own settings, and not a run's."""
+    return inspect.isclass(factory) and parameter.default is not parameter.empty

@@ -168,14 +168,18 @@ class _Names:
             # A finished task's rows may lead to it, too.
             last = likely.last_to_run(self.checkpoint) if name in is_scheduled else sorted(is_scheduled & self.nodes)
             asks = is_due and name in is_scheduled and self._may_have_asked(name)
-            new = likely.node_for(name, self.graph, fresh, last if is_due else [], self.joins, asks=asks)
+            possible = likely.nodes_for(name, self.graph, fresh, last if is_due else [], self.joins, asks=asks)
+            new = possible[0] if len(possible) == 1 else None
             fresh = [each for each in fresh if each != new]
             why = "is due" if is_due else "a join waits for" if name in self.joined else "the thread has run"
             text = f"{_graph(within)} has no node {name!r}, which {why}."
             if asks and not new:
                 text += " Its question is unanswered, and without the node the run goes on unasked."
             advice = Advice(f"{text} It is likely {new!r} now." if new else text, Remedy.RENAME_NODE, f"{scoped}={new}")
-            if (
+            if len(possible) > 1:
+                text += f" It may be one of {_listed(possible)} now."
+                advice = Advice(text, Remedy.RENAME_NODE, f"{scoped}=NODE")
+            elif (
                 not new
                 and is_due
                 and name in is_scheduled

@@ -1,5 +1,6 @@
 """Guesses the new name of a node, key or class. A guess is only ever suggested, and never applied."""
 
+import re
 import sys
 from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher
@@ -9,14 +10,20 @@ from typing import Any, get_origin
 from ..conventions import JOIN, START, join_ends
 from ..saving.serializers import data_class
 from .loading import Graph
-from .parts import parts_of
+from .parts import is_users, parts_of
 
 _ALIKE = 0.7
 _HOOKS = (".before_agent", ".before_model", ".after_model", ".after_agent")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
+
+
+def _words(name: str) -> set[str]:
+    """Those of `bear_case`, `BearCase` and `Bear Case` are the same."""
+    return {word.lower() for word in _WORD.findall(name)} or {name}
 
 
 def is_alike(old: str, new: str) -> bool:
-    words = [set(name.lower().split("_")) for name in (old, new)]
+    words = [_words(name) for name in (old, new)]
     return _likeness(old, new) >= _ALIKE or words[0] <= words[1] or words[1] <= words[0]
 
 
@@ -42,20 +49,43 @@ def last_to_run(checkpoint: Any) -> list[str]:
     return [node for node, version in seen.items() if version == max(seen.values())]
 
 
-def node_for(
+def nodes_for(
     old: str, graph: Graph, fresh: list[str], before: list[str], joins: list[str], *, asks: bool
-) -> str | None:
-    """`fresh` are the nodes that the thread has never met, and `before` those that led to the old one."""
+) -> list[str]:
+    """What the old node may be called now. There are several where nothing tells them apart.
+
+    `fresh` are the nodes that the thread has never met, and `before` those that led to the old one.
+    """
     fresh = [name for name in fresh if _hook(name) == _hook(old)]
     if asks and _hook(old):  # the names of all middleware are alike, and another one would skip the approval
         fresh = [name for name in fresh if _may_ask(graph.nodes[name])]
-    in_place = [name for name in fresh if name in following(graph, before) or _joins_instead(graph, old, name, joins)]
+    joining = [name for name in fresh if _joins_instead(graph, old, name, joins)]
+    in_place = joining or [name for name in fresh if name in following(graph, before)]
     for names in (in_place, fresh):
+        if len(kept := [name for name in names if _has_function_of(old, name, graph)]) == 1:
+            return kept
         if alike := _nearest(old, (name for name in names if is_alike(old, name))):
-            return alike
+            # A name that only looks alike may be a sibling's, as "Bear Researcher" is to "Bull Researcher".
+            rivals = _sharing_most(old, [name for name in names if not asks or _may_ask(graph.nodes[name])])
+            return sorted({alike, *rivals})
     # After a node is removed, its successor stands in its place. An answer must not go to that one.
     others = in_place or (fresh if len(fresh) == 1 else [])
-    return _nearest(old, (name for name in others if not asks or _may_ask(graph.nodes[name])))
+    others = [name for name in others if not asks or _may_ask(graph.nodes[name])]
+    return _sharing_most(old, others) or sorted(others)
+
+
+def _sharing_most(old: str, names: list[str]) -> list[str]:
+    """Whole words count. By letters, "Research Manager" is nearer to "Bear Researcher" than "Bear Analyst" is."""
+    shared = {name: len(_words(old) & _words(name)) for name in names}
+    return sorted(name for name, count in shared.items() if count and count == max(shared.values()))
+
+
+def _has_function_of(old: str, name: str, graph: Graph) -> bool:
+    """Whether the node's function is named after the old node, and not after this one."""
+    bound = graph.nodes[name].bound
+    function = getattr(bound, "func", None) or getattr(bound, "afunc", None)
+    words = _words(function.__qualname__) if function and is_users(function) else set()
+    return _words(old) <= words and not _words(name) <= words
 
 
 def asks_in_place_of(old: str, new: str, graph: Graph) -> bool:

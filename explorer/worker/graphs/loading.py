@@ -23,6 +23,7 @@ from ..errors import Refused, describe, place_of
 from ..protocol import Project
 from ..reloading.sources import mark_application
 from ..scripts import stopping
+from ..scripts.definitions import is_graph
 from ..scripts.names import ModuleNames
 from ..scripts.user_code import user_code
 from .factories import FactoryInputs, arguments_for
@@ -61,7 +62,7 @@ class Loader:
         """Moves to where the application runs. `specs` are all that may be loaded."""
         os.chdir(project.root)
         sys.path[:0] = [folder for folder in project.folders if folder not in sys.path]
-        self._attributes |= {spec.rpartition(":")[2].removesuffix("?") for spec in specs}
+        self._attributes |= {spec.rpartition(":")[2].removesuffix("?").partition(".")[0] for spec in specs}
 
     def load(self, spec: str, inputs: FactoryInputs, excluded: dict[str, str] | None = None) -> Loaded:
         """`excluded` names, by folder, the registered agents that are refused."""
@@ -75,7 +76,8 @@ class Loader:
             mark_application(source)
             module = import_source(source)
             user_code.notes = [*self._notes.setdefault(module, user_code.notes)]
-            graph, depends_on_thread = self._build(attribute_of(module, attribute, source), inputs)
+            name, *path = attribute.split(".")
+            graph, depends_on_thread = self._build(attribute_of(module, name, source), path, inputs)
         if user_code.notes:
             _check_nothing_is_unknown(graph)
         loaded = Loaded(graph, module, [*user_code.notes], has_loop=self._loop_runs > loop_runs)
@@ -138,22 +140,63 @@ class Loader:
 
         return self._run(in_the_loop())
 
-    def _build(self, found: Any, inputs: FactoryInputs) -> tuple[Graph, bool]:
+    def _build(self, found: Any, path: list[str], inputs: FactoryInputs) -> tuple[Graph, bool]:
+        """`path` leads from `found` to the graph, as in `app.graph` or `Agent.build`."""
         arguments: dict[str, Any] = {}
+
+        def made(factory: Any) -> Any:
+            given = arguments_for(factory, inputs)
+            arguments.update(given)
+            return self.called(factory, given)
+
         try:
-            if callable(found) and not isinstance(found, Pregel | StateGraph):
-                arguments = arguments_for(found, inputs)
-                found = self.called(found, arguments)
+            for name in path:
+                if inspect.isroutine(found) or (inspect.isclass(found) and _needs_instance(found, name)):
+                    found = self.opened(made(found))
+                if not hasattr(found, name):
+                    raise Refused(f"its {type(found).__name__} has no {name!r}")
+                found = getattr(found, name)
+            if callable(found) and not is_graph(found) and not _runs_its_graph(found, inputs):
+                found = made(found)
             found = self.opened(found)
         except stopping.ScriptStopped as stop:
             # A `main()` returns nothing, and its graph is the one that it runs.
             if (found := stopping.finish(stop, set()) or stop.graph) is None:
                 raise
-        if isinstance(found, StateGraph):
-            found = found.compile()
-        if not isinstance(found, Pregel):
-            raise Refused(f"it gives a {type(found).__name__}, not a graph, a builder or a factory of one")
-        return found, bool(arguments.keys() - {"checkpointer"})
+        graph = found if is_graph(found) else _graph_in(found)
+        return graph.compile() if isinstance(graph, StateGraph) else graph, bool(arguments.keys() - {"checkpointer"})
+
+
+def _needs_instance(kind: type, name: str) -> bool:
+    """Not for a static method, a class method, or a graph that the class itself holds."""
+    member = inspect.getattr_static(kind, name, None)
+    return not (isinstance(member, staticmethod | classmethod) or is_graph(member))
+
+
+def _runs_its_graph(found: Any, inputs: FactoryInputs) -> bool:
+    """An agent that is called as `agent(question)` is no factory."""
+    if inspect.isroutine(found) or not any(map(is_graph, getattr(found, "__dict__", {}).values())):
+        return False
+    try:
+        inspect.signature(found).bind(**arguments_for(found, inputs))
+    except TypeError:
+        return True
+    return False
+
+
+def _graph_in(holder: Any) -> Any:
+    """Applications often keep their graph in an object, as `self.graph`, beside its builder and its subgraphs."""
+    kind, held = type(holder).__name__, getattr(holder, "__dict__", {})
+    graphs = {name: value for name, value in held.items() if is_graph(value)}
+    compiled = {name: value for name, value in graphs.items() if isinstance(value, Pregel)}
+    inner = {id(subgraph) for graph in compiled.values() for _, subgraph in graph.get_subgraphs(recurse=True)}
+    outer = {name: graph for name, graph in (compiled or graphs).items() if id(graph) not in inner}
+    if not outer:
+        raise Refused(f"it gives a {kind}, not a graph, a builder or a factory of one")
+    first, *others = outer
+    if any(outer[name] is not outer[first] for name in others):
+        raise Refused(f"it gives a {kind} with several graphs: {', '.join(outer)}. Add one's name, such as .{first}")
+    return outer[first]
 
 
 def _early_exit(error: SystemExit) -> str:
