@@ -195,3 +195,14 @@ def test_what_needs_rows_is_refused_with_the_way_forward(server, cli, tmp_path):
     for options in (inside, ["--new-thread", "t"], ["--rename-node", "a=b"]):
         assert "through a server's API" in cli.refusal("fork", server.location, thread_id, "--set", "count=1", *options)
     assert json.dumps(cli.json("show", server.location, thread_id)) == json.dumps(head) and not out.exists()
+
+
+def test_the_applications_breakpoints_hold_and_our_own_stops_do_not_last(server, db):
+    thread = db.thread(
+        server.start("orders", {"item": "tea"}, context={"name": "a"}, interrupt_before=["pack", "bill"])
+    )
+    [skipped] = db.resume_all(ids=[thread]).rehearsal.skipped
+    assert "waits at the breakpoint before pack" in skipped.reason.text
+    assert thread.resume(step=True).run().next == ("ship",)
+    outcome = thread.resume().run()
+    assert (outcome.reason, outcome.next) == ("breakpoint", ("bill",))

@@ -44,7 +44,7 @@ def fork(thread: ServedThread, graph: ServedGraph, start: Step, action: protocol
     if not start.complete:
         raise not_through_api("A fork before a join, whose task the server leaves out,", _ELSEWHERE)
     if start.checkpoint_id == thread.head.checkpoint_id and not action.rerun:
-        _require_nothing_lost(thread, action)
+        _require_nothing_lost(thread)
     values = thread.values_at(start)
     if START in (start.next or ()):
         return _fork_input(start, values, action)
@@ -84,12 +84,10 @@ def _due_again(start: Step, proposal: Proposal) -> Proposal:
     return proposal
 
 
-def _require_nothing_lost(thread: ServedThread, action: protocol.Action) -> None:
+def _require_nothing_lost(thread: ServedThread) -> None:
     """The new checkpoint's tasks have new ids, and the API cannot carry anything over to them."""
     lost = [f"the result of {each.label}" for each in thread.tasks if each.task.writes]
     lost += [f"the progress inside {task.name}" for task in thread.head.tasks if thread.subgraphs.of("", task)]
-    if action.ask_again:
-        return
     lost += [f"the question of {each.label}" for each in thread.tasks if each.task.interrupts]
     if lost:
         raise Unsupported(f"Through a server's API, a fork here would lose {lost[0]}.", Remedy.RERUN)

@@ -29,8 +29,8 @@ class ServerRun:
         """They are held back, since the stream hides most errors' messages and the thread's history does not."""
         self._started: dict[str, float] = {}
         self._steps = 0
-        self._has_ended = self._was_told = False
-        self._lock = threading.Lock()
+        self._has_ended = False
+        self._cancelling, self._once = threading.Thread(target=self._cancel), threading.Lock()
 
     def stream(self, body: dict[str, Any]) -> Iterator[events.RunEvent]:
         """A `Refusal` means that no run was made."""
@@ -52,16 +52,18 @@ class ServerRun:
             self.is_lost, self.error = True, f"The run's stream broke off, and the run may go on. {failure}"
         finally:
             self._has_ended = True
+            if self._cancelling.is_alive():
+                self._cancelling.join()
 
     def stop(self, reason: PauseReason) -> None:
-        """The API can only cancel, which interrupts the running nodes. It waits until the server has done so."""
-        with self._lock:
-            self.stopped = self.stopped or reason
-            if self.run_id is None or self._has_ended or self._was_told:
-                return
-            self._was_told = True
+        """The API can only cancel, which interrupts the running nodes. This call does not wait for that."""
+        self.stopped = self.stopped or reason
+        if self.run_id and not self._has_ended and self._once.acquire(blocking=False):
+            self._cancelling.start()
+
+    def _cancel(self) -> None:
         with suppress(Refusal):  # it has just ended
-            self._client.tell(thread_path(self._thread_id, "runs", self.run_id, "cancel?wait=1&action=interrupt"))
+            self._client.tell(thread_path(self._thread_id, "runs", str(self.run_id), "cancel?wait=1&action=interrupt"))
 
     def _events(self, event: str, data: Any) -> Iterator[events.RunEvent]:
         kind, _, ns = event.partition("|")

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, cast
 from explorer.errors import BadInput, Cancelled, Refusal, ThreadMoved
 from explorer.history import times
 from explorer.history.step import Step
-from explorer.history.timeline import Timeline
 from explorer.runner.actions import Resume, for_worker, starting_point
 from explorer.runner.blockers import blocker, warning
 from explorer.runner.events import Event, Outcome, Question
 from explorer.runner.rehearsal import Rehearsal, ran_after, read_rehearsal
 from explorer.runner.secrets import secrets_in, without
 from explorer.runner.served import forking, resuming
+from explorer.runner.served.breakpoints import Breakpoints
 from explorer.runner.served.graph import ServedGraph, graph_for_new_thread
 from explorer.runner.served.proposal import COPY, Proposal, not_through_api
 from explorer.runner.served.run_settings import RunSettings, arguments_in, run_settings
@@ -27,7 +27,7 @@ from explorer.runner.served.thread import ServedThread
 from explorer.runner.session import CANCELLED, Session, refusal_of
 from explorer.runner.stored_config import metadata_of
 from explorer.storage import open_store
-from explorer.storage.server.replies import RunArguments
+from explorer.storage.server.replies import RunRecord
 from explorer.storage.server.store import ServerStore
 from explorer.values.error_text import error_line
 from explorer.values.secrets import looks_secret
@@ -40,6 +40,7 @@ class _Rehearsed(NamedTuple):
     action: protocol.Action
     graph: ServedGraph
     settings: RunSettings
+    breakpoints: Breakpoints
     fingerprint: object
     """None for a thread that is yet to be started."""
 
@@ -84,15 +85,13 @@ class ServedSession(Session):
                         f"The run before was made as {user}. This one is made as whoever your key stands for."
                     )
             self._secrets = list(thread.root.secrets.known())
-            return self._finish(
-                store, proposal, action, graph, run.arguments if run else arguments_in(metadata), thread, start
-            )
+            return self._finish(store, proposal, action, graph, run, thread, start)
 
     def _rehearse_start(self, store: ServerStore, action: protocol.Action) -> Rehearsal:
         if not (store.client.is_aegra or _is_uuid(self.action.thread_id)):
             raise BadInput(f"The server takes only a UUID as a thread's id, such as {uuid.uuid4()}.")
         graph = graph_for_new_thread(store.client, self.settings.graph)
-        return self._finish(store, resuming.send(None, graph, action), action, graph, RunArguments(), None, None)
+        return self._finish(store, resuming.send(None, graph, action), action, graph, None, None, None)
 
     def _graph_of(self, thread: ServedThread, assistant_id: str | None) -> ServedGraph:
         metadata = thread.record.metadata or {}
@@ -109,11 +108,12 @@ class ServedSession(Session):
         proposal: Proposal,
         action: protocol.Action,
         graph: ServedGraph,
-        before: RunArguments,
+        run: RunRecord | None,
         thread: ServedThread | None,
         start: Step | None,
     ) -> Rehearsal:
         graph.require_nodes(action.until)
+        before = run.arguments if run else arguments_in(metadata_of(thread.root, start) if thread and start else {})
         settings = run_settings(before, self.settings, is_aegra=store.client.is_aegra)
         self._secrets += [*store.client.address.secrets, *secrets_in("", [settings.body])]
         given = [each for each in (*settings.shown.config, *(settings.shown.context or ())) if each.source == "given"]
@@ -126,8 +126,7 @@ class ServedSession(Session):
                 "If the server stores anything else than is shown, the old head is restored and nothing runs."
             )
         due, update = (start.next or []) if start else [], proposal.update
-        passed = [f"before {name}" for name in graph.breakpoints("before") if name in due]
-        passed += [f"after {name}" for name in graph.breakpoints("after") if due and start and name in start.ran]
+        breakpoints = Breakpoints.of(run)
         report = protocol.RehearsalReport(
             graph=f"{graph.name}, on {store.name}",
             python="",
@@ -142,7 +141,7 @@ class ServedSession(Session):
             next_before=due,
             next_after=proposal.next_after,
             as_node=update.as_node if update and update.as_node != COPY else None,
-            breakpoints=[] if action.kind == "send" else passed,
+            breakpoints=breakpoints.passed_at(start, graph) if start and action.kind != "send" else [],
             nodes=graph.nodes,
             notes=[note._replace(text=self._mask(note.text)) for note in proposal.notes],
             store="the server's",
@@ -150,7 +149,7 @@ class ServedSession(Session):
             carried=[],
             drifts=[],
         )
-        self._ready = _Rehearsed(proposal, action, graph, settings, thread and thread.fingerprint)
+        self._ready = _Rehearsed(proposal, action, graph, settings, breakpoints, thread and thread.fingerprint)
         active = times.parse_time(thread.head.created_at) if thread else None
         return read_rehearsal(
             report,
@@ -182,10 +181,9 @@ class ServedSession(Session):
                     raise ThreadMoved(f"The thread {thread_id} has changed since the rehearsal. Nothing was written.")
                 newest = thread.head.checkpoint_id
                 if update:
-                    undone = store_update(thread, update, ready.action.kind)
-                    head = Timeline(store, thread_id).head
-                    stored = {"checkpoint_id": head.checkpoint_id, "next": tuple(head.next or ())}
-                    if undone or request is None or head.next == []:
+                    head, undone = store_update(thread, update, ready.action.kind)
+                    stored = {"checkpoint_id": head.checkpoint_id, "next": tuple(head.next or ())} if head else {}
+                    if undone or request is None or (head and head.next == []):
                         status = "failed" if undone else "stored" if request is None else "done"
                         yield Outcome(thread_id, status, error=undone, **stored)  # type: ignore[arg-type]
                         return
@@ -268,11 +266,9 @@ def _request(ready: _Rehearsed, stops: list[str], *, is_aegra: bool) -> dict[str
     body = {"assistant_id": ready.graph.assistant_id, **ready.settings.body, **(ready.proposal.run or {})}
     if is_aegra and not ready.proposal.run:  # it wants one of input, command and checkpoint; an id would replay
         body["checkpoint"] = {"checkpoint_ns": ""}
-    if stops:  # these take the place of the graph's own breakpoints
-        body["interrupt_before"] = sorted({*stops, *ready.graph.breakpoints("before")})
-    if ready.action.step:
-        body["interrupt_after"] = "*"
-    return body | {"metadata": {"explorer_action": ready.action.kind}}
+    body |= ready.breakpoints.for_request(ready.graph, stops, step=ready.action.step)
+    body["metadata"]["explorer_action"] = ready.action.kind
+    return body
 
 
 def _blob(value: Any) -> protocol.Blob:

@@ -2,21 +2,34 @@
 
 from typing import Any
 
-from explorer.errors import Rejected
+from explorer.errors import CannotRead, Refusal, Rejected
+from explorer.history.step import Step
 from explorer.history.threads import name_counts
+from explorer.history.timeline import Timeline
 from explorer.runner.served.proposal import COPY, Update
 from explorer.runner.served.thread import ServedThread
 from explorer.runner.served.updates import is_as_expected
 from explorer.storage.server.client import Declined, thread_path
 
 
-def store_update(thread: ServedThread, update: Update, kind: str) -> str | None:
-    """Returns why it was undone, if it was. A `Refusal` means that nothing was written."""
+def store_update(thread: ServedThread, update: Update, kind: str) -> tuple[Step | None, str | None]:
+    """Returns the new head, and what went wrong, if anything did. A `Refusal` means that nothing was written."""
     is_head = update.checkpoint_id == thread.head.checkpoint_id
     try:
         _update(thread, update.values, update.as_node, None if is_head else update.checkpoint_id, kind)
     except Declined as declined:
         raise Rejected(f"The server did not take the edit. {declined.cause}") from None
+    except CannotRead as failure:
+        return None, f"The edit may or may not be stored. {failure.cause}"
+    try:
+        problem = _check(thread, update, kind)
+        return Timeline(thread.store, thread.thread_id).head, problem
+    except Refusal as refusal:
+        return None, f"The edit is stored, but could not be checked. {refusal.cause}"
+
+
+def _check(thread: ServedThread, update: Update, kind: str) -> str | None:
+    is_head = update.checkpoint_id == thread.head.checkpoint_id
     after = ServedThread(thread.store, thread.thread_id)
     if problem := _departure(after, update):
         _update(thread, None, COPY, thread.head.checkpoint_id, "restore")

@@ -49,6 +49,8 @@ class StateRecord(msgspec.Struct):
 class RunArguments(msgspec.Struct):
     config: dict[str, Any] | None = None
     context: dict[str, Any] | None = None
+    interrupt_before: list[str] | str | None = None
+    interrupt_after: list[str] | str | None = None
 
 
 class RunRecord(RunArguments, kw_only=True):
@@ -59,6 +61,7 @@ class RunRecord(RunArguments, kw_only=True):
     status: str
     kwargs: RunArguments | None = None
     error_message: str | None = None
+    metadata: dict[str, Any] | None = None
 
     @property
     def arguments(self) -> RunArguments:

@@ -50,6 +50,7 @@ class ServerStore(Store):
         self._threads: dict[str, ServerThread] = {}
         self._heads: dict[str, CheckpointRow] = {}
         """As they were last listed, without their values."""
+        self._read_at: dict[str, tuple[str, str]] = {}
         self._lock = threading.Lock()
 
     def way_forward(self, capability: Capability) -> Advice:
@@ -82,6 +83,8 @@ class ServerStore(Store):
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
         if among is None or isinstance(among, Span):
             return self._keys(records(self.client))
+        for thread_id in among:  # a thread that is asked for by its id is always read anew
+            self._read_at.pop(thread_id, None)
         return self._keys(filter(None, each_at_once(lambda each: fetch_thread(self.client, each), set(among))))
 
     def first_keys(self, count: int) -> list[ThreadKey]:
@@ -100,7 +103,9 @@ class ServerStore(Store):
         filters = [{"status": status} for status in _STUCK] if narrowing.head_writes else [{}]
         listed = (records(self.client, _RUNS_READ, metadata=metadata, **each) for each in filters)
         recent = (takewhile(lambda record: id_at_update(record) >= (narrowing.since_id or ""), each) for each in listed)
-        found = {record.thread_id: record for record in chain.from_iterable(recent)}
+        # A run's steps do not update its thread's record, which may therefore look old.
+        busy = records(self.client, metadata=metadata, status="busy") if narrowing.since_id else ()
+        found = {record.thread_id: record for record in chain(*recent, busy)}
         return sorted(self._keys(found.values()), key=attrgetter("latest_id"), reverse=True)
 
     def _keys(self, listed: Iterable[ThreadRecord]) -> list[ThreadKey]:
@@ -110,7 +115,10 @@ class ServerStore(Store):
         """None for a thread that has no checkpoint yet."""
         thread_id, updated = record.thread_id, id_at_update(record)
         try:
-            head = self._head(record)
+            is_unchanged = self._read_at.get(thread_id) == (updated, record.status) and record.status != "busy"
+            head = self._heads[thread_id] if is_unchanged else self._head(record)
+            if head and not self.client.is_aegra:  # whose record does not show an edit
+                self._heads[thread_id], self._read_at[thread_id] = head, (updated, record.status)
         except Declined as declined:  # as when its graph is no longer deployed
             if fetch_thread(self.client, thread_id) is None:
                 return None
@@ -267,13 +275,16 @@ class ServerStore(Store):
             run.run_id, run.status, graph_id, _encode(run.arguments.context), _encode(error) if error else None
         )
 
+    def _read_so_far(self, thread_id: str) -> list[Snapshots]:
+        return thread.read_so_far() if (thread := self._threads.get(thread_id)) else []
+
     def run_metadata(self, thread_ids: Sequence[str], *, thorough: bool = False) -> Iterator[tuple[str, bytes]]:
         """Also the runs' own settings, and the keys that we send: an error may repeat any of them."""
         sent = [{"api_key": secret} for secret in self.client.address.secrets]
         for thread_id, runs in zip(thread_ids, each_at_once(self.runs, thread_ids), strict=True):
             found = [*sent, *(run.arguments.context or {} for run in runs)]
             found += [(run.arguments.config or {}).get("configurable", {}) for run in runs]
-            histories = self._namespaces(thread_id).values() if thorough else self.thread(thread_id).read_so_far()
+            histories = self._namespaces(thread_id).values() if thorough else self._read_so_far(thread_id)
             for snapshot in (each for history in histories for each in history.by_id.values()):
                 found.append({key: value for key, value in snapshot.metadata.items() if key not in STEP_METADATA})
             yield from ((thread_id, metadata) for metadata in set(map(_encode, found)))
