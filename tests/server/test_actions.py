@@ -47,6 +47,11 @@ def test_a_finished_sibling_is_reused_and_never_dropped(server, db, outage):
         thread.fork(thread.history()[1], set={"item": "jam"})
 
 
+def test_a_reused_task_is_not_shown_as_running(server, db, outage):
+    *told, _ = db.thread(server.start("siblings", {"outage": str(outage)})).resume().stream()
+    assert [each.name for each in told if isinstance(each, events.TaskStarted)] == ["flaky"]
+
+
 def test_a_failed_router_is_refused_and_a_replay_mends_it(server, db, outage):
     thread = db.thread(server.start("routed", {"outage": str(outage)}))
     outage.unlink()

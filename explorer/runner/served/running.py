@@ -32,15 +32,15 @@ class ServerRun:
         self._has_ended = False
         self._cancelling, self._once = threading.Thread(target=self._cancel), threading.Lock()
 
-    def stream(self, body: dict[str, Any]) -> Iterator[events.RunEvent]:
-        """A `Refusal` means that no run was made."""
+    def stream(self, body: dict[str, Any], reused: set[str]) -> Iterator[events.RunEvent]:
+        """A `Refusal` means that no run was made. The server also announces the `reused` tasks, which do not run."""
         options = {"stream_mode": _MODES, "stream_subgraphs": True, "on_disconnect": "continue"}
         path = thread_path(self._thread_id, "runs", "stream")
         try:
             with self._client.events(path, multitask_strategy="reject", **options, **body) as stream:
                 try:
                     for name, data in stream:
-                        yield from self._events(name, data)
+                        yield from (e for e in self._events(name, data) if getattr(e, "task_id", None) not in reused)
                 except (GeneratorExit, KeyboardInterrupt):
                     self.stop("cancelled")
                     raise

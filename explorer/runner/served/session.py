@@ -191,7 +191,8 @@ class ServedSession(Session):
             run.stopped = "cancelled" if self._cancelled else None
             stops = [*ready.action.until, *stop_before]
             try:
-                yield from run.stream(_request(ready, stops, is_aegra=store.client.is_aegra))
+                reused = {task.id for task in ready.proposal.reused}
+                yield from run.stream(_request(ready, stops, is_aegra=store.client.is_aegra), reused)
             except Refusal as refusal:
                 if not update:
                     raise

@@ -74,7 +74,7 @@ async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:
     settings: Settings | None = plan.settings
     try:
         while settings:
-            decision = await browser.ask(_rehearsal_dialog(plan, settings))
+            decision = await browser.ask(_rehearsal_dialog(browser, plan, settings))
             if decision is None:
                 break
             if isinstance(decision, Refusal):
@@ -93,8 +93,9 @@ async def _rehearse_and_run(browser: Browser, action: Action) -> str | None:
         await clean_up(plan.close)
 
 
-def _rehearsal_dialog(plan: Plan, settings: Settings) -> ProposalDialog[Rehearsal]:
-    waiting = "Importing the graph, and rehearsing on a copy…"
+def _rehearsal_dialog(browser: Browser, plan: Plan, settings: Settings) -> ProposalDialog[Rehearsal]:
+    is_served = browser.database.store.runs_graphs
+    waiting = "Asking the server…" if is_served else "Importing the graph, and rehearsing on a copy…"
     return ProposalDialog(waiting, lambda _: plan.rehearse(settings), partial(_propose, settings))
 
 
@@ -105,7 +106,7 @@ def _propose(settings: Settings, rehearsal: Rehearsal) -> Proposal:
     choices = [("enter", "run it" if rehearsal.runs else "store it")]
     if rehearsal.stop_before:
         choices.append(("s", "run, but stop before what already ran"))
-    if rehearsal.answers:
+    if rehearsal.answers and rehearsal.python:  # a server cannot compare the wording
         choices.append(("w", "only the same question" if settings.by_position else "even if reworded"))
     if settings.config_choices or settings.context:
         choices.append(("c", "choose again"))
