@@ -56,8 +56,7 @@ class Timeline:
         self._shared: dict[frozenset[str], frozenset[str]] = {}
         self._requested = 0
         self._read_ahead: dict[str, CheckpointRow] = {}
-        self._row_bytes = 0
-        """The size of the row that was read last."""
+        self._bytes_read = 0
         self._lock = threading.Lock()
 
     @property
@@ -88,7 +87,7 @@ class Timeline:
 
     def load(self) -> list[Step]:
         if self.load_more() and not self.is_loaded:
-            for row in self._outlines(self.ids[self._requested :], self._row_bytes):
+            for row in self._outlines(self.ids[self._requested :], self._bytes_read // self._requested):
                 self._read_ahead[row.checkpoint_id] = row
                 if len(self._read_ahead) >= _PAGE:
                     self.load_more()
@@ -217,7 +216,8 @@ class Timeline:
                 _describe_origin(child, parent, fired)
 
     def _add(self, checkpoint: Checkpoint) -> Step:
-        checkpoint_id, self._row_bytes = checkpoint.row.checkpoint_id, len(checkpoint.row.data or b"")
+        checkpoint_id = checkpoint.row.checkpoint_id
+        self._bytes_read += len(checkpoint.row.data or b"")
         if self._facts.learn(checkpoint) and self._by_id and not self.is_loaded:
             self._learned_late = True
         self.delta_channels.update(checkpoint.delta_channels)
