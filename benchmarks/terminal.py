@@ -50,7 +50,7 @@ class Terminal:
                 raise SystemExit(f"{pattern!r} was never painted. Last: {_ESCAPES.sub('', self._painted)[-2000:]}")
         return time.perf_counter() - self._began
 
-    def wait_for_quiet(self, seconds: float = 0.4) -> None:
+    def wait_for_quiet(self, seconds: float = 0.2) -> None:
         while self._read(seconds):
             pass
 
