@@ -14,18 +14,18 @@ import pytest
 
 from tests.actions.test_processes import assert_gone
 
-_MAIN = "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); from explorer.cli import main; main()"
+_MAIN = "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); {}; main()"
 _ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$]*[a-zA-Z]|\r")
 
 
 class Terminal:
-    def __init__(self, project, *arguments, stdout=None):
+    def __init__(self, project, *arguments, stdout=None, main="from explorer.cli import main"):
         self._keyboard, self.device = pty.openpty()
         termios.tcsetwinsize(self.device, (40, 140))
         self._raw, self._seen, self._family = b"", 0, set()
         with stdout.open("w") if stdout else os.fdopen(os.dup(self.device), "w") as output:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _MAIN, *map(str, arguments), "--python", project.python],
+                [sys.executable, "-c", _MAIN.format(main), *map(str, arguments), "--python", project.python],
                 cwd=project.root,
                 env={**os.environ, "TERM": "xterm", "HOME": str(project.root)},
                 stdin=self.device,
@@ -41,6 +41,22 @@ class Terminal:
     def _read(self):
         if select.select([self._keyboard], [], [], 0.05)[0]:
             self._raw += os.read(self._keyboard, 2**16)
+
+    def read_for(self, seconds):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            self._read()
+
+    def skip_to(self, word, keys=""):
+        """Like `see`, for a screen that paints megabytes. `keys` are pressed at once, and again now and then."""
+        deadline, due = time.monotonic() + 180, 0
+        while word.encode() not in self._raw:
+            assert time.monotonic() < deadline and self.process.poll() is None, f"No {word!r} after:\n{self.text}"
+            if time.monotonic() > due:
+                self.press(keys)
+                due = time.monotonic() + 30
+            self._raw, self._seen = self._raw[-(2**16) :], 0
+            self._read()
 
     def see(self, *texts):
         """Waits for each in turn. Returns all that came since the last call, up to the last of them."""
