@@ -42,8 +42,9 @@ async def clean_up(close: Callable[[], object]) -> None:
 class Loader:
     """Runs one job at a time in a thread. A newer job stops the older one, whose results are dropped."""
 
-    def __init__(self, owner: DOMNode) -> None:
-        self._owner = owner
+    def __init__(self, owner: DOMNode, *, gives_way: bool = False) -> None:
+        """With `gives_way`, a job pauses at each `check` until the last key's result is painted."""
+        self._owner, self._gives_way = owner, gives_way
         self._ticket = 0
         self._finished = 0
         self._turn = threading.Lock()
@@ -88,6 +89,8 @@ class Loader:
 
     def check(self) -> None:
         """Ends the job if a newer one has come. A job calls this between its slow parts."""
+        if self._gives_way:
+            pace_of(self._owner).give_way()
         if self._running != self._ticket or get_current_worker().is_cancelled:
             raise Superseded
 

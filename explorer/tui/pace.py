@@ -26,7 +26,8 @@ class Pace:
 
     def give_way(self) -> None:
         """Waits until the last key's result is painted. It is for long work that no key has asked for."""
-        self._is_idle.wait(_LONGEST_WAIT)
+        if not self._is_idle.wait(_LONGEST_WAIT):
+            self._is_idle.set()
 
 
 class _PacedApp(Protocol):

@@ -33,7 +33,7 @@ class Banner(ClickableHints):
         self._history: History | None = None
         self._activity: Text | None = None
         self.reveals_secrets = False
-        self._loader = Loader(self)
+        self._loader = Loader(self, gives_way=True)
         self._examined: History | None = None
         """The history whose findings are ready. They are read after it is shown, so that they never delay it."""
 

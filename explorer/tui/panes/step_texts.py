@@ -20,7 +20,7 @@ class StepTexts:
         """By checkpoint id. After a reload the old ones stay until they are read again, so that nothing flickers."""
         self.subagents: dict[str | None, Subagent] = {}
         """By namespace."""
-        self._loader, self._redraw = Loader(owner), redraw
+        self._loader, self._redraw = Loader(owner, gives_way=True), redraw
         self._history: History | None = None
         self._read: set[Row] = set()
 

@@ -55,7 +55,7 @@ class ThreadPanel(Vertical):
         self._query = ThreadQuery()
         self._awaited = wanted
         self._is_listed = False
-        self._loader, self._arranger = Loader(self), Loader(self)
+        self._loader, self._arranger = Loader(self, gives_way=True), Loader(self)
         self._store = database.store
         self._view = _View(self.threads, None, is_partial=True)
         self._sieve: ThreadSieve | None = None

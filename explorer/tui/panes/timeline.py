@@ -17,6 +17,7 @@ from explorer.display.summaries import breadcrumb_text
 from explorer.display.text import counted
 from explorer.display.timeline import Row, TimelineLayout
 from explorer.tui.background import Loader
+from explorer.tui.pace import pace_of
 from explorer.tui.panes.banner import headline
 from explorer.tui.panes.step_texts import StepTexts
 from explorer.tui.widgets.line_list import LineList
@@ -169,6 +170,8 @@ class TimelinePanel(Vertical):
                 yield history, layout, len(layout.rows)
                 if was_loaded:
                     return
+                pace_of(self).give_way()
+                self._loader.check()
                 history.load_more()
 
         self._loader.stream(pages, lambda page: self._show(*page), self._finish)

@@ -1,6 +1,7 @@
 """Loads the thread list, then follows the database, in a thread of its own."""
 
 import threading
+import time
 from dataclasses import dataclass
 
 from textual.dom import DOMNode
@@ -14,6 +15,7 @@ from explorer.tui.pace import pace_of
 _POLL_SECONDS = 0.3
 _RETRY_SECONDS = 2.0
 _FIRST_PAGE_SECONDS = 0.05
+_REDRAW_SECONDS = 0.25
 
 
 @dataclass
@@ -53,13 +55,17 @@ class Watcher(threading.Thread):
                 self._stopped.wait(_RETRY_SECONDS)
 
     def _follow(self, feed: ThreadFeed) -> None:
+        due = 0.0
         for page in feed.load():
             if self._stopped.is_set():
                 return
             self._first_page = self._first_page or page
             self._has_answered.set()
             self._pace.wait_for_first_frame()
-            self._receiver.post_message(Listed(page))
+            is_one_of_many = page.changed == () and len(page.threads) < (page.total or 0)
+            if not is_one_of_many or time.monotonic() >= due:  # each costs the screen a frame
+                self._receiver.post_message(Listed(page))
+                due = time.monotonic() + _REDRAW_SECONDS
             self._pace.give_way()
         while not self._stopped.wait(_POLL_SECONDS):
             if listing := feed.poll():
