@@ -211,3 +211,23 @@ def test_the_applications_breakpoints_hold_and_our_own_stops_do_not_last(server,
     assert thread.resume(step=True).run().next == ("ship",)
     outcome = thread.resume().run()
     assert (outcome.reason, outcome.next) == ("breakpoint", ("bill",))
+
+
+def test_a_join_that_failed_or_waits_is_not_taken_for_the_end(server, db, outage):
+    failed = db.thread(server.start("uneven", {"outage": str(outage)}))
+    paused = db.thread(server.start("uneven", {"item": "tea"}, interrupt_before=["c"]))
+    assert server.history(failed.thread_id)[0]["next"] == []  # the server's fault
+    assert (failed.status, failed.node, paused.status, paused.next) == ("failed", "c", "pending", ["c"])
+    assert [step.next for step in failed.history()] == [["c"], ["b"], ["a", "x"], ["__start__"]]
+    outage.unlink()
+    for thread in (failed, paused):
+        assert thread.resume().run().status == "done"
+        assert server.values(thread.thread_id)["log"] == ["a", "x", "b", "flaky"]
+
+
+def test_a_fork_that_would_lose_a_commands_route_is_undone(server, db):
+    thread = db.thread(server.start("jumping", {"item": "tea"}))
+    done = server.values(thread.thread_id)
+    outcome = thread.fork(thread.history()[1], set={"item": "jam"}, run=True).run()
+    assert not outcome.ok and "Command(goto" in outcome.error
+    assert (server.values(thread.thread_id), server.status(thread.thread_id)) == (done, "idle")

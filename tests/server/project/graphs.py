@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
-from langgraph.types import Send, interrupt
+from langgraph.types import Command, Send, interrupt
 
 
 class State(TypedDict, total=False):
@@ -94,6 +94,10 @@ branching = branching.add_conditional_edges("first", lambda s: "many" if s["coun
 branching = branching.compile()
 counting = chain(add=lambda state: {"count": state["count"] - 1})
 counting = counting.add_conditional_edges("add", lambda state: "add" if state["count"] else END).compile()
+uneven = chain(a=None, b=None).add_node("x", logs("x")).add_node("c", flaky).add_edge(START, "x")
+uneven = uneven.add_edge(["x", "b"], "c").compile()
+jumping = builder(last=None).add_node("first", lambda _: Command(goto="last"), destinations=("last",))
+jumping = jumping.add_edge(START, "first").compile()
 
 
 class Scripted(BaseChatModel):
