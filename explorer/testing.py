@@ -30,6 +30,7 @@ from explorer.worker.errors import Refused
 from explorer.worker.rehearsing.report import blob
 from explorer.worker.trying.attempts import output_of
 from explorer.worker.trying.record import routes
+from explorer.worker.trying.replies import reply_outline
 from explorer.worker.trying.runs import TaskRun
 from explorer.worker.trying.step import StepResult
 
@@ -38,7 +39,6 @@ __all__ = ["CannotRun", "CapturedStep", "Result"]
 __tracebackhide__ = True  # pytest then shows the test and the application's code
 _PLACEHOLDER = "placeholder-of-a-captured-step-1"  # 32 characters, as an AES key must have
 _PLUMBING = {"explorer", "langgraph", "langchain", "langchain_core", "deepagents", *sys.stdlib_module_names}
-_OWN_REPLY = 'If the call is meant, give its reply: STEP.run(…, replies=["…"]).'
 _LOADING = (
     "If the application wants an environment variable as it is imported, set any value in the test or in CI: "
     "no model is called. If it connects to a database, give the test a graph or a factory that does not."
@@ -190,12 +190,21 @@ def _check(result: StepResult, refused: list[str], tasks: list[dict[str, Any]]) 
         )
     for run in result.runs:
         if run.reason and run.status != "finished":
-            raise CannotRun(f"{run.label} was stopped. {run.reason} {_OWN_REPLY * ('No reply' in run.reason)}".strip())
+            raise CannotRun(f"{run.label} was stopped. {run.reason} {_own_reply(run, tasks)}".strip())
     for error in filter(None, [*(run.error for run in result.runs), result.error]):
         raise _without_plumbing(error)
     ran = {run.recorded.id for run in result.runs if run.recorded and run.status in ("finished", "asks")}
     if lost := [task["label"] for task in tasks if task["id"] not in ran]:
         raise CannotRun(f"Today's graph does not run {lost[0]} from this state. Has it been renamed or removed?")
+
+
+def _own_reply(run: TaskRun, tasks: list[dict[str, Any]]) -> str:
+    if not run.lacks_reply:
+        return ""
+    call = next((call for call in run.model_calls if call.source == "none"), None)
+    had_failed = any(run.recorded and task["id"] == run.recorded.id and task["outcome"] == "failed" for task in tasks)
+    why = "A step that fails stores no reply, so give one" if had_failed else "If the call is meant, give its reply"
+    return f"{why}: STEP.run(…, replies=[{reply_outline(call)}])."
 
 
 def _without_plumbing(error: BaseException) -> BaseException:

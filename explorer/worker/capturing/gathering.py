@@ -40,6 +40,11 @@ def gather(staged: StagedTry) -> CaptureReport:
     # A failure cuts its siblings short, perhaps before a model's reply. They could never pass.
     has_failed = any(each["outcome"] == "failed" for each in outcomes.values())
     cut_short = [id for id, each in outcomes.items() if has_failed and each["outcome"] == "unfinished"]
+    notes += [
+        f"A step that fails stores no model reply. If {due.label} calls a model, give the test one with replies=[…]."
+        for due in staged.tasks
+        if outcomes[due.id]["outcome"] == "failed" and _may_lack_reply(due)
+    ][:1]
     document = {
         "tasks": [each for id, each in outcomes.items() if id not in cut_short],
         "record": [task_json(task, encoded, unneeded) for task in setup.recorded],
@@ -53,6 +58,14 @@ def gather(staged: StagedTry) -> CaptureReport:
         },
     }
     return CaptureReport(document, dict(os.environ), sorted(in_code & os.environ.keys()), _missing(), notes)
+
+
+def _may_lack_reply(task: Task) -> bool:
+    """Tools seldom call a model, and a subgraph stores its own steps."""
+    node = task.snapshot.graph.nodes.get(task.name)
+    return not task.calls and not any(
+        kind.__name__ == "ToolNode" for kind in type(getattr(node, "bound", None)).__mro__
+    )
 
 
 def _compared(task: Task, owners: list[Task]) -> Task:

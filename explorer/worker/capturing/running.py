@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
@@ -29,6 +28,7 @@ from ..scripts.names import ModuleNames
 from ..scripts.persistence import is_in_memory
 from ..scripts.user_code import user_code
 from ..trying.attempts import lacks_context, try_config
+from ..trying.replies import as_message
 from ..trying.step import StepResult, StepSetup, run_step
 from .document import Json, fill_saver, read_setup
 from .encoding import decode
@@ -104,7 +104,7 @@ def load_step(document: Json, target: Target, spec: str, tools: ToolMode, store:
 
 def add_replies(step: LoadedStep, replies: Sequence[Any]) -> None:
     """They answer the calls that have none on record, at any depth."""
-    step.setup.replies += [AIMessage(reply) if isinstance(reply, str) else reply for reply in replies]
+    step.setup.replies += map(as_message, replies)
 
 
 def run_loaded(step: LoadedStep, given: dict[str, Any], *, network: bool) -> tuple[StepResult, list[str]]:

@@ -15,6 +15,7 @@ from .. import compat
 from ..compat import Function
 from ..errors import describe
 from ..protocol import ModelMode
+from .replies import fitted
 from .runs import ModelCall, TaskRun
 
 _in_call: ContextVar[BaseChatModel | None] = ContextVar("in_call", default=None)
@@ -80,7 +81,9 @@ class Models:
         if self._mode == "none":
             raise run.stop("The model was not called.")
         if self._mode == "recorded":
-            if (reply := next(run.replies, None) or next(self._replies, None)) is None:
+            if (reply := next(run.replies, None)) is None and (own := next(self._replies, None)):
+                reply = fitted(own, call)
+            if reply is None:
                 run.reported.lacks_reply = True
                 raise run.stop(f"No reply is on record for this model call of {run.label}, so it was not made.")
             model = _RecordedModel(reply=reply.model_copy(deep=True), cache=False)
