@@ -13,18 +13,17 @@ from explorer.api.actions import Settings
 from explorer.cli.durations import Duration
 from explorer.cli.run_options import settings_options
 from explorer.errors import BadInput, CannotWrite, SetupProblem
-
-_EXTRA = "pip install 'forge-explorer[mcp]'"
+from explorer.installing import extra_command
 
 
 def _require_sdk() -> None:
     try:
         found = importlib.metadata.version("mcp")
     except importlib.metadata.PackageNotFoundError:
-        raise SetupProblem(f"The MCP server needs the package mcp: {_EXTRA}") from None
+        raise SetupProblem(f"The MCP server needs the package mcp: {extra_command('mcp')}") from None
     if found.partition(".")[0] != "2":
         raise SetupProblem(
-            f"The MCP server needs release 2 of the package mcp, and this is {found}: {_EXTRA}\n"
+            f"The MCP server needs release 2 of the package mcp, and this is {found}: {extra_command('mcp')}\n"
             "If your application needs its release, install the explorer in an environment of its own."
         )
 

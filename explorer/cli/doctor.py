@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from explorer.api.choosing import ThreadFilter
-from explorer.api.database import Database
+from explorer.api.database import Database, ThreadSummary
 from explorer.api.findings import Finding, Progress, finding_document
 from explorer.cli.choosing import choosing_options
 from explorer.cli.output import console, json_option, opened, print_json, print_json_list, print_note
@@ -54,6 +54,17 @@ def doctor(db: str, thread: str | None, fix: bool, chosen: ThreadFilter, as_json
         _print(found)
         if repairable := sum(bool(finding.repair) for finding in found):
             print_note(f"--fix repairs {repairable:,} of them.")
+        if not found:
+            _note_failures(database.summaries(chosen) if thread is None else [database.thread(thread).summary])
+
+
+def _note_failures(threads: list[ThreadSummary]) -> None:
+    """Else "No findings" would read as a clean bill of health."""
+    failed = [each.thread_id for each in threads if each.status == "failed"]
+    if len(failed) == 1:
+        print_note(f"The thread {failed[0]} failed with an error that is stored. `show` prints it.")
+    elif failed:
+        print_note(f"{len(failed):,} threads failed with errors that are stored. `threads --group` lists them.")
 
 
 @contextmanager

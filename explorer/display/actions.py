@@ -24,6 +24,8 @@ from explorer.values.preview import counted, preview
 from explorer.worker.conventions import END
 from explorer.worker.protocol import RunValue
 
+_BOOKKEEPING = ("graph_id", "assistant_id", "created_by", "run_attempt")
+
 _LABEL_WIDTH = 11
 _LISTED = 12
 _MARKS = {
@@ -87,10 +89,23 @@ def _run_settings(rehearsal: Rehearsal) -> dict[str, Iterable[Text]]:
     context = [*_run_values(rehearsal.context or ()), *fields]
     limit = [] if rehearsal.recursion_limit.value is None else [rehearsal.recursion_limit]
     return {
-        "Config": [*_run_values((*rehearsal.config, *limit)), *conflicts],
+        "Config": [*_config_lines([*rehearsal.config, *limit]), *conflicts],
         "Context": context or [Text("none" if rehearsal.context is None else "empty", "dim")],
         "Store": [safe_text(rehearsal.store) if rehearsal.store else Text("none", "dim")],
     }
+
+
+def _config_lines(values: Sequence[RunValue]) -> Iterator[Text]:
+    """A server adds a dozen keys of its own to every run, which would bury the application's."""
+    is_served = any(each.key == "langgraph_api_version" for each in values)
+    added = [each for each in values if is_served and each.source == "thread" and _is_bookkeeping(each.key)]
+    yield from _run_values([each for each in values if each not in added])
+    if added:
+        yield Text(f"and {counted(len(added), 'key')} that the server added, such as its version", "dim")
+
+
+def _is_bookkeeping(key: str) -> bool:
+    return key in _BOOKKEEPING or (key.startswith("langgraph_") and not key.startswith("langgraph_auth"))
 
 
 def _run_values(values: Sequence[RunValue]) -> Iterator[Text]:

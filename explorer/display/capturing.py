@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from explorer.analysis.diff import Difference
 from explorer.display.text import name_counts, visible
+from explorer.installing import NAME, own_requirement
 from explorer.runner.capturing.session import Captured
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import format_path
 from explorer.values.plain import to_text
+from explorer.worker.installing import install_command
 
 _OUTCOMES = {
     "failed": "{} failed, so the test fails until the code is fixed.",
@@ -30,7 +32,8 @@ def captured_lines(captured: Captured) -> list[str]:
     lines += [f"The model's replies are the recorded ones, and {tools}. The network is off.", *captured.notes]
     lines.append("The data file holds the thread's state. Read it before you commit it.")
     if captured.missing:
-        install = f"{shlex.quote(captured.python)} -m pip install {' '.join(captured.missing)}"
+        wanted = (word for name in captured.missing for word in (own_requirement() if name == NAME else [name]))
+        install = install_command(captured.python, *wanted)
         lines.append(f"The test needs {' and '.join(captured.missing)} in the application's environment: {install}")
     return list(map(visible, [*lines, f"Run it with: pytest {shlex.quote(str(captured.test))}"]))
 

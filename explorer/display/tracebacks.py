@@ -26,13 +26,19 @@ def traceback_nodes(traceback: str, width: int) -> list[Node]:
 
 
 def from_users_code(traceback: str) -> str:
-    """Without the libraries' frames that only lead to the user's first one."""
+    """The libraries' frames are only counted, but for the one that raised."""
     parts = _PART.findall(traceback)
-    frames = [n for n, part in enumerate(parts) if part.startswith('  File "')]
-    first = next((n for n in frames if not _LIBRARY_FRAME.match(parts[n])), None)
-    if first is None or (skipped := first - frames[0]) < 2 or frames[skipped : skipped + 1] != [first]:
+    if all(_LIBRARY_FRAME.match(part) for part in parts if part.startswith('  File "')):
         return traceback
-    return "\n".join([*parts[: frames[0]], f"  … {counted(skipped, 'frame')} in libraries", *parts[first:]])
+    shown: list[str] = []
+    at = 0
+    for in_library, group in groupby(parts, lambda part: bool(_LIBRARY_FRAME.match(part))):
+        run = list(group)
+        at += len(run)
+        kept = [] if at < len(parts) and parts[at].startswith('  File "') else run[-1:]
+        hidden = len(run) - len(kept)
+        shown += [f"  … {counted(hidden, 'frame')} in libraries", *kept] if in_library and hidden > 1 else run
+    return "\n".join(shown)
 
 
 def _folded(frames: list[str]) -> Node:

@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 from explorer.errors import CannotRead, SetupProblem
+from explorer.installing import extra_command
 from explorer.storage.store import Blob, CheckpointRow, Store, WriteRow
 from explorer.worker.conventions import AES, AES_KEY, WRONG_KEY, key_fault
 
-NO_EXTRA = "the `encryption` extra is missing. In forge-explorer's folder, run: pip install '.[encryption]'"
 LIST_OF_BLOBS = f"list{AES}"
 """Our own type, for a list whose items were encrypted one by one. Its bytes are their blobs as msgpack."""
 
@@ -38,7 +38,7 @@ class Cipher:
         except SetupProblem as problem:
             return f"{AES_KEY} cannot be looked up: {problem.cause.rstrip('.')}"
         except ImportError:
-            return NO_EXTRA
+            return f"the `encryption` extra is missing. Run: {extra_command('encryption')}"
         return None
 
     def decrypted(self, wire: str, data: Any) -> Blob:

@@ -11,6 +11,7 @@ MESSAGES = "messages"
 
 _USER = ("user", "human")
 _SPEAKERS = (*_USER, "system", "developer", "assistant", "ai", "tool")
+_NAMING = ("id", "author", "from", "from_email", "sender", "to", "to_email", "recipient")
 _HEADING_END = re.compile(r"\n(?<=\w\n)\n")
 _DEPTH = 5
 _ITEMS = 200
@@ -39,13 +40,13 @@ def first_user_message(value: Value, key: object = None, depth: int = _DEPTH) ->
 
 
 def first_text(value: Value) -> str | None:
-    """An id is taken only if there is nothing else, and a secret never."""
+    """An id or an address is taken only if there is nothing else, and a secret never."""
     from explorer.values.secrets import secrets_of_metadata  # its patterns would slow every start
 
     first_id = None
     for key, text in _texts(value, "", _DEPTH):
         if not any(secrets_of_metadata({key: as_title(text)})):
-            if not (key == "id" or key.endswith(("_id", "Id", "_ids"))):
+            if not (key in _NAMING or key.endswith(("_id", "Id", "_ids"))):
                 return text
             first_id = first_id or text
     return first_id

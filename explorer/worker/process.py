@@ -11,6 +11,7 @@ from pathlib import Path
 
 from . import compat
 from .errors import NoSingleGraph, Refused, describe, users_traceback
+from .installing import install_command
 from .protocol import CrashReport, GraphReport, Quit, RefusalReport, Run, RunTry, StartedAnew
 from .reloading import sources
 from .reloading.certificates import Certificates
@@ -90,5 +91,5 @@ def _check_langgraph() -> None:
         found = None
     if found is None or found.startswith("0."):
         has = f"LangGraph {found}, and actions need 1.0 or newer" if found else "no LangGraph"
-        install = f"{sys.executable} -m pip install -U langgraph"
+        install = install_command(sys.executable, "-U", "langgraph")
         raise Refused(f"{sys.executable} has {has}.", Remedy.NAME_PYTHON, install, kind="SetupProblem")

@@ -61,7 +61,7 @@ def test_a_result_inside_a_subgraph_is_refused_since_its_task_would_run_again(ol
 
 def test_a_missing_saver_is_refused_with_its_install_command(make_app, postgres_database):
     app = make_app(postgres_database).start(graphs.line, fail=True)
-    assert "pip install langgraph-checkpoint-postgres" in app.refused("resume", "--python", python_of("1.0.0"))
+    assert "langgraph-checkpoint-postgres 'psycopg[binary]'" in app.refused("resume", "--python", python_of("1.0.0"))
 
 
 @pytest.mark.parametrize("release", ["1.0.0", "1.0.5", "1.1", "1.2.5"])

@@ -129,3 +129,30 @@ def test_a_config_schema_is_no_context_to_ask_for(local_app):
     assert "takes a context" in app.use(also_with_context).refused("resume")
     assert app.use(configured).do("resume")["status"] == "done"
     assert app.values()["log"] == ["large"]
+
+
+def test_a_servers_own_keys_do_not_bury_the_config(local_app):
+    served = {"graph_id": "g", "langgraph_api_version": "0.16.7", "langgraph_plan": "free"}
+    said = local_app.start(paused, model="large", langgraph_auth_user_id="ann", **served).words("resume")
+    assert all(shown in said for shown in ('model="large"', '"ann"', "3 keys that the server added"))
+    assert "langgraph_plan" not in said
+
+
+def _refusing(_):
+    raise RuntimeError("No such mailbox")
+
+
+def mail(checkpointer=None):
+    return StateGraph(dict).add_node("triage", _refusing).add_edge(START, "triage").compile(checkpointer)
+
+
+def test_an_email_is_titled_by_its_subject(local_app):
+    app = local_app.start(mail, {"email": {"author": "Ann", "to": "Bob", "subject": "Outage"}}, fail=True)
+    assert "Outage" in app.cli("threads", app.location).stdout
+
+
+def test_the_doctor_does_not_pass_over_a_failed_thread(local_app):
+    app = local_app.start(paused, thread="well").start(mail, fail=True)
+    assert "The thread t failed" in app.cli("doctor", app.location, "t").stderr
+    assert app.cli("doctor", app.location, "well").stderr == "No findings.\n"
+    assert "2 threads failed" in app.start(mail, fail=True, thread="u").cli("doctor", app.location).stderr

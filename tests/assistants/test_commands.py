@@ -8,6 +8,7 @@ import click
 import pytest
 
 from explorer.cli import COMMANDS, main
+from explorer.installing import extra_command
 
 
 def command(name):
@@ -44,7 +45,7 @@ def test_a_missing_or_old_sdk_is_named(cli, monkeypatch, found):
         return found
 
     monkeypatch.setattr(importlib.metadata, "version", version)
-    assert "pip install 'forge-explorer[mcp]'" in cli.refusal("mcp", "app.db")
+    assert extra_command("mcp") in cli.refusal("mcp", "app.db")
 
 
 def test_a_bad_start_is_refused_before_the_protocol_begins(cli, tmp_path):

@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from explorer.errors import Refusal
+from explorer.installing import extra_command
 from explorer.storage import open_store
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
@@ -129,7 +130,7 @@ def test_the_missing_extra_is_named_and_sqlite_does_not_need_it(sqlite_database,
         return subprocess.run([sys.executable, "-c", script, "size", location], capture_output=True, text=True)
 
     assert size(sqlite_database.location).returncode == 0
-    assert "pip install '.[postgres]'" in one_line(size(f"postgresql:///db?host={tmp_path}").stderr)
+    assert extra_command("postgres") in one_line(size(f"postgresql:///db?host={tmp_path}").stderr)
 
 
 def test_a_dropped_connection_is_made_anew(database):

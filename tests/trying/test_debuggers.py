@@ -207,7 +207,7 @@ def test_refusals(tmp_path, cli, monkeypatch):
     monkeypatch.chdir(project.root)
     monkeypatch.setattr("os.isatty", lambda _: False)
     for options, said in [
-        (["--debugpy", 5678], "-m pip install debugpy"),
+        (["--debugpy", 5678], "has no debugpy. Install it with: "),
         (["--pdb"], "pdb needs a terminal"),
         (["--pdb", "--debugpy", 5678], "not both"),
         (["--pdb", "--repeat", 2], "runs once"),

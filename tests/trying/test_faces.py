@@ -132,6 +132,11 @@ def test_a_traceback_shows_the_users_frames_and_folds_the_rest(tmp_path, monkeyp
     assert "decoder.py" in nodes[-2].children(80)[0].label.plain
     printed = from_users_code(text).splitlines()
     assert (printed[1], len(printed), printed[-1]) == ("  … 200 frames in libraries", 9, "KeyError: 'Tea'")
+    library = "/app/.venv/lib/python3.12/site-packages/"
+    deep = frames(tmp_path / "shop.py", 1) + frames(library + "openai.py", 14) + frames(library + "pydantic.py", 1)
+    printed = from_users_code(deep + "ValueError: no").splitlines()
+    assert (printed[3], len(printed), printed[-1]) == ("  … 14 frames in libraries", 8, "ValueError: no")
+    assert "pydantic.py" in printed[4]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from explorer.errors import SetupProblem
+from explorer.installing import extra_command
 from explorer.storage.server.address import parse_address
 
 if TYPE_CHECKING:
@@ -14,9 +15,7 @@ def open_location(location: str) -> "ServerStore":
     try:
         import httpx  # noqa: F401
     except ImportError:
-        raise SetupProblem(
-            "A server's URL needs the `server` extra. In forge-explorer's folder, run: pip install '.[server]'"
-        ) from None
+        raise SetupProblem(f"A server's URL needs the `server` extra. Run: {extra_command('server')}") from None
     from explorer.storage.server.store import ServerStore
 
     return ServerStore(location, address)

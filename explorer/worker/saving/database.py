@@ -12,6 +12,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from ..errors import Refused, refusing
+from ..installing import install_command
 
 Saver = BaseCheckpointSaver[Any]
 
@@ -41,7 +42,7 @@ class Database(Protocol):
 _BACKENDS = {
     "sqlite": (".sqlite", "Sqlite", "langgraph-checkpoint-sqlite"),
     "devserver": (".devserver", "DevServer", "langgraph"),
-    "postgres": (".postgres", "Postgres", "langgraph-checkpoint-postgres 'psycopg[binary]'"),
+    "postgres": (".postgres", "Postgres", "langgraph-checkpoint-postgres psycopg[binary]"),
     "mongodb": (".mongodb", "Mongo", "langgraph-checkpoint-mongodb"),
 }
 """For each kind of database: our module, its class, and the packages that it needs."""
@@ -58,7 +59,7 @@ def _import(module: str, packages: str) -> ModuleType:
     try:
         return importlib.import_module(module, __package__)
     except ImportError:
-        install = f"{sys.executable} -m pip install {packages}"
+        install = install_command(sys.executable, *packages.split())
         raise Refused(
             f"{sys.executable} lacks the saver for this database. Install it: {install}", kind="SetupProblem"
         ) from None

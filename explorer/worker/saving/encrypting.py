@@ -9,6 +9,7 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 
 from ..conventions import AES, AES_KEY, WRONG_KEY, key_fault
 from ..errors import Refused
+from ..installing import install_command
 
 _KEEP_METADATA_PLAIN = tuple(f"langgraph.checkpoint.{name}" for name in ("sqlite", "postgres", "mysql", "redis"))
 
@@ -28,7 +29,7 @@ def with_key(serde: SerializerProtocol, kind: str) -> SerializerProtocol:
     try:
         return EncryptedSerializer.from_pycryptodome_aes(serde)
     except ImportError:
-        install = f"{sys.executable} -m pip install pycryptodome"
+        install = install_command(sys.executable, "pycryptodome")
         raise Refused(f"The checkpoints are encrypted, which needs: {install}", kind="BadInput") from None
 
 

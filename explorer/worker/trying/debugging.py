@@ -18,6 +18,7 @@ from langgraph.errors import GraphBubbleUp
 
 from .. import compat
 from ..errors import Refused, describe, is_plumbing
+from ..installing import install_command
 from ..protocol import Printed, RunTry
 from ..reloading.sources import is_library
 from ..wire import Wire, on_terminal
@@ -50,7 +51,7 @@ def _wait_for_ide(port: int, wire: Wire) -> None:
     try:
         import debugpy  # type: ignore[import-untyped,unused-ignore]
     except ModuleNotFoundError:
-        install = f"{sys.executable} -m pip install debugpy"
+        install = install_command(sys.executable, "debugpy")
         cause = f"The application's environment has no debugpy. Install it with: {install}"
         raise Refused(cause, kind="SetupProblem") from None
     try:
