@@ -48,6 +48,8 @@ class LeadingFindings:
         self._read_at: dict[str, tuple[object, ...]] = {}
 
     def unread(self, threads: Iterable[ThreadSummary]) -> list[ThreadSummary]:
+        if self._store.runs_graphs:  # each would cost the server a whole history, which nobody has asked for
+            threads = (thread for thread in threads if thread.status != "done" or self.codes.get(thread.thread_id))
         return [thread for thread in threads if self._read_at.get(thread.thread_id) != _version(thread)]
 
     def read(self, threads: Iterable[ThreadSummary]) -> dict[str, str]:

@@ -5,7 +5,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from explorer.history.checkpoint import Checkpoint
 from explorer.storage.server.client import _events
+from explorer.storage.server.joins import Due
+from explorer.storage.server.replies import Place, StateRecord
+from explorer.storage.server.rows import row_of
+from explorer.storage.server.snapshots import Snapshot
 
 SECRET = "hunter2-hunter2"
 
@@ -92,3 +97,9 @@ def test_events_are_whole_however_the_stream_is_cut():
     for size in (1, 7, len(stream)):
         chunks = (stream[start : start + size] for start in range(0, len(stream), size))
         assert list(_events(chunks)) == [("a|b", {"text": "x\u2028é"}), ("end", 1)]
+
+
+def test_aegras_times_are_not_taken_for_those_of_javascript():
+    snapshot = Snapshot(StateRecord(Place("1"), created_at="2027-01-02T17:13:47.034080Z"), {})
+    checkpoint = Checkpoint(row_of("t", "", snapshot, Due([], True), [], "idle"))
+    assert (checkpoint.ts, checkpoint.is_javascript) == ("2027-01-02T17:13:47.034080+00:00", False)

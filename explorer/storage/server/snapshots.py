@@ -32,7 +32,9 @@ class Snapshot:
         """Without a pool, the values are left out."""
         self.id = record.checkpoint.checkpoint_id or ""
         self.parent_id = record.parent_checkpoint.checkpoint_id if record.parent_checkpoint else None
-        self.created_at, self.metadata = record.created_at, record.metadata or {}
+        # Aegra writes a Z, which in a row is the mark of LangGraph.js and would rule out every action.
+        self.created_at = record.created_at and record.created_at.replace("Z", "+00:00")
+        self.metadata = record.metadata or {}
         self.tasks: list[TaskRecord] = record.tasks
         for task in self.tasks:
             task.result = task.result.copy()  # or it would keep the whole reply in memory
