@@ -6,6 +6,8 @@ _CALL = re.compile(r"([A-Za-z_][\w.]*)\((.*)", re.DOTALL)
 # The closing quote may be missing, since a list of threads keeps only the start of an error.
 _LITERAL = re.compile(r"""(['"])((?:(?!\1)[^\\]|\\.)*+)(\1|\\?\Z)""", re.DOTALL)
 _ESCAPE = re.compile(r"""\\(?:[\\'"nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})""")
+_PYDANTIC_LINK = re.compile(r" For further information visit https://errors\.pydantic\.dev\S*")
+_PYDANTIC_INPUT = re.compile(r" \[type=\w+, input_value=(.{0,200}?), input_type=\w+\]")
 
 
 def readable_error(stored: str) -> str:
@@ -27,7 +29,11 @@ def readable_error(stored: str) -> str:
 
 def error_line(stored: str | None) -> str:
     """The same in one line, for a headline or a table. Empty for no error."""
-    return " ".join(readable_error(stored or "").split())
+    line = " ".join(readable_error(stored or "").split())
+    if " validation error" not in line:
+        return line
+    # Much of pydantic's text is links and codes, which would push the bad value out of sight.
+    return _PYDANTIC_INPUT.sub(r" (got \1)", _PYDANTIC_LINK.sub("", line))
 
 
 def _unescaped(text: str) -> str:

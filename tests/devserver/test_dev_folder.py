@@ -62,7 +62,7 @@ def test_a_real_server_is_behind_until_it_stops_and_then_agrees(cli, tmp_path):
         while "lag behind" not in (database.notice or ""):
             assert time.monotonic() < deadline
             time.sleep(0.1)
-        assert "Ctrl-C" in cli("threads", project).stderr
+        assert all(way in cli("threads", project).stderr for way in ("its URL", "Ctrl-C"))
         answers |= server.answers([late])
     listing = feed.poll()
     assert (listing.total, listing.notice) == (5, None)

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import ValidationError, create_model
 
 from explorer.values.error_text import error_line, readable_error
 
@@ -35,3 +36,14 @@ def test_an_error_that_was_cut_short_is_still_readable():
 
 def test_one_line():
     assert [error_line(repr(ValueError("a\n  b"))), error_line(None)] == ["ValueError: a b", ""]
+
+
+def test_a_bad_structured_output_keeps_its_values_and_loses_its_links():
+    with pytest.raises(ValidationError) as raised:
+        create_model("Verdict", reasons=(list, ...), score=(float, ...)).model_validate(
+            {"reasons": "fine", "score": []}
+        )
+    assert error_line(repr(raised.value)) == (
+        "2 validation errors for Verdict reasons Input should be a valid list (got 'fine') "
+        "score Input should be a valid number (got [])"
+    )

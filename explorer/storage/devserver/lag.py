@@ -5,7 +5,10 @@ from explorer.storage.devserver.folder import Folder
 from explorer.worker.dev_folder import files
 
 _CLOCK_SLACK = 0.05  # seconds: a file's time comes from a coarser clock than a run's
-_REMEDY = "If langgraph dev is running, stop it with Ctrl-C: it then saves everything."
+_REMEDY = (
+    "If langgraph dev is running, open its URL instead, such as http://127.0.0.1:2024. "
+    "Or stop it with Ctrl-C: it then saves everything."
+)
 
 
 def lag_of(folder: Folder) -> str | None:
