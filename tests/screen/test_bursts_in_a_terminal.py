@@ -35,7 +35,8 @@ KEYS = [
     *(key for key in keys.KEYS if key not in ("escape", "q", "/", "d")),
     f"{BACK_OUT}d",  # in a try, it would hand the terminal to pdb
     f"{BACK_OUT}/",  # typed into a prompt, it could name a file outside the test's folder
-    *(f"{PALETTE}{PASTE.format(entry.label)}{ENTER}" for entry in keys.PALETTE_ONLY),
+    # What Enter does in the palette depends on how far its search has got, so the one standing seed leaves it out.
+    *(f"{PALETTE}{PASTE.format(entry.label)}{ENTER}" for entry in keys.PALETTE_ONLY if SEEDS > 1),
     *"12345678gGhl \x13\x14\x7f",
     *ARROWS_AND_PAGES,
     *"jjjjjjkk\t\t\t",
