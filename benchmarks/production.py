@@ -31,7 +31,7 @@ INDEXES = {
     "stuck_writes": "checkpoint_writes (thread_id) WHERE channel IN ('__error__', '__interrupt__')",
     "newest_checkpoints": """checkpoints ((checkpoint_id::text COLLATE "C"))""",
 }
-_A_THREAD = r"✓ [^\n]{0,80}?[0-9a-f]{8}"
+_A_THREAD = "[0-9a-f]{8}…"
 _STUCK = r"(?s)2,700 failed.{0,40}8,100 interrupted"
 _GRAPH = "--graph", "benchmarks/workloads.py:desk"
 
