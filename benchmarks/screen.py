@@ -184,6 +184,12 @@ def live(db: Path) -> None:
     print(f"  a new thread shows within {max(samples):.2f} s")
 
 
+def share_of_a_core(terminal: Terminal, seconds: float) -> float:
+    before = terminal.cpu_seconds
+    time.sleep(seconds)
+    return (terminal.cpu_seconds - before) / seconds
+
+
 def measure(db: Path, subject: Subject) -> None:
     empty, ours = first_paint("painted", "-c", EMPTY_APP), first_paint("▌. [clt]", "-m", "explorer", db)
     print(f"{subject.name}: first threads {ours:.2f} s, {ours / empty:.2f}× an empty app ({empty:.2f} s)")
@@ -194,9 +200,10 @@ def measure(db: Path, subject: Subject) -> None:
         terminal.wait_for_quiet(1)
         along_the_timeline(terminal, History(open_store(str(db)), subject.thread_id))
         if subject.name in ("fleet", "long"):
-            before = terminal.cpu_seconds
-            time.sleep(3)
-            print(f"  idle: {(terminal.cpu_seconds - before) / 3:.1%} of a core")
+            for _ in range(30):  # the titles out of sight are still being read
+                if share_of_a_core(terminal, 1) < 0.05:
+                    break
+            print(f"  idle: {share_of_a_core(terminal, 3):.1%} of a core")
         other_keys(terminal, subject)
         print(f"  peak memory: {terminal.peak_megabytes:.0f} MB")
     with Terminal(*opening, *(["--graph", GRAPHS[subject.name]] if subject.name in GRAPHS else [])) as terminal:
