@@ -1,6 +1,5 @@
 """How to install the explorer again: with an extra, or into an application's environment."""
 
-import json
 import sys
 
 from explorer.worker.installing import install_command
@@ -14,6 +13,7 @@ def extra_command(extra: str) -> str:
 
 def own_requirement(extra: str = "") -> list[str]:
     """It names where this copy came from. The bare name would fetch whatever an index holds under it."""
+    import json
     from importlib.metadata import distributions
 
     name = f"{NAME}[{extra}]" if extra else NAME

@@ -58,13 +58,14 @@ def describe_threads(
     store: Store, keys: Sequence[ThreadKey], heads: Iterable[CheckpointRow] | None = None
 ) -> list[ThreadSummary]:
     """In the order of `keys`. `heads` is for a caller that reads their rows anyway."""
+    has_counts = not store.runs_graphs
     threads = {
         thread_id: ThreadSummary(
             thread_id,
             "unknown",
             None,
             None,
-            None if store.runs_graphs else count,
+            count if has_counts else None,
             None if latest == head else time_of_id(latest),
             head,
         )

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SPAN_ROWS = 4000
+_SAMPLED_ROWS = 400
 # A larger checkpoint is read by itself when its turn comes, which bounds a batch's memory. So is its metadata,
 # which lies behind it on the disk.
 _IS_SMALL = "length(t.checkpoint) <= 65536"
@@ -67,11 +68,18 @@ class SqliteStore(Store):
         self._huge_rows = HugeRows()
 
     def spans(self, most: int) -> list[Span]:
-        [(count,)] = self._query(f"SELECT count(*) FROM {self.layout.checkpoints}")
-        parts = max(min(most, count // SPAN_ROWS), 1)
-        sql = f"SELECT thread_id FROM {self.layout.checkpoints} ORDER BY 1 LIMIT 1 OFFSET ?"
-        found = (cut for n in range(1, parts) for (cut,) in self._query(sql, [count * n // parts]))
-        cuts = [cut for cut in found if isinstance(cut, str)]
+        """From a sample of the rows, since counting them all would take a tenth of the time to list the threads."""
+        table = self.layout.checkpoints
+        sample = f"SELECT (SELECT thread_id FROM {table} WHERE rowid >= k.value ORDER BY rowid) FROM json_each(?) k"
+        try:
+            [(last,)] = self.file.query(f"SELECT ifnull(max(rowid), 0) FROM {table}")
+            if (parts := min(most, last // SPAN_ROWS)) < 2:
+                return [Span()]
+            rows = self.file.query(sample, [str(list(range(0, last, last // _SAMPLED_ROWS)))])
+        except sqlite3.Error:  # a torn page is for the reading to report
+            return [Span()]
+        ids = sorted(found for (found,) in rows if isinstance(found, str))
+        cuts = {ids[len(ids) * n // parts] for n in range(1, parts) if ids}
         return [Span(*bounds) for bounds in pairwise([None, *sorted(cuts), None])]
 
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
