@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from explorer.api.plan import location_to_try
 from explorer.history.secrets import secrets_by_thread
-from explorer.runner.checking import FleetCheck, Progress
+from explorer.progress import ProgressCallback
+from explorer.runner.checking import FleetCheck
 from explorer.runner.drift import Mend
 from explorer.runner.settings import Settings
 from explorer.runner.verdicts import VERDICTS, Group, Verdict, by_reason
@@ -18,11 +19,11 @@ from explorer.worker.protocol import VerdictReport
 if TYPE_CHECKING:
     from explorer.api.database import Database
 
-__all__ = ["VERDICTS", "Group", "Mend", "Progress", "Verdict", "by_reason", "check_threads", "mend_statuses"]
+__all__ = ["VERDICTS", "Group", "Mend", "Verdict", "by_reason", "check_threads", "mend_statuses"]
 
 
 def check_threads(
-    store: Store, keys: Sequence[ThreadKey], settings: Settings, progress: Progress | None, *, history: bool
+    store: Store, keys: Sequence[ThreadKey], settings: Settings, progress: ProgressCallback | None, *, history: bool
 ) -> Sequence[Verdict]:
     location_to_try(store, "A check")
     if not keys:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from explorer.api.actions import Action, Fork, Renames, RunOptions, Settings
     from explorer.api.check import Verdict
     from explorer.api.deleting import DeletePlan
-    from explorer.api.findings import Finding, Progress
+    from explorer.api.findings import Finding
     from explorer.api.history import History
     from explorer.api.housekeeping import MovePlan, ProgressCallback, PrunePlan, SizeReport
     from explorer.api.items import LongTermStore
@@ -182,7 +182,7 @@ class Database:
         return Search(self.readers, text, self.thread_keys(chosen, **choice), metadata=metadata)
 
     def findings(
-        self, chosen: Chosen = None, *, progress: "Progress | None" = None, **choice: Unpack[Choice]
+        self, chosen: Chosen = None, *, progress: "ProgressCallback | None" = None, **choice: Unpack[Choice]
     ) -> "list[Finding]":
         """What is wrong with the chosen threads, the most recent thread first. `progress` may raise to cancel."""
         from explorer.api.findings import read_findings

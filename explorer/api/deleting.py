@@ -10,8 +10,8 @@ from explorer.history.choosing import ThreadFilter
 from explorer.history.threads import ThreadSummary
 from explorer.history.timeline import Timeline
 from explorer.housekeeping.delete.plan import Deleted, DeletePlan, make_delete_plan
-from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.prunable import is_older
+from explorer.progress import ProgressCallback, no_progress
 from explorer.runner.activity import check_activity
 from explorer.runner.locking import claim
 from explorer.runner.settings import IDLE

@@ -1,23 +1,23 @@
 """What is wrong with many threads."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from explorer.analysis.findings.finding import Code, Finding, leading
 from explorer.api.parallel import Readers
 from explorer.history.threads import ThreadSummary
+from explorer.progress import ProgressCallback
 from explorer.storage.batches import batches
 from explorer.storage.store import Store, ThreadKey
 
-__all__ = ["RECENT", "Code", "Finding", "LeadingFindings", "Progress", "finding_document", "worth_grouping"]
+__all__ = ["RECENT", "Code", "Finding", "LeadingFindings", "ProgressCallback", "finding_document", "worth_grouping"]
 
 RECENT = 50
 """How many threads a printed list examines."""
 
-Progress = Callable[[int, int], object]
-"""Takes the threads done and their total. It may raise to cancel."""
 
-
-def read_findings(readers: Readers, keys: Sequence[ThreadKey], progress: Progress | None = None) -> Iterator[Finding]:
+def read_findings(
+    readers: Readers, keys: Sequence[ThreadKey], progress: ProgressCallback | None = None
+) -> Iterator[Finding]:
     """On several cores, in the order of `keys`."""
     done = 0
     for found in readers.read(list(batches(keys)), _findings_then_count, Finding | int):

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 from explorer import system
 from explorer.errors import BadInput, Refusal
+from explorer.progress import ProgressCallback, no_progress
 from explorer.runner.actions import Action
 from explorer.runner.activity import StillActive
 from explorer.runner.batch import Batch, BatchRehearsal, Skipped
@@ -130,9 +131,7 @@ class BatchPlan(ClosingPlan):
         found = getattr(self, "rehearsal", BatchRehearsal())
         return f"<BatchPlan {len(found.to_run)} to run, {len(found.skipped)} skipped>"
 
-    def rehearse(
-        self, settings: Settings | None = None, progress: Callable[[int, int], object] = lambda done, total: None
-    ) -> BatchRehearsal:
+    def rehearse(self, settings: Settings | None = None, progress: ProgressCallback = no_progress) -> BatchRehearsal:
         self._batch.settings, self._has_run = settings or self.settings, False
         self.rehearsal = self._batch.plan(progress)
         return self.rehearsal

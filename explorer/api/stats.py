@@ -8,7 +8,7 @@ from explorer.analysis.stats.counting import count_threads
 from explorer.analysis.stats.facts import Fact
 from explorer.analysis.stats.totals import NodeStats, Stats, TokenStats, ToolStats, add_up
 from explorer.api.parallel import PROCESSES, Readers
-from explorer.housekeeping.progress import ProgressCallback, no_progress
+from explorer.progress import ProgressCallback, no_progress
 from explorer.storage.batches import weighed_slices
 from explorer.storage.packed import packed_sorted
 from explorer.storage.store import Store, ThreadKey

@@ -7,6 +7,7 @@ from explorer.api.actions import Edit, as_json
 from explorer.api.documents import Document, difference_document
 from explorer.api.plan import ClosingPlan, location_to_try
 from explorer.history.choosing import ThreadFilter
+from explorer.progress import ProgressCallback, no_progress
 from explorer.runner.batch import Skipped
 from explorer.runner.events import Outcome
 from explorer.runner.rehearsal import Rehearsal
@@ -107,9 +108,7 @@ class TryAllPlan(ClosingPlan):
         self._batch = TryAll(location, node, template, chosen, settings, JOBS if jobs is None else jobs)
         super().__init__(self._batch)
 
-    def rehearse(
-        self, settings: Settings | None = None, progress: Callable[[int, int], object] = lambda done, total: None
-    ) -> NodeRehearsal:
+    def rehearse(self, settings: Settings | None = None, progress: ProgressCallback = no_progress) -> NodeRehearsal:
         self._batch.settings = settings or self.settings
         self.rehearsal = self._batch.plan(progress)
         return self.rehearsal

@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from explorer.api.choosing import ThreadFilter
 from explorer.api.database import Database, ThreadSummary
-from explorer.api.findings import Finding, Progress, finding_document
+from explorer.api.findings import Finding, ProgressCallback, finding_document
 from explorer.cli.choosing import choosing_options
 from explorer.cli.output import console, json_option, opened, print_json, print_json_list, print_note
 from explorer.cli.run_options import settings_options
@@ -68,7 +68,7 @@ def _note_failures(threads: list[ThreadSummary]) -> None:
 
 
 @contextmanager
-def _progress() -> Iterator[Progress]:
+def _progress() -> Iterator[ProgressCallback]:
     """One plain line: a spinner's thread would keep the readers from being forked."""
     is_shown = sys.stderr.isatty()
 

@@ -16,7 +16,7 @@ from explorer.history.timeline import missing_thread
 from explorer.housekeeping.encrypted import Resealing
 from explorer.housekeeping.metadata import without_secrets
 from explorer.housekeeping.packing import Unpackable
-from explorer.housekeeping.progress import ProgressCallback, no_progress
+from explorer.progress import ProgressCallback, no_progress
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows
 from explorer.storage.store import MAX_ROW_BYTES, STATUS_CHANNELS, Capability, CheckpointRow, Key, Store, require
 from explorer.worker.conventions import RESUME

@@ -15,7 +15,7 @@ from explorer.history.secrets import secrets_of_row
 from explorer.housekeeping.export import checkpoint_keys, is_url, thread_rows
 from explorer.housekeeping.metadata import without_secrets
 from explorer.housekeeping.presence import has_latest_writes, latest_writes
-from explorer.housekeeping.progress import ProgressCallback, no_progress
+from explorer.progress import ProgressCallback, no_progress
 from explorer.storage.backends import tidied
 from explorer.storage.packed import packed, packed_sorted
 from explorer.storage.sqlite.new_file import refuse_if_taken, write_rows

@@ -14,10 +14,10 @@ from explorer.history.channels import is_state
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import Status
 from explorer.history.threads import describe_threads
-from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.leftovers import leftovers
 from explorer.housekeeping.prune.prunable import by_thread, is_older, prunable_of, thread_batches
 from explorer.housekeeping.units import span
+from explorer.progress import ProgressCallback, no_progress
 from explorer.storage.maintenance import ChannelBytes, RowGroup
 from explorer.storage.packed import packed, packed_sorted
 from explorer.storage.store import Capability, CheckpointRow, Store, ThreadKey, require

@@ -1,6 +1,6 @@
 """One action for each of many threads: all are rehearsed and shown, and then carried out a few at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from explorer.errors import Advice, BadInput, Refusal, Remedy, ThreadMoved, Wording
 from explorer.history import times
 from explorer.history.threads import ThreadSummary, describe_threads
+from explorer.progress import ProgressCallback, no_progress
 from explorer.runner.actions import Action
 from explorer.runner.activity import StillActive
 from explorer.runner.candidates import GraphNeeded
@@ -22,8 +23,6 @@ from explorer.storage import open_store
 from explorer.storage.store import Store
 
 _NOT_BEGUN = "Cancelled before it began."
-
-Progress = Callable[[int, int], object]
 
 
 class Planned(NamedTuple):
@@ -73,7 +72,7 @@ class Batch(Sessions):
     def vet(self, rehearsal: Rehearsal) -> None:
         """Likewise."""
 
-    def plan(self, progress: Progress = lambda done, total: None) -> BatchRehearsal:
+    def plan(self, progress: ProgressCallback = no_progress) -> BatchRehearsal:
         """Rehearses each thread that might run, and writes nothing.
 
         Raises `GraphNeeded`, `ChoicesNeeded` or `BadInput` if that holds for all of them.

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from explorer.errors import SetupProblem, Unsupported
+from explorer.progress import ProgressCallback
 from explorer.runner.candidates import Candidates, GraphNeeded, candidates_for
 from explorer.runner.process import Workers
 from explorer.runner.project import read_project
@@ -19,15 +20,13 @@ from explorer.storage.store import Store, ThreadKey
 from explorer.worker import protocol
 from explorer.worker.protocol import VerdictReport
 
-Progress = Callable[[int, int], object]
-
 _HEARTBEAT = 0.1  # seconds between calls of `progress`, which may cancel, while the worker is silent
 _THREADS_AT_ONCE = 20_000  # bounds the memory of both processes
 
 
 class FleetCheck:
     def __init__(
-        self, store: Store, keys: Sequence[ThreadKey], settings: Settings, progress: Progress, *, history: bool
+        self, store: Store, keys: Sequence[ThreadKey], settings: Settings, progress: ProgressCallback, *, history: bool
     ) -> None:
         self._store, self._settings, self._history = store, settings, history
         self._project = read_project(settings.graph, store.location)

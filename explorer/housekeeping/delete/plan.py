@@ -16,9 +16,9 @@ from explorer.history.metadata import has_values, read_metadata
 from explorer.history.threads import ThreadSummary
 from explorer.history.timeline import missing_thread
 from explorer.housekeeping.delete.wiping import Wiping, plan_wiping, wipe
-from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import BYTES_AT_ONCE
 from explorer.housekeeping.prune.leftovers import are_older, leftovers
+from explorer.progress import ProgressCallback, no_progress
 from explorer.storage.batches import BATCH, batches, pages, weighed_batches
 from explorer.storage.maintenance import PARTLY_DELETED, CommitUnconfirmed, Eraser, ThreadRows
 from explorer.storage.packed import packed, packed_sorted

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from explorer.errors import Refusal
-from explorer.housekeeping.progress import ProgressCallback
 from explorer.housekeeping.prune.vacuum import VacuumPlan, plan_vacuum, run_vacuum
+from explorer.progress import ProgressCallback
 from explorer.storage.maintenance import Eraser
 from explorer.storage.store import Capability, Store
 

@@ -8,8 +8,8 @@ from operator import attrgetter
 import msgspec
 
 from explorer.errors import Refusal
-from explorer.housekeeping.progress import ProgressCallback
 from explorer.housekeeping.prune.prunable import prunable_now, thread_batches
+from explorer.progress import ProgressCallback
 from explorer.storage.batches import weighed_batches
 from explorer.storage.maintenance import CommitUnconfirmed, Deleter, RowGroup, ThreadVersion
 from explorer.storage.packed import packed, packed_sorted

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from explorer.errors import BadInput, Refusal
 from explorer.history.threads import describe_threads
-from explorer.housekeeping.progress import ProgressCallback, no_progress
 from explorer.housekeeping.prune.delete import Pruned, delete_rows
 from explorer.housekeeping.prune.leftovers import are_older, leftovers
 from explorer.housekeeping.prune.prunable import count_checkpoints, is_older, prunable_now, thread_batches
 from explorer.housekeeping.prune.vacuum import VacuumPlan, plan_vacuum, run_vacuum
+from explorer.progress import ProgressCallback, no_progress
 from explorer.storage.maintenance import ThreadVersion
 from explorer.storage.packed import packed_sorted
 from explorer.storage.store import Capability, Store, ThreadKey, require

@@ -6,8 +6,8 @@ from collections import Counter
 import msgspec
 
 from explorer.errors import CannotWrite
-from explorer.housekeeping.progress import ProgressCallback
 from explorer.housekeeping.units import byte_size
+from explorer.progress import ProgressCallback
 from explorer.storage.store import Store
 
 

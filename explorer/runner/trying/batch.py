@@ -1,7 +1,7 @@
 """Tries a node on its most recent recorded calls, in any thread and at any depth, a few at a time."""
 
 import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from msgspec import structs
 from explorer.errors import Cancelled, NotFound, Refusal
 from explorer.history.choosing import ThreadFilter, choose_keys
 from explorer.history.timeline import Timeline
+from explorer.progress import ProgressCallback, no_progress
 from explorer.runner.batch import Skipped
 from explorer.runner.candidates import GraphNeeded
 from explorer.runner.choices import ChoicesNeeded
@@ -64,7 +65,7 @@ class TryAll(Sessions):
         check_counts(jobs=jobs, limit=self._limit)
         self._chosen = structs.replace(chosen, limit=None)
 
-    def plan(self, progress: Callable[[int, int], object] = lambda done, total: None) -> NodeRehearsal:
+    def plan(self, progress: ProgressCallback = no_progress) -> NodeRehearsal:
         with closing(open_store(self.location)) as store:
             found = self._newest_calls(store, progress)
         rehearsed, refusals = list[tuple[RecordedCall, Rehearsal]](), list[tuple[RecordedCall, Refusal]]()
@@ -85,7 +86,7 @@ class TryAll(Sessions):
         calls = [call for call, _ in rehearsed]
         return NodeRehearsal(self.node, calls, len(found) > self._limit, skipped, rehearsed[0][1])
 
-    def _newest_calls(self, store: Store, progress: Callable[[int, int], object]) -> list[RecordedCall]:
+    def _newest_calls(self, store: Store, progress: ProgressCallback) -> list[RecordedCall]:
         """One more than the limit, which tells that there are more. Threads older than all of those are not read."""
         found, names = list[RecordedCall](), set[str]()
         keys = choose_keys(store, self._chosen)

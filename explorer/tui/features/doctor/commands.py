@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from explorer.api.findings import Finding, Progress
+from explorer.api.findings import Finding, ProgressCallback
 from explorer.api.history import History, Location
 from explorer.api.mending import repair_of
 from explorer.api.values import parse_path
@@ -19,7 +19,7 @@ from explorer.tui.running.settings import settings_for
 async def list_findings(browser: Browser) -> None:
     thread_id = browser.selection.history.thread_id
 
-    def find(progress: Progress) -> list[Finding]:
+    def find(progress: ProgressCallback) -> list[Finding]:
         return browser.database.history_or_outermost(thread_id).examine(on_step=lambda: progress(0, 0))
 
     dialog = FindingsDialog(f"Findings in {thread_id}", find, many=False, can_write=browser.options.can_write)
@@ -30,7 +30,7 @@ async def list_findings(browser: Browser) -> None:
 async def list_all_findings(browser: Browser) -> None:
     wanted = browser.threads.chosen
 
-    def find(progress: Progress) -> list[Finding]:
+    def find(progress: ProgressCallback) -> list[Finding]:
         return browser.database.findings(wanted, progress=progress)
 
     dialog = FindingsDialog(titled("Findings", wanted), find, many=True, can_write=browser.options.can_write)

@@ -6,7 +6,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from explorer.api.findings import Finding, Progress
+from explorer.api.findings import Finding, ProgressCallback
 from explorer.display.findings import code_text
 from explorer.display.outline import Node, wrapped
 from explorer.display.text import counted, safe_text
@@ -23,7 +23,9 @@ class FindingsDialog(ChoiceDialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("M", "mend")]
     CLOSES_ON_FAILURE = True
 
-    def __init__(self, title: str, find: Callable[[Progress], list[Finding]], *, many: bool, can_write: bool) -> None:
+    def __init__(
+        self, title: str, find: Callable[[ProgressCallback], list[Finding]], *, many: bool, can_write: bool
+    ) -> None:
         super().__init__(title)
         self._find, self._many, self._can_write = find, many, can_write
         self._loader = Loader(self)
