@@ -45,6 +45,9 @@ class Explorer(App[None]):
     def on_ready(self) -> None:
         self.pace.painted()
 
+    def delay_update(self, delay: float = 0.05) -> None:
+        """Textual stops painting until a timer fires, and skips that timer if a busy machine starts it late."""
+
     async def on_event(self, event: events.Event) -> None:
         is_typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
         if not is_typed or self.key_queue.admits(event):
