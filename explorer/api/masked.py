@@ -18,10 +18,10 @@ from explorer.history.tasks import Task
 from explorer.history.timeline import find_thread
 from explorer.storage.batches import BATCH
 from explorer.storage.store import ThreadKey
-from explorer.values.brief import brief, masked_field, masked_start, name_in
+from explorer.values.brief import brief, masked_field, masked_start
 from explorer.values.error_text import readable_error
 from explorer.values.finding import Match, Needle
-from explorer.values.masking import without
+from explorer.values.masking import name_in, without
 from explorer.values.messages import role_of
 from explorer.values.model import ABSENT, Value
 from explorer.values.paths import Path, lookup, resolve
@@ -101,7 +101,7 @@ def tree_of(step: Step, key: object = None) -> dict[str, Value]:
 
 
 def name_at(tree: Value, path: Path) -> Value:
-    return name_in(lookup(tree, path[:-1]), path[-1]) if path else None
+    return name_in(lookup(tree, path[:-1]), path[-1], name_at(tree, path[:-1])) if path else None
 
 
 def _tasks(step: Step) -> list[Task]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from explorer.values.masking import without
+from explorer.values.masking import name_in, without
 from explorer.values.messages import role_of
 from explorer.values.model import Collection, Object, Value
 from explorer.values.preview import byte_size, preview
@@ -15,15 +15,6 @@ def masked_field(secrets: Sequence[str], name: Value, value: Value) -> Value:
     """A value may be a secret by its name alone, such as the key `password` or the flag `--api-key` before it."""
     [masked] = without(secrets, {name: value}).values()
     return masked
-
-
-def name_in(container: Value, part: Value) -> Value:
-    """What names an item: its key, or in a list the flag before it."""
-    if not isinstance(container, list):
-        return part
-    is_inside = isinstance(part, int) and -len(container) < part < len(container) and part != 0
-    before = container[part - 1] if is_inside else None
-    return before if isinstance(before, str) and before.startswith("--") else None
 
 
 def masked_start(secrets: Sequence[str], name: Value, value: Value, width: int) -> Value:
@@ -49,7 +40,7 @@ class _Start:
             for index, item in enumerate(value):
                 if self._left < 0 and items:
                     break
-                items.append(self.of(name_in(value, index), item))
+                items.append(self.of(name_in(value, index, name), item))
             return Collection(value.type, items) if isinstance(value, Collection) else items
         if isinstance(value, bytes) and len(value) > _WINDOW:
             return f"{byte_size(len(value))} of bytes"

@@ -8,7 +8,7 @@ import msgspec
 
 from explorer.values.model import Collection, Object, Scalar, Value
 from explorer.values.secret_forms import credentials_in, is_secret_field
-from explorer.values.secret_names import is_distinctive
+from explorer.values.secret_names import is_distinctive, kind_of
 from explorer.values.wire import UNREADABLE
 from explorer.worker.conventions import MASK
 
@@ -18,12 +18,25 @@ _STAND_INS = frozenset(
     "placeholder todo debug development admin root user guest pass password secret token "
     "postgres postgresql redis mysql mongo ollama openai anthropic langchain langgraph agent".split()
 )
+_FIELD_NAME = r"[a-z_]*"  # no credential has this form, and nearly every key does
 _CONSTRUCTORS = range(6)  # LangGraph's msgpack extensions that begin with a module and a class
 
 
 def without(secrets: Sequence[str], value: Value) -> Value:
     """Text, or any decoded value, with `secrets` and whatever has the form of one masked. The value is not changed."""
     return _in_value(_longest_first(secrets), value)
+
+
+def name_in(container: Value, part: Value, outer: Value = None) -> Value:
+    """What names an item: its key, or in a list the flag before it, or else the list's name, as in `api_keys`."""
+    if not isinstance(container, list):
+        return part
+    is_inside = isinstance(part, int) and -len(container) < part < len(container) and part != 0
+    before = container[part - 1] if is_inside else None
+    if isinstance(before, str) and before.startswith("--"):
+        return before
+    is_secret = isinstance(outer, str) and kind_of(outer) in ("password", "secret")  # a list of `keys` mostly holds ids
+    return outer if is_secret else None
 
 
 def repeats(secrets: Sequence[str], text: str) -> bool:
@@ -69,9 +82,7 @@ def _in_value(secrets: list[str], value: Value) -> Value:
         fields = {_in_key(secrets, key): _in_field(secrets, key, item) for key, item in value.items()}
         return Object(value.type, fields) if isinstance(value, Object) else fields
     if isinstance(value, list):
-        flags = (item if isinstance(item, str) and item.startswith("--") else None for item in (None, *value))
-        items = [_in_field(secrets, flag, item) for flag, item in zip(flags, value, strict=False)]
-        return Collection(value.type, items) if isinstance(value, Collection) else items
+        return _in_list(secrets, None, value)
     if isinstance(value, Scalar):
         return Scalar(value.type, _in_value(secrets, value.value))
     if type(value) is tuple:
@@ -85,7 +96,14 @@ def _in_value(secrets: list[str], value: Value) -> Value:
     return value
 
 
+def _in_list(secrets: list[str], name: Value, value: list[Value]) -> Value:
+    items = [_in_field(secrets, name_in(value, index, name), item) for index, item in enumerate(value)]
+    return Collection(value.type, items) if isinstance(value, Collection) else items
+
+
 def _in_field(secrets: list[str], name: Value, value: Value) -> Value:
+    if isinstance(value, list):
+        return _in_list(secrets, name, value)
     cleaned = _in_value(secrets, value)
     is_named_text = isinstance(name, str) and isinstance(cleaned, str) and not cleaned.startswith("--")
     return _masks(cleaned) if is_named_text and is_secret_field(name, cleaned) else cleaned
@@ -93,8 +111,10 @@ def _in_field(secrets: list[str], name: Value, value: Value) -> Value:
 
 def _in_key(secrets: list[str], key: Value) -> Value:
     """A password that is also a field's name must not rename the field."""
-    found = [secret for secret in secrets if secret in key and is_distinctive(secret)] if isinstance(key, str) else []
-    return _without_known(found, key) if found else key
+    if not isinstance(key, str):
+        return key
+    found = [secret for secret in secrets if secret in key and is_distinctive(secret)]
+    return _in_text(found, key) if found or not re.fullmatch(_FIELD_NAME, key) else key
 
 
 def _in_text(secrets: list[str], text: str) -> str:

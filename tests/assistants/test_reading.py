@@ -56,7 +56,13 @@ def secret_state(version):
     return {
         # Every place at which a page, a preview or an excerpt may end falls inside a secret.
         "text": f"{version} " + f"{KNOWN} {FORMED} " * 3000,
-        "settings": {"password": f"{NAMED}{version}", "command": ["--api-key", f"{FLAGGED}{version}"], KNOWN: 1},
+        "settings": {
+            "password": f"{NAMED}{version}",
+            "command": ["--api-key", f"{FLAGGED}{version}"],
+            "api_keys": [f"{FLAGGED}{version}{n}" for n in range(9)],
+            KNOWN: 1,
+            f"{FORMED}{version}": 1,
+        },
         "messages": [HumanMessage("x" * 190 + f" {KNOWN}"), AIMessage(said, tool_calls=[call])],
     }
 
@@ -184,7 +190,7 @@ def parts_of_secrets(text):
 
 def test_no_tool_shows_any_part_of_a_secret(ask):
     paths = ["", "text", "settings", "settings.password", "settings.command", "settings.command[1]", "messages"]
-    paths += ["messages[1]", "messages[1].tool_calls[0].args.password"]
+    paths += ["messages[1]", "messages[1].tool_calls[0].args.password", "settings.api_keys", "settings.api_keys[0]"]
     said = [ask.whole(name, status="failed") for name in ("threads", "overview")]
     said += [ask.whole(name, thread="secret") for name in ("explain", "history", "diff")]
     said += [ask.whole("read", thread="secret", path=each) for each in [*paths, "__metadata__", "__tasks__[0]"]]
@@ -205,6 +211,19 @@ def test_a_search_does_not_confirm_a_guess(ask, path, guess):
     with explorer.open(path) as database:
         assert list(database.search(guess, "secret"))
     assert ask.whole("search", text=guess, thread="secret") == "Nothing found in 1 thread.\n"
+
+
+def test_a_torn_page_does_not_unmask_the_other_rows(tmp_path):
+    path = tmp_path / "torn.db"
+    with SqliteSaver.from_conn_string(str(path)) as saver:
+        write(saver, "t", {"text": "#" * 40_000}, {"text": f"use {KNOWN}"}, api_key=KNOWN)
+    data, size = bytearray(path.read_bytes()), 4096
+    for start in range(0, len(data), size):
+        if data[start + 4 : start + size] == b"#" * (size - 4):
+            data[start : start + size] = b"\xff" * size
+    path.write_bytes(data)
+    with assistant_on(path) as ask:
+        assert ask.whole("read", thread="t", path="text") == "use ‹masked›"
 
 
 def test_a_filter_does_not_confirm_a_guess(ask):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from explorer.api.history import History, Step
-from explorer.api.masked import Masker, is_quiet, name_at
+from explorer.api.masked import Masker, is_quiet, name_at, name_in
 from explorer.api.values import ABSENT, parse_path
 from explorer.display.text import counted, duration, error_line, name_counts
 from explorer.errors import BadInput
@@ -120,6 +120,6 @@ def blame(call: Call, thread: str, path: str, checkpoint: str | None = None, ns:
 def _changed_value(masker: Masker, value: object, name: object) -> str:
     """A list mostly grows at its end, so its start would read the same at every step."""
     if isinstance(value, list) and masker.line(value, _NAMES, name).endswith("…"):
-        last = value_text(masker, value[-1], 2 * _NAMES, name_at(value, (len(value) - 1,)))
+        last = value_text(masker, value[-1], 2 * _NAMES, name_in(value, len(value) - 1, name))
         return f"{counted(len(value), 'item')}, the last {last}"
     return value_text(masker, value, name=name)

@@ -25,10 +25,11 @@ def read(
     is_guess = bool(parts) and parts[0] in step.guessed
     guess = "Rebuilt with an assumed reducer. " if is_guess else ""
     if isinstance(value, dict | list):
-        return Reply(_items(call.masker, value, _start(offset, len(value), "item")), guess.strip(), CUT)
+        return Reply(_items(call.masker, value, name, _start(offset, len(value), "item")), guess.strip(), CUT)
     if not isinstance(value, str | bytes):
         return Reply([call.masker.line(value, None, name)], guess.strip())
-    # All of it is masked at once, so neither a page nor an offset can begin inside a secret.
+    # All of it is masked at once. A page or an offset may begin inside a secret, and a word on the first page may
+    # be known as one only from a `Bearer …` on the last.
     masked = call.masker.value(value.decode(errors="backslashreplace") if isinstance(value, bytes) else value, name)
     start = _start(offset, len(masked), "character")
     size = f"From {start:,} of {counted(len(masked), 'character')}." if start or len(masked) > _SHARED else ""
@@ -41,7 +42,7 @@ def _start(offset: int, length: int, unit: str) -> int:
     return offset if offset >= 0 else max(length + offset, 0)
 
 
-def _items(masker: Masker, value: Value, start: int) -> Iterator[str]:
+def _items(masker: Masker, value: Value, name: Value, start: int) -> Iterator[str]:
     kind = getattr(value, "type", "").rpartition(".")[2]
     yield f"{kind} {counted(len(value), 'item' if isinstance(value, list) else 'key')}".strip()
     items = islice(enumerate(value) if isinstance(value, list) else value.items(), start, None)
@@ -53,6 +54,6 @@ def _items(masker: Masker, value: Value, start: int) -> Iterator[str]:
         else:
             wide = _WIDEST if is_message and key in ("content", "tool_calls") else width
             wide = WIDTH if is_conversation(item) else wide  # it reads better with a line for each message
-            yield f"{path_text(masker, (key,))} {value_text(masker, item, wide, name_in(value, key))}"
+            yield f"{path_text(masker, (key,))} {value_text(masker, item, wide, name_in(value, key, name))}"
     if empty:
         yield f"empty: {', '.join(empty)}"

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 
 from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.layout import Layout
@@ -25,6 +26,7 @@ def read_metadata(
         f" FROM {layout.checkpoints} WHERE thread_id IN ({', '.join('?' * len(thread_ids))})"
     )
     of_one_row = f"SELECT thread_id, {lasting} FROM {layout.checkpoints} WHERE thread_id = ? AND checkpoint_id = ?"
+    of_ids = f"SELECT checkpoint_id FROM {layout.checkpoints} WHERE thread_id = ?"
     try:
         rows = file.query(of_small_rows, thread_ids)
         found, large = [row[:2] for row in rows], dict[str, list[str]]()
@@ -34,7 +36,11 @@ def read_metadata(
             for checkpoint_id in {*ids[:_OLDEST], *ids[-_NEWEST:]}:
                 found += file.query(of_one_row, [thread_id, checkpoint_id])
     except sqlite3.Error:  # a torn page must not hide the thread, nor the metadata of the threads around it
-        return [
-            row for one in thread_ids if len(thread_ids) > 1 for row in read_metadata(file, layout, [one], thorough)
-        ]
+        if len(thread_ids) > 1:
+            return [row for one in thread_ids for row in read_metadata(file, layout, [one], thorough)]
+        found = []  # the rows that can still be shown may repeat a secret, so each is asked for its own
+        with suppress(sqlite3.Error):
+            for (checkpoint_id,) in file.query(of_ids, thread_ids):
+                with suppress(sqlite3.Error):
+                    found += file.query(of_one_row, [*thread_ids, checkpoint_id])
     return [(thread_id, metadata) for thread_id, metadata in found if metadata]
