@@ -6,12 +6,13 @@ from typing import Annotated, TypedDict
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, RemoveMessage
+from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
 import explorer
+from explorer.analysis.no_result import NO_RESULT
 from tests.stats.graphs import BILL, Billed, billed, billed_reply, deep_agent, lookup
 from tests.support.databases import config
 
@@ -152,6 +153,15 @@ def test_a_rejection_is_not_the_tools_error(cli, database):
     graph.invoke(HELLO, config())
     graph.invoke(Command(resume={"decisions": [{"type": "reject", "message": "no"}]}), config())
     assert (tools(cli, database), models(cli, database)) == ({"lookup": (1, 0)}, billed())
+
+
+def test_a_repair_is_not_the_tools_error(cli, sqlite_database):
+    graph = agent(sqlite_database.saver, "a")
+    graph.invoke(HELLO, config(), interrupt_before=["tools"])
+    [call] = graph.get_state(config()).values["messages"][-1].tool_calls
+    result = ToolMessage(NO_RESULT, tool_call_id=call["id"], status="error")
+    graph.update_state(config(), {"messages": [result]}, as_node="tools")
+    assert tools(cli, sqlite_database) == {"lookup": (1, 0)}
 
 
 def test_what_cannot_be_read_is_named(cli, sqlite_database):

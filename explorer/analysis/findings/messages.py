@@ -12,13 +12,12 @@ from explorer.analysis.findings.limits import LONG_CONTEXT, REJECTED_CONTEXT
 from explorer.analysis.findings.scope import Scope
 from explorer.analysis.findings.tool_calls import OpenCall, discarded_result, is_lost, pair
 from explorer.analysis.findings.transcript import Said, Transcript
+from explorer.analysis.no_result import NO_RESULT
 from explorer.values.messages import blocks_of
 from explorer.values.model import Object, Value
 from explorer.values.paths import lookup
 from explorer.values.plain import to_json
 from explorer.values.preview import counted
-
-NO_RESULT = "This tool call did not complete, and its result is unknown."
 
 _KEPT_START, _KEPT_END = 3000, 1000
 _TOO_LONG = re.compile(

@@ -1,24 +1,18 @@
 """A subgraph or a tool failed, and the run went on as if it had not."""
 
-import re
 from collections.abc import Iterator
 
 from explorer.analysis.findings.answers import last_answer
 from explorer.analysis.findings.finding import Finding
-from explorer.analysis.findings.messages import NO_RESULT
 from explorer.analysis.findings.scope import Scope
 from explorer.analysis.findings.tool_calls import Pairing, pair
 from explorer.analysis.findings.transcript import Transcript
+from explorer.analysis.no_result import stands_in_for_result
 from explorer.values.error_text import error_line
 from explorer.values.model import ABSENT
 from explorer.values.paths import lookup
 from explorer.worker.conventions import node_names
 
-# What LangChain's middleware, Deep Agents and our own repair put in the place of a tool that never ran.
-_NEVER_RAN = re.compile(
-    r"User rejected the tool call|Tool call limit exceeded|Execution stopped before|"
-    rf"Tool call \S+ with id \S+ (did not complete|was cancelled|could not be executed)|{re.escape(NO_RESULT)}"
-)
 _NOT_FAILURES = ("CancelledError", "ParentCommand", "GraphInterrupt")
 
 
@@ -49,7 +43,7 @@ def failed_tools(scope: Scope, *, before: dict[str, int]) -> Iterator[Finding]:
         for index, (_, call) in pairing.call_of.items():
             said = transcript.said[index]
             went_on = since < index < min(last_reply, before.get(transcript.key, last_reply))
-            if not said.failed or not went_on or _NEVER_RAN.match(said.text):
+            if not said.failed or not went_on or stands_in_for_result(said.text):
                 continue
             if not _was_corrected(transcript, pairing, index) and not _was_declined(scope, transcript, index):
                 failures.setdefault(call.name, []).append(index)

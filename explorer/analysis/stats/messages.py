@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 import msgspec
 from xxhash import xxh3_64_intdigest
 
+from explorer.analysis.no_result import stands_in_for_result
 from explorer.analysis.stats.facts import Fact, Kind, digest
 from explorer.storage.store import Blob
 from explorer.values.decode import decode, shared_prefix, split_list
@@ -18,7 +19,6 @@ UNKNOWN = "(unknown)"
 
 _MODEL_KEYS = ("model_name", "model", "model_id")
 _RUN_IDS = ("lc_run-", "run-")  # LangChain gives these to replies that come without an id
-_REJECTED = "User rejected the tool call"
 _REMEMBERED_LISTS = 64
 
 
@@ -75,7 +75,7 @@ def read_message(value: Value) -> Message | None:
     role = role_of(value)
     if role == "tool":
         call_id, name, content = str(value.get("tool_call_id")), value.get("name"), value.get("content")
-        is_error = value.get("status") == "error" and not (isinstance(content, str) and content.startswith(_REJECTED))
+        is_error = value.get("status") == "error" and not stands_in_for_result(content)
         tool = name if isinstance(name, str) else None
         return Message(item_id(value), digest(call_id, content), answers=call_id, tool=tool, is_error=is_error)
     if role != "ai":
