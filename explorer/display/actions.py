@@ -11,6 +11,7 @@ from explorer.analysis.diff import Difference
 from explorer.display.answers import answer_lines
 from explorer.display.text import safe_text
 from explorer.display.text_changes import changes_in_long_text
+from explorer.display.tracebacks import from_users_code
 from explorer.errors import Advice, Remedy, Wording
 from explorer.history.sends import input_hint
 from explorer.history.threads import name_counts
@@ -230,7 +231,8 @@ def event_text(event: events.Event, wording: Wording) -> Text | None:
 
 
 def _with_traceback(line: Text, traceback: str) -> Text:
-    return Text("\n").join((line, safe_text(traceback.rstrip(), "dim", multiline=True))) if traceback else line
+    shown = from_users_code(traceback).rstrip()
+    return Text("\n").join((line, safe_text(shown, "dim", multiline=True))) if shown else line
 
 
 def outcome_text(outcome: events.Outcome, wording: Wording) -> Text:

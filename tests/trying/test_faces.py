@@ -4,7 +4,10 @@ import json
 
 import pytest
 
+from explorer.cli.remedies import OPTIONS
+from explorer.display.actions import event_text
 from explorer.display.tracebacks import from_users_code, traceback_nodes
+from explorer.runner.events import TaskFailed
 from tests.support.screen import Miss, See, drive, explorer_on
 
 
@@ -132,6 +135,8 @@ def test_a_traceback_shows_the_users_frames_and_folds_the_rest(tmp_path, monkeyp
     assert "decoder.py" in nodes[-2].children(80)[0].label.plain
     printed = from_users_code(text).splitlines()
     assert (printed[1], len(printed), printed[-1]) == ("  … 200 frames in libraries", 9, "KeyError: 'Tea'")
+    failed = TaskFailed(task_id="1", name="tools", seconds=0, error="KeyError: 'Tea'", traceback=text)
+    assert event_text(failed, OPTIONS).plain.splitlines()[1:] == printed  # a resume prints the same
     library = "/app/.venv/lib/python3.12/site-packages/"
     deep = frames(tmp_path / "shop.py", 1) + frames(library + "openai.py", 14) + frames(library + "pydantic.py", 1)
     printed = from_users_code(deep + "ValueError: no").splitlines()
