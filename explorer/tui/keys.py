@@ -79,7 +79,7 @@ GROUPS = {
         Key("f", "fork", "Fork from this step, with an edit", "fork.fork", writes=True),
         Key("T", "try", "Try this step's tasks with today's code, in memory", "trying.try_step", writes=True),
         Key("p", "replay", "Replay from this step, on a new branch", "branches.replay", writes=True),
-        Key("s", "step", "Run one superstep", "resume.step", writes=True),
+        Key("s", "step", "Run one step", "resume.step", writes=True),
         Key("n", "until", "Run until a node", "resume.run_until", writes=True),
         Key("d", "done", "Mark a stuck task done, with a result that you supply", "mark_done.mark_done", writes=True),
         Key(
