@@ -1,18 +1,18 @@
 """Erasing threads, and its JSON document."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import cached_property
 
 from explorer.api.durations import Duration, as_duration
-from explorer.errors import NotFound, ThreadBusy
+from explorer.errors import ThreadBusy
 from explorer.history import times
 from explorer.history.choosing import ThreadFilter
 from explorer.history.threads import ThreadSummary
-from explorer.history.timeline import Timeline
 from explorer.housekeeping.delete.plan import Deleted, DeletePlan, make_delete_plan
 from explorer.housekeeping.prune.prunable import is_older
 from explorer.progress import ProgressCallback, no_progress
-from explorer.runner.activity import check_activity
+from explorer.runner.activity import signs_of_activity
 from explorer.runner.locking import claim
 from explorer.runner.settings import IDLE
 from explorer.runner.writers import has_other_writer
@@ -51,18 +51,23 @@ class _Activity:
     def __init__(self, store: Store, idle: timedelta) -> None:
         self._store, self._idle = store, idle
 
-    def may_be_running(self, thread: ThreadSummary) -> bool:
-        if thread.status == "done":
-            return False
+    def may_be_running(self, threads: Sequence[ThreadSummary]) -> set[str]:
+        unfinished = {thread.thread_id: thread for thread in threads if thread.status != "done"}
+        running = set(filter(self._is_claimed, unfinished))
+        if unfinished and self._idle and self._may_have_writer:
+            signs = signs_of_activity(self._store, list(unfinished), self._idle)
+            for thread_id, thread in unfinished.items():
+                # One that has only a subgraph's checkpoints is judged by its age.
+                if signs.get(thread_id, not is_older(thread.updated_at, self._idle)):
+                    running.add(thread_id)
+        return running
+
+    def _is_claimed(self, thread_id: str) -> bool:
         try:
-            with claim(self._store, thread.thread_id):
-                if not (self._idle and self._may_have_writer):
-                    return False
-                return check_activity(Timeline(self._store, thread.thread_id), self._idle).note is not None
+            with claim(self._store, thread_id):
+                return False
         except ThreadBusy:
             return True
-        except NotFound:  # it has only a subgraph's checkpoints
-            return not is_older(thread.updated_at, self._idle)
 
     def is_in_use(self) -> bool:
         """An application that opens the file for each request shows only by its recent checkpoints."""

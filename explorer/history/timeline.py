@@ -101,14 +101,9 @@ class Timeline:
         return ()
 
     def settled(self, checkpoint_id: str) -> Step | None:
-        """Like `get`, with the same answer however much has been loaded.
-
-        Rows that belong to no known task may be those of a join or an entrypoint that only an older branch names.
-        """
+        """Like `get`, with the same answer however much has been loaded."""
         step = self.get(checkpoint_id)
-        if step and (
-            (step.has_input and not step.complete) or any(task.may_be_any_node for task in step.unmatched_tasks)
-        ):
+        if step and needs_older_steps(step):
             self.load()
         return self.get(checkpoint_id)
 
@@ -253,6 +248,11 @@ class Timeline:
         return {
             key: versions[key] for key in checkpoint.of_state(versions) if key in filled or key in self.delta_channels
         }
+
+
+def needs_older_steps(step: Step) -> bool:
+    """Rows that belong to no known task may be those of a join or an entrypoint that only an older branch names."""
+    return (step.has_input and not step.complete) or any(task.may_be_any_node for task in step.unmatched_tasks)
 
 
 def _compare(parent: Checkpoint, children: list[_Child]) -> list[tuple[Step, Fired]]:

@@ -111,6 +111,7 @@ class Decrypting:
     heads = _decrypting_rows("heads")
     brief_heads = _decrypting_rows("brief_heads")
     heads_with_values = _decrypting_rows("heads_with_values")
+    latest_rows = _decrypting_rows("latest_rows")
     checkpoints = _decrypting_rows("checkpoints")
     rows_with_values = _decrypting_rows("rows_with_values")
     scan = _decrypting_rows("scan")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum
+from itertools import chain, islice
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -224,6 +225,12 @@ class Store:
         """Like `heads`, with the bytes of every channel."""
         rows = (self.whole_checkpoint(key.thread_id, "", key.head_id) for key in threads if key.head_id)
         return filter(None, rows)
+
+    def latest_rows(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
+        """Like `heads`, for each `latest_id`, in whichever namespace it is. Override it like `oldest_ids`."""
+        for key in threads:
+            inside = (self.checkpoints(key.thread_id, ns, [key.latest_id]) for ns in self.namespaces(key.thread_id))
+            yield from islice(chain.from_iterable(inside), 1)
 
     def with_subgraphs(self, thread_ids: Sequence[str]) -> set[str]:
         """Those that have a checkpoint outside the root namespace."""

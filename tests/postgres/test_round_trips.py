@@ -1,10 +1,13 @@
 """Over a slow link, time is round trips. These count them, through a proxy."""
 
 import contextlib
+from datetime import timedelta
 
 import pytest
 
 import explorer
+from explorer.history.timeline import Timeline
+from explorer.runner.activity import StillActive, check_activity
 from explorer.storage import open_store
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
@@ -65,6 +68,44 @@ def test_a_finished_thread_costs_few_bytes_and_no_round_trip_of_its_own(cli, fle
     assert len(cli.json("threads", link.url(fleet.name))) == COPIES + 2
     assert link.round_trips <= 10
     assert link.received < 500 * COPIES
+
+
+@pytest.fixture(scope="module")
+def unfinished(postgres_server):
+    """Fifty copies of each kind of unfinished thread."""
+    with PostgresDatabase(postgres_server) as database:
+        zoo.approval(database.saver).invoke({"log": []}, config("asks"))
+        zoo.nested(database.saver).invoke({"log": []}, config("asks inside"))
+        zoo.breakpoint_before(database.saver).invoke({"log": []}, config("pending"))
+        for graph, name in ((zoo.approval, "answered"), (zoo.nested, "answered inside")):
+            graph(database.saver).invoke({"log": []}, config(name))
+            head = database.saver.get_tuple(config(name)).config
+            database.saver.put_writes(head, [("__resume__", "yes")], "00000000-0000-0000-0000-000000000000")
+        for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
+            columns = [each.name for each in database.connection.execute(f"TABLE {table} LIMIT 0").description[1:]]
+            copies = f"SELECT thread_id || n, {', '.join(columns)} FROM {table}, generate_series(1, 49) n"
+            database.execute(f"INSERT INTO {table} {copies}")
+        yield database
+
+
+@pytest.mark.parametrize("idle", [timedelta(microseconds=1), timedelta(days=1)], ids=["old", "recent"])
+def test_unfinished_threads_share_the_round_trips_of_a_delete_plan(unfinished, link, idle):
+    def is_active(store, thread_id):
+        try:
+            return check_activity(Timeline(store, thread_id), idle).note is not None
+        except StillActive:
+            return True
+
+    with explorer.open(link.url(unfinished.name)) as db:
+        plan = db.delete(since="30d", idle=idle)
+    assert link.round_trips <= 25
+    assert len(plan.threads) + len(plan.running) == 250
+    assert "answered7" in plan.running
+    assert "asks7" not in plan.running
+    assert ("pending7" in plan.running) == bool(idle.days)
+    with contextlib.closing(open_store(unfinished.location)) as store:
+        some = [thread_id for thread_id in store.thread_ids() if thread_id.endswith("27")]
+        assert [each in plan.running for each in some] == [is_active(store, each) for each in some]
 
 
 def test_a_role_with_one_connection_takes_turns(fleet, postgres_server):

@@ -28,7 +28,7 @@ from explorer.storage.store import Capability, Store, require
 class Activity(Protocol):
     """What the application is doing."""
 
-    def may_be_running(self, thread: ThreadSummary) -> bool: ...
+    def may_be_running(self, threads: Sequence[ThreadSummary]) -> set[str]: ...
 
     def is_in_use(self) -> bool: ...
 
@@ -126,18 +126,17 @@ def make_delete_plan(
     summaries = packed(stream_threads(store, chosen), ThreadSummary)
     with_checkpoints = {key.thread_id for key in store.thread_keys(chosen.ids)} if chosen.ids else set()
     unlisted = [thread_id for thread_id in chosen.ids or () if thread_id not in with_checkpoints]
-    left, running = _chosen_leftovers(store, chosen, unlisted), []
+    left, running = _chosen_leftovers(store, chosen, unlisted), list[str]()
 
     def going(eraser: Eraser) -> Iterator[ThreadToDelete]:
         found = chain(((each.thread_id, each) for each in summaries), ((thread_id, None) for thread_id in left))
         for number, batch in enumerate(pages(found, BATCH)):
             progress(number * BATCH, len(summaries) + len(left))
             counted = {rows.thread_id: rows for rows in eraser.count([thread_id for thread_id, _ in batch])}
-            for thread in (ThreadToDelete(counted[name], summary) for name, summary in batch if name in counted):
-                if _is_running(thread, activity):
-                    running.append(thread.rows.thread_id)
-                else:
-                    yield thread
+            present = [ThreadToDelete(counted[name], summary) for name, summary in batch if name in counted]
+            active = _running(present, activity)
+            running.extend(active)
+            yield from (thread for thread in present if thread.rows.thread_id not in active)
 
     with closing(store.eraser()) as eraser:
         with_rows = set(_with_rows(eraser, left)) if unlisted else set()
@@ -150,12 +149,17 @@ def make_delete_plan(
     return DeletePlan(threads, sorted(running), missing, _matched_earlier(store, chosen, summaries), wiping, store)
 
 
-def _is_running(thread: ThreadToDelete, activity: Activity) -> bool:
-    summary = thread.summary
-    if summary and summary.status == "unknown" and PARTLY_DELETED in (summary.error or ""):
-        return False
-    has_moved = thread.rows.checkpoints != (summary.checkpoints if summary else 0)
-    return has_moved or (summary is not None and activity.may_be_running(summary))
+def _running(threads: list[ThreadToDelete], activity: Activity) -> set[str]:
+    moved, unmoved = set(), []
+    for thread in threads:
+        summary = thread.summary
+        if summary and summary.status == "unknown" and PARTLY_DELETED in (summary.error or ""):
+            continue
+        if thread.rows.checkpoints != (summary.checkpoints if summary else 0):
+            moved.add(thread.rows.thread_id)
+        elif summary:
+            unmoved.append(summary)
+    return moved | activity.may_be_running(unmoved)
 
 
 def _with_rows(eraser: Eraser, thread_ids: Sequence[str]) -> Iterator[str]:

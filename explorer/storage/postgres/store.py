@@ -101,6 +101,16 @@ class PostgresStore(Store):
     def heads_with_values(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
         return self._rows(_head_keys(threads), Wanted(all_values=True))
 
+    def latest_rows(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
+        sql = (
+            f"SELECT thread_id, checkpoint_ns, checkpoint_id FROM {self.layout.checkpoints} c"
+            f" WHERE thread_id = ANY(%(ids)s) AND {ID_AS_BYTES} = ANY(%(latest)s)"
+        )
+        for batch in batches(threads):
+            latest = {key.thread_id: key.latest_id for key in batch}  # a copied thread has the same checkpoint ids
+            found = self._about(list(latest), sql, latest=list(latest.values()))
+            yield from self._rows([key for key in found if latest[key[0]] == key[2]], Wanted(is_head=True))
+
     def with_subgraphs(self, thread_ids: Sequence[str]) -> set[str]:
         sql = (
             f"SELECT DISTINCT thread_id FROM {self.layout.checkpoints} c"
