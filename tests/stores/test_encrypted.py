@@ -155,7 +155,10 @@ def test_a_capture_is_encrypted_and_runs_with_the_key(db, cli, tmp_path, monkeyp
     with suppress(RuntimeError):
         graphs.factory(db.saver).invoke({"log": ["confidential order"]}, config("failed"))
     options = "--graph", "sealed_shop.py:bare", "--python", sys.executable
-    cli.json("capture", db.location, "failed", "--to", "test_pay.py", *options)
+    said = cli("capture", db.location, "failed", "--to", "test_pay.py", *options).output
+    assert [line for line in said.splitlines() if "encrypted" in line] == [
+        "The thread is encrypted, so the data file is too. The test needs LANGGRAPH_AES_KEY."
+    ]
     assert ["confidential" in path.read_text() for path in tmp_path.glob("test_pay.*")] == [False, False]
     for key, outcome in ((KEY, "RuntimeError: confidential reason"), (OTHER_KEY, "is the wrong key")):
         monkeypatch.setenv("LANGGRAPH_AES_KEY", key)

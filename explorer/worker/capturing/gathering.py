@@ -31,8 +31,6 @@ def gather(staged: StagedTry) -> CaptureReport:
     unneeded = {owner.id for owner in owners} - {task.id for task in tasks} - answered
     in_code = texts_in_code(thread.graph)
     items, notes = store_items(thread, [*(owner.snapshot for owner in owners), plan.start], in_code)
-    if hasattr(thread.serde.inner, "cipher"):
-        notes.append("The thread is encrypted, and the data file is not.")
     outcomes = {
         due.id: _outcome(task, encoded, was_answered=task.id in answered)
         for due, task in zip(staged.tasks, tasks, strict=True)
