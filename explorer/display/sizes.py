@@ -148,6 +148,9 @@ def prune_lines(plan: PrunePlan) -> list[Text]:
         lines.append(Text(f"{deferred}: a replay that is running now may still need them."))
     if kept := ", ".join(f"{plan.kept[cause]:,} {words}" for cause, words in _KEPT.items() if cause in plan.kept):
         lines.append(Text(f"Left as they are: {kept}."))
+    if plan.folded:
+        why = "a DeltaChannel, such as Deep Agents' messages, is computed from all steps since its last snapshot"
+        lines.append(Text(f"Older checkpoints stay in {counted(plan.folded, 'thread')}: {why}."))
     return lines
 
 

@@ -40,6 +40,8 @@ def test_delta_channels_read_the_same_at_each_kept_checkpoint(cli, database, fre
     for turn in range(8):
         graph.invoke({"file": f"f{turn}" if frequency > 2 or turn > 3 else ""}, config(), durability="sync")
     before = history(graph, keep)
+    if frequency == 1000:
+        assert "stay in 1 thread: a DeltaChannel" in cli("prune", database.location, "--keep", keep, "--dry-run").output
     assert trim(cli, database, keep)["plan"]["checkpoints"] > (0 if frequency == 1000 else 15)
     assert history(graph, keep) == before
 

@@ -43,6 +43,8 @@ class PrunePlan:
     _store: Store = field(repr=False)
     keep: int | None = None
     """How many checkpoints each thread keeps, whatever its status. None reduces finished threads alone."""
+    folded: int = 0
+    """How many threads keep older checkpoints too, since a DeltaChannel's value is computed from them."""
 
     @property
     def checkpoints(self) -> int:
@@ -109,7 +111,8 @@ def make_prune_plan(
     found = _threads_to_prune(store, older_than, keep, among, kept, progress)
     threads = packed_sorted(found, ThreadToPrune, lambda thread: -thread.bytes)
     vacuum_plan = plan_vacuum(store, sum(thread.bytes for thread in threads)) if vacuum else None
-    return PrunePlan(older_than, threads, dict(+kept), vacuum_plan, store, keep)
+    folded = kept.pop("folded", 0)
+    return PrunePlan(older_than, threads, dict(+kept), vacuum_plan, store, keep, folded)
 
 
 def _threads_to_prune(
@@ -120,7 +123,7 @@ def _threads_to_prune(
     kept: Counter[str],
     progress: ProgressCallback,
 ) -> Iterator[ThreadToPrune]:
-    """The others are counted in `kept`."""
+    """The others are counted in `kept`, which also counts the `folded` ones."""
     keys, done = packed_sorted(store.thread_keys(among), ThreadKey), 0
     for batch in thread_batches(keys):
         progress(done, len(keys))
@@ -139,6 +142,7 @@ def _threads_to_prune(
             if one.rows
         ]
         kept.update(minimal=sum(not one.rows for one in found), unreadable=len(old) - len(found))
+        kept.update(folded=sum(one.is_folded for one in found))
         done += len(batch)
     yield from [
         ThreadToPrune(version.thread_id, 0, sum(group.size for group in rows), 0, version)

@@ -26,6 +26,8 @@ class Prunable(NamedTuple):
     """In the order of deleting: newest first and values last, so that a stopped prune leaves readable rows."""
     deferred_bytes: int = 0
     """In values that are no longer needed, but are left for the next prune."""
+    is_folded: bool = False
+    """More checkpoints stay than were asked for, since a DeltaChannel's value is computed from them."""
 
     @property
     def size(self) -> int:
@@ -76,7 +78,8 @@ def prunable_of(
     except UnreadableCheckpoint:
         return None
     version = ThreadVersion(key.thread_id, head_row.checkpoint_id, key.latest_id, key.checkpoints, len(head_row.writes))
-    return Prunable(version, spare)
+    staying = count_checkpoints(r for r in rows if not r.ns) - count_checkpoints(r for r in spare if not r.ns)
+    return Prunable(version, spare, is_folded=staying > (keep or 1) and bool(head.delta_channels))
 
 
 def _deferring_named_blobs(prunable: Prunable, unnamed: Container[BlobKey]) -> Prunable:
@@ -86,7 +89,7 @@ def _deferring_named_blobs(prunable: Prunable, unnamed: Container[BlobKey]) -> P
     that it stores later names the values that it did not change, and does not store them again.
     """
     due = [p for p in prunable.rows if p.kind != "blob" or (p.thread_id, p.ns, p.name, p.version) in unnamed]
-    return Prunable(prunable.version, due, prunable.size - sum(group.size for group in due))
+    return prunable._replace(rows=due, deferred_bytes=prunable.size - sum(group.size for group in due))
 
 
 def _unneeded(store: Store, head: Checkpoint, rows: list[RowGroup], latest_id: str, keep: int | None) -> list[RowGroup]:
