@@ -24,7 +24,7 @@ from explorer.runner.project import Project, read_project
 from explorer.runner.rehearsal import Rehearsal, ran_after, read_choices, read_rehearsal, value_of
 from explorer.runner.secrets import secrets_in, shell_variables, without
 from explorer.runner.settings import Settings
-from explorer.runner.stored_config import absent_keys, stored_config
+from explorer.runner.stored_config import absent_keys, is_context_recorded, stored_config
 from explorer.storage import open_store
 from explorer.storage.store import Capability, Store, require
 from explorer.values.plain import to_json
@@ -90,7 +90,7 @@ class Session:
             self._namespaces = list(store.namespaces(thread_id)) if action.new_thread else []
             target = self._target(
                 store, project, stored, replaced, ns, start.checkpoint_id, self.action.head_id or head.checkpoint_id
-            )
+            )._replace(is_context_recorded=is_context_recorded(timeline, start))
             report = self._ask_fitting_graph(project, target, lambda each: protocol.Rehearse(each, action))
             assert isinstance(report, protocol.RehearsalReport)
             is_plain_resume = isinstance(self.action, Resume) and not (action.answers or action.results)

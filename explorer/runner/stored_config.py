@@ -43,6 +43,14 @@ def stored_config(root: Timeline, timeline: Timeline, step: Step) -> dict[str, A
     return config_in(found)
 
 
+def is_context_recorded(timeline: Timeline, step: Step) -> bool:
+    """Whether `stored_config` has the run's whole context, and not only what was copied into the metadata."""
+    run = run_of(timeline.store, (timeline.thread_id, timeline.ns, step.checkpoint_id), reveal=True)
+    if run is None or not isinstance(run.context, dict):
+        return False
+    return run.context.keys() <= config_in({"graph_id": "", **run.context}).keys()
+
+
 def metadata_of(timeline: Timeline, step: Step) -> dict[str, Any]:
     rows = timeline.store.checkpoints(timeline.thread_id, timeline.ns, [step.checkpoint_id])
     return next((found for row in rows if isinstance(found := decode("json", row.metadata), dict)), {})

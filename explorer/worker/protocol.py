@@ -90,6 +90,8 @@ class Target(NamedTuple):
     excluded: dict[str, str]
     """The registered agents that must not be loaded, by their package's folder."""
     ciphertext: Ciphertext | None = None
+    is_context_recorded: bool = False
+    """A server kept the run's whole context, which is in `config.stored`. So a key that is not there was not given."""
 
 
 class Edit(NamedTuple):

@@ -100,6 +100,19 @@ def test_a_try_gets_the_projects_graph_the_context_and_the_store_and_writes_noth
     assert contents(folder) == before
 
 
+def test_what_the_runs_context_lacked_is_not_asked_for(cli, project):
+    run = cli.json("show", project, FAILED)["run"]
+    assert (run["status"], run["context"]) == ("error", {"name": "bo", "address": {"city": "Oslo"}})
+    shop = project / "shop.py"
+    source = shop.read_text().replace("    address: dict\n", "    address: dict\n    share: int = 1\n")
+    source = source.replace('12 // state["count"]', "runtime.context.share")
+    asking = "def ask(state: Order, runtime):\n    print(runtime.context)"  # its graph declares no context
+    shop.write_text(source.replace("def ask(state: Order):", asking))
+    with explorer.open(project) as database:
+        assert [result.verdict for result in database.thread(FAILED).try_step().run().results] == ["fixed"]
+        assert database.thread(ASKING).try_step().rehearsal.context_fields == ()
+
+
 def test_check_names_the_thread_that_a_rename_strands(cli, project):
     shop = project / "shop.py"
     shop.write_text(shop.read_text().replace('"approval"', '"consent"'))

@@ -58,6 +58,9 @@ class CaptureSession(TrySession):
             stored = ThreadSecrets(store, self.request.thread_id).read_all()
         secrets = [*self._secrets, *stored, *secrets_in("", [variables])]
         folder = test.resolve().parent
+        context = self.settings.context
+        if context is None and self._asked.is_context_recorded and self._report.settings.context is not None:
+            context = {}  # the recorded values are in the config, and the test has no server to say that they are all
         whole = {
             "version": VERSION,
             "thread_id": self.request.thread_id,
@@ -67,7 +70,7 @@ class CaptureSession(TrySession):
             "variables": _needed_variables(variables, gathered.variables_read, project),
             "config": _masked(self._restored_config()),
             **gathered.document,
-            "options": {"config": _masked(self.settings.config), "context": self.settings.context},
+            "options": {"config": _masked(self.settings.config), "context": context},
         }
         document = without_paths(without_secrets(whole, secrets), root, self.location)
         options = {key: value for key, value in document.pop("options").items() if value or key == "context"}

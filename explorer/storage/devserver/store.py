@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from explorer.errors import Advice
+from explorer.errors import Advice, CannotRead
 from explorer.storage.devserver.folder import Folder, folder_at
 from explorer.storage.devserver.items import DevServerItems
 from explorer.storage.devserver.lag import lag_of
@@ -18,6 +18,7 @@ from explorer.storage.store import (
     Capability,
     CheckpointRow,
     Key,
+    ServerRun,
     Span,
     Store,
     ThreadKey,
@@ -44,7 +45,7 @@ class DevServerStore(Store):
                 f"{_NEVER_WRITTEN} To act on a thread, run `langgraph dev` and open its URL, http://127.0.0.1:2024."
                 " Or try the step in memory, or export the thread and act on that file."
             )
-        return Advice(f"{_NEVER_WRITTEN} Delete threads through the server, or stop it and remove the folder.")
+        return Advice(f"{_NEVER_WRITTEN} Delete threads through the server's SDK, or stop it and remove the folder.")
 
     def item_table(self) -> DevServerItems | None:
         return DevServerItems(self._folder) if (self._folder.path / files.ITEMS.name).exists() else None
@@ -101,6 +102,15 @@ class DevServerStore(Store):
                 with suppress(ValueError, TypeError, RecursionError):  # its row shows the fault
                     distinct.add(as_json({key: value for key, value in metadata.items() if key not in STEP_METADATA}))
             yield from ((thread_id, found) for found in distinct)
+
+    def run_of(self, key: Key) -> ServerRun | None:
+        with suppress(CannotRead, LookupError, ValueError, TypeError, RecursionError):  # checkpoints read without it
+            metadata = self._folder.tables().metadata(key)
+            run_id, graph_id = metadata["run_id"], metadata.get("graph_id")
+            run = self._folder.table(files.RUNS)[run_id]
+            context = None if run.context is None else as_json(run.context)
+            return ServerRun(run_id, run.status, graph_id if isinstance(graph_id, str) else None, context, None)
+        return None
 
     def watch(self) -> "DevServerChanges":
         return DevServerChanges(self._folder)

@@ -40,6 +40,8 @@ class Run(NamedTuple):
     thread_id: str
     status: str
     updated_at: float
+    context: dict[str, Any] | None
+    """None if it is not plain data."""
 
 
 class File(Generic[K, V]):
@@ -131,9 +133,13 @@ def _transcript_entries(transcripts: Any) -> Iterator[tuple[tuple[Key, int], Typ
 
 
 def _runs(tables: Any) -> Iterator[tuple[str, Run]]:
+    budget = iter(range(MAX_STORE_PARTS))
     for run in _of(dict, tables).get("runs", ()):
+        context = None
+        with suppress(NotPlain, LookupError, TypeError):
+            context = _of(dict, plain(run["kwargs"]["context"], budget))
         updated_at = _of(datetime, plain(run["updated_at"], iter(range(_SCALAR_PARTS)))).timestamp()
-        yield _text(run["run_id"]), Run(_text(run["thread_id"]), _text(run["status"]), updated_at)
+        yield _text(run["run_id"]), Run(_text(run["thread_id"]), _text(run["status"]), updated_at, context)
 
 
 def _items(namespaces: Any) -> Iterator[tuple[tuple[tuple[str, ...], str], dict[str, Any] | None]]:

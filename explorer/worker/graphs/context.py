@@ -71,10 +71,11 @@ def _settle_undeclared(thread: LoadedThread, target: Target) -> tuple[list[RunVa
         return None, []
     chosen = _spread(given) if isinstance(given, dict) else {}
     known = factory_context(target) or {}
-    thread.context = _Undeclared(known) if known or given is not None else None
+    is_settled = given is not None or target.is_context_recorded
+    thread.context = _Undeclared(known) if known or is_settled else None
     values = [RunValue(key, value, "given" if key in chosen else "thread") for key, value in known.items()]
     unknown = [key for key in keys or () if key not in known]
-    if given is not None or (keys and not unknown):
+    if is_settled or (keys and not unknown):
         return values, []
     fields = [ContextField(key, "", False, None, [], target.config.stored.get(key)) for key in unknown]
     return values, [*fields, ContextField(OTHER_KEYS, "", False, None, [], None)]
@@ -103,7 +104,8 @@ def settle_context(thread: LoadedThread, target: Target) -> tuple[list[RunValue]
         unknown = unknown if thread.context is not None or unknown else list(fields)
     built = thread.context if isinstance(thread.context, dict) else fields_of(thread.context) or known
     sources: dict[str, Source] = {name: "given" if name in (given or ()) else "thread" for name in known}
-    open_fields = unknown if given is None else []
+    is_settled = given is not None or (target.is_context_recorded and thread.context is not None)
+    open_fields = [] if is_settled else unknown
     values = [
         RunValue(name, plain(value), sources.get(name, "default"))
         for name, value in built.items()
