@@ -134,5 +134,6 @@ def test_try_and_check_work_and_writes_are_refused(db, cli, layout):
         ["prune", "--older-than", "0"],
         ["delete", DONE],
     ):
-        assert "Open the server's http:// or https:// URL" in cli.refusal(command, db.location, *rest, "--yes")
+        way = "with its SDK" if command in ("prune", "delete") else "Open the server's http:// or https:// URL"
+        assert way in cli.refusal(command, db.location, *rest, "--yes")
     assert db.execute("SELECT count(*) FROM checkpoints") == count

@@ -204,7 +204,7 @@ class ServedSession(Session):
         try:
             thread = None if run.is_lost else ServedThread(store, thread_id)
         except Refusal as refusal:
-            thread, run.error = None, run.error or f"The run has ended, but its result is unknown. {refusal.cause}"
+            thread, run.error = None, run.error or f"The run's result is unknown, and it may go on. {refusal.cause}"
         if thread is None:
             yield from run.failures
             yield Outcome(thread_id, "failed", error=run.error)

@@ -69,6 +69,11 @@ class PostgresStore(Store):
         if capability is Capability.VACUUM:
             return Advice(f"It would lock the tables, so run it yourself: {self.vacuum_command}")
         if owner := self.layout.owner:
+            if capability in (Capability.DELETE, Capability.PRUNE):  # its URL refuses these too
+                return Advice(
+                    f"It is the database of {owner}, which keeps its own records of each thread,"
+                    " so delete and prune with its SDK or its TTL."
+                )
             return Advice(
                 f"It is the database of {owner}, whose status of a thread would be stale after a direct write."
                 " Open the server's http:// or https:// URL to act through its API,"
