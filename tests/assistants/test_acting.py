@@ -176,6 +176,13 @@ def test_a_plan_is_refused_once_the_thread_has_moved(project, ask):
     assert project.rows() == rows
 
 
+def test_a_second_plan_does_not_repeat_a_run_that_failed_as_before(project, ask):
+    thread = project.failed("twice")
+    first, second = ask.plan("resume", thread), ask.plan("resume", thread)
+    assert "ZeroDivisionError" in ask.error("carry_out", plan=first)
+    assert "Another plan has been carried out" in ask.error("carry_out", plan=second)
+
+
 def test_the_caller_cannot_choose_code(project, ask):
     thread, marker = project.failed("code"), project.folder / "loaded"
     (project.folder / "other.py").write_text(f"open({str(marker)!r}, 'w')\nclass Thing: pass\nfrom app import job\n")

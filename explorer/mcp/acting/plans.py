@@ -21,6 +21,12 @@ class Held:
         self.database, self.plan, self.with_prompts = database, plan, with_prompts
         self.timer: threading.Timer | None = None
 
+    @property
+    def writes_to(self) -> str | None:
+        if not isinstance(self.plan, Plan):
+            return None
+        return getattr(self.plan.action, "new_thread", None) or self.plan.action.thread_id
+
 
 class Plans:
     def __init__(self, lifetime: timedelta) -> None:
@@ -51,6 +57,13 @@ class Plans:
         with self._lock:
             if (held := self._remove(plan_id, "That plan has been used, and runs only once. See explain.")) is None:
                 raise NotFound(self._gone.get(plan_id, f"There is no such plan. {_AGAIN}"))
+            # A run that fails as before leaves the same rows, so a second plan would not see that it has run.
+            why = f"Another plan has been carried out on that thread since, so this one was dropped. {_AGAIN}"
+            thread = held.writes_to
+            rivals = [key for key, other in self._waiting.items() if thread and other.writes_to == thread]
+            dropped = [self._remove(key, why) for key in rivals]
+        for other in filter(None, dropped):
+            self.end(other)
         return held
 
     def stop(self, held: Held) -> None:
