@@ -10,7 +10,7 @@ from explorer.errors import NotFound
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.state import State
 from explorer.history.step import Status, Step
-from explorer.history.subgraphs import Subgraphs
+from explorer.history.subgraphs import subgraphs_of
 from explorer.history.tasks import Interrupt, Task
 from explorer.history.timeline import Timeline, outermost_namespace
 from explorer.storage.store import CheckpointRow, Store
@@ -49,9 +49,10 @@ class History(Timeline):
     def __init__(self, store: Store, thread_id: str, ns: str = "", readers: Readers | None = None) -> None:
         super().__init__(store, thread_id, ns)
         self._readers = readers
-        namespaces = store.namespaces(thread_id)
-        self._subgraphs = Subgraphs(namespaces)
-        self.has_root = "" in namespaces
+        if ns and store.pages_history:  # reading the root brings the thread's status and its subgraphs up to date
+            store.page_of_ids(thread_id, "", None, 1)
+        self._subgraphs = subgraphs_of(store, thread_id)
+        self.has_root = "" in self._subgraphs
         """False if the thread has checkpoints only in subgraphs."""
         self._headlines: dict[bool, str] = {}
 
@@ -68,8 +69,16 @@ class History(Timeline):
     def __len__(self) -> int:
         return len(self.ids)
 
+    def __bool__(self) -> bool:
+        """It is never empty, and counting it may take many requests."""
+        return True
+
     def __iter__(self) -> Iterator[Step]:
-        return (step for checkpoint_id in self.ids if (step := self.settled(checkpoint_id)))
+        position = 0
+        while position < len(ids := self.listed.first(position + 1)):
+            if step := self.settled(ids[position]):
+                yield step
+            position += 1
 
     @overload
     def __getitem__(self, index: int) -> Step: ...
@@ -78,7 +87,10 @@ class History(Timeline):
     def __getitem__(self, index: slice) -> list[Step]: ...
 
     def __getitem__(self, index: int | slice) -> Step | list[Step]:
-        return list(map(self.find, self.ids[index])) if isinstance(index, slice) else self.find(self.ids[index])
+        if not isinstance(index, slice):
+            return self.find(self.listed.first(index + 1 if index >= 0 else None)[index])
+        is_from_the_head = min(index.start or 0, index.stop or 0, index.step or 0) >= 0
+        return list(map(self.find, self.listed.first(index.stop if is_from_the_head else None)[index]))
 
     def __contains__(self, step: object) -> bool:
         """A `Step`, or a whole checkpoint id."""
@@ -314,7 +326,7 @@ class History(Timeline):
             is_branch = step.source in ("update", "fork") and step.parent_checkpoint_id in self
             if is_last_turn and is_branch and step.state.metadata.get("explorer_action") == "fork":
                 # The checkpoint before it was the head, also where the fork continues that one.
-                return self.get(self.ids[self.ids.index(step.checkpoint_id) + 1])
+                return self[self.position(step.checkpoint_id) + 1]
             if is_last_turn and step.source == "input":
                 is_last_turn = False
                 if step.state.metadata.get("explorer_action") == "send" and step.parent_checkpoint_id:

@@ -1,9 +1,11 @@
 """Which namespaces belong to which task. A subgraph runs in `node:task_id`, and namespaces nest with `|`."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 
 from explorer.history.tasks import Task
 from explorer.history.timeline import Timeline
+from explorer.storage.store import Store
 from explorer.values.model import Value
 from explorer.values.paths import lookup
 
@@ -47,7 +49,7 @@ class Subgraphs:
         named = [(outer, str(at)) for outer, at in parents.items() if outer != ns] if isinstance(parents, dict) else []
         parts = ns.split("|")
         enclosing = [("|".join(parts[:depth]), None) for depth in range(len(parts))]
-        options = (option for option in (*named, *enclosing) if option[0] in self._present)
+        options = (option for option in (*named, *enclosing) if option[0] in self)
         return max(options, key=lambda option: len(option[0]), default=("", None))
 
     def origin(self, timeline: Timeline, task: Task) -> list[Timeline]:
@@ -58,6 +60,34 @@ class Subgraphs:
                 culprit = inner.head.culprit
                 return [inner, *(self.origin(inner, culprit) if culprit else ())]
         return []
+
+
+class _AskedSubgraphs(Subgraphs):
+    """Asks the store about one task at a time, since listing the namespaces would fetch the whole thread."""
+
+    def __init__(self, store: Store, thread_id: str) -> None:
+        self._store, self._thread_id = store, thread_id
+
+    def __contains__(self, ns: str) -> bool:
+        return self._store.has_namespace(self._thread_id, ns)
+
+    @property
+    def exist(self) -> bool:
+        """True also where that is not known yet."""
+        return self._store.may_have_subgraphs(self._thread_id)
+
+    def without_owner(self, parent_ns: str, tasks: Iterable[Task]) -> list[str]:
+        # The store finds a namespace only by its task. One with its own memory may still count as the root's.
+        return [] if parent_ns else Subgraphs(self._store.namespaces(self._thread_id)).without_owner("", tasks)
+
+    def of(self, parent_ns: str, task: Task) -> list[str]:
+        found = self._store.namespaces_of_task(self._thread_id, parent_ns, task.id, task.name)
+        around = accumulate(parent_ns.split("|"), "{}|{}".format)
+        return Subgraphs([*around, *found]).of(parent_ns, task) if found else []
+
+
+def subgraphs_of(store: Store, thread_id: str) -> Subgraphs:
+    return _AskedSubgraphs(store, thread_id) if store.pages_history else Subgraphs(store.namespaces(thread_id))
 
 
 def _call_order(ns: str) -> list[str]:

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 from explorer.errors import BadInput, NotFound, Remedy
 from explorer.history.checkpoint import Checkpoint, Versions
+from explorer.history.checkpoint_ids import CheckpointIds
 from explorer.history.schedule import Fired, GraphFacts, fired_between
 from explorer.history.secrets import ThreadSecrets
 from explorer.history.step import Step, read_step
@@ -19,7 +20,9 @@ from explorer.storage.store import STATUS_CHANNELS, CheckpointRow, Store, Thread
 from explorer.worker.conventions import START
 
 _FIRST_PAGE, _PAGE = 48, 256
+_FIRST_FETCHED, _FETCHED = 8, 40  # where the store `pages_history`, and each step brings its whole state
 _SHORT_IDS = (13, 18, 23)  # where the groups of a UUID end
+_WHOLE_TIME = 18
 _STILL_WRITTEN = 3  # a task's writes may land just after the next checkpoint
 
 
@@ -35,8 +38,8 @@ class _Child(NamedTuple):
 class Timeline:
     def __init__(self, store: Store, thread_id: str, ns: str = "") -> None:
         self.store, self.thread_id, self.ns = store, thread_id, ns
-        self.ids = store.checkpoint_ids(thread_id, ns)
-        if not self.ids:
+        self.listed = CheckpointIds(store, thread_id, ns, _FIRST_FETCHED + 1)
+        if not self.listed.so_far:
             raise _nothing_there(store, thread_id, ns)
         self.steps: list[Step] = []
         """Those loaded so far. It only ever grows, so another thread may read it meanwhile."""
@@ -48,7 +51,7 @@ class Timeline:
         """The checkpoints with several children, among those loaded."""
         self._a_child: dict[str, str] = {}
         self._went_on: set[str] = set()
-        self._position = {checkpoint_id: position for position, checkpoint_id in enumerate(self.ids)}
+        self._is_long = not self.listed.is_whole
         self._by_id: dict[str, Step] = {}
         self._facts = GraphFacts()
         self._learned_late = False
@@ -60,8 +63,13 @@ class Timeline:
         self._lock = threading.Lock()
 
     @property
+    def ids(self) -> list[str]:
+        """All of them, which on a server's URL fetches the whole history. `listed` takes only what is needed."""
+        return self.listed.first(None)
+
+    @property
     def is_loaded(self) -> bool:
-        return self._requested == len(self.ids)
+        return self.listed.is_whole and self._requested == len(self.listed.so_far)
 
     @property
     def head(self) -> Step:
@@ -74,11 +82,13 @@ class Timeline:
     def load_more(self) -> bool:
         """Reads one more page, and returns whether there was one."""
         with self._lock:
-            page = self.ids[self._requested : self._requested + (_PAGE if self.steps else _FIRST_PAGE)]
+            first, later = (_FIRST_FETCHED, _FETCHED) if self.store.pages_history else (_FIRST_PAGE, _PAGE)
+            end = self._requested + (later if self.steps else first)
+            page = self.listed.first(end + 1)[self._requested : end]  # one more, for the last step's parent
             steps = self._read(page)
             self._describe_orphans(page)
             self.steps += steps
-            if self._requested + len(page) == len(self.ids) and self._learned_late:
+            if self._learned_late and self.listed.is_whole and self._requested + len(page) == len(self.ids):
                 # An older branch named a join, or the entrypoint, that the newer checkpoints did not.
                 self._learned_late = False
                 self.steps[:] = self._read(self.ids)
@@ -86,6 +96,7 @@ class Timeline:
             return bool(page)
 
     def load(self) -> list[Step]:
+        self.listed.first(None)  # in a few large requests
         if self.load_more() and not self.is_loaded:
             for row in self._outlines(self.ids[self._requested :], self._bytes_read // self._requested):
                 self._read_ahead[row.checkpoint_id] = row
@@ -108,11 +119,13 @@ class Timeline:
         return self.get(checkpoint_id)
 
     def __contains__(self, checkpoint_id: object) -> bool:
-        return checkpoint_id in self._position
+        return self.listed.find(checkpoint_id) is not None
 
     def position(self, checkpoint_id: str) -> int:
         """Its index in `ids`."""
-        return self._position[checkpoint_id]
+        if (position := self.listed.find(checkpoint_id)) is None:
+            raise KeyError(checkpoint_id)
+        return position
 
     def get(self, checkpoint_id: str | None) -> Step | None:
         while checkpoint_id in self and checkpoint_id not in self._by_id and self.load_more():
@@ -127,7 +140,7 @@ class Timeline:
     def full_id(self, prefix: str) -> str:
         """The id itself, or the only one that begins so."""
         prefix = prefix.strip()
-        found = [prefix] if prefix in self else [i for i in self.ids if i.lower().startswith(prefix.lower())]
+        found = [prefix] if prefix in self else self.listed.beginning_with(prefix)
         if len(found) > 1:
             examples = ", ".join(map(self.short_id, found[:3]))
             raise BadInput(f"{len(found)} checkpoints begin with {prefix!r}, such as {examples}. Give more of the id.")
@@ -150,6 +163,8 @@ class Timeline:
 
     @functools.cached_property
     def short_id_length(self) -> int:
+        if self._is_long:  # the older ids are not known, but each has a time of its own
+            return _WHOLE_TIME
         is_enough = (n for n in _SHORT_IDS if len({found[:n] for found in self.ids}) == len(self.ids))
         return next(is_enough, max(map(len, self.ids)))
 
@@ -165,7 +180,7 @@ class Timeline:
     def descendants(self, step: Step) -> list[Step]:
         """What followed the step on the newest branch that goes through it, oldest first."""
         below, tip = {step.checkpoint_id}, step
-        for later in reversed(self.steps[: self._position[step.checkpoint_id]]):
+        for later in reversed(self.steps[: self.position(step.checkpoint_id)]):
             if later.parent_checkpoint_id in below:
                 below.add(later.checkpoint_id)
                 tip = later
@@ -174,6 +189,10 @@ class Timeline:
     def refreshed(self) -> Self:
         """The timeline as it is now. Only new checkpoints, and those that may have gained writes, are read again."""
         fresh = type(self)(self.store, self.thread_id, self.ns)
+        if self.store.pages_history:  # the store holds what was read, and nothing reads on unasked
+            while len(fresh.steps) < len(self.steps) and fresh.load_more():
+                pass
+            return fresh
         if not self.is_loaded or any(checkpoint_id not in fresh for checkpoint_id in self.ids):
             return fresh
         new = [checkpoint_id for checkpoint_id in fresh.ids if checkpoint_id not in self]
@@ -245,9 +264,12 @@ class Timeline:
     def _state_versions(self, checkpoint: Checkpoint, filled: frozenset[str]) -> Versions:
         # Emptying an ephemeral channel gives it a new version too, and is no change.
         versions = checkpoint.versions
-        return {
+        state = {
             key: versions[key] for key in checkpoint.of_state(versions) if key in filled or key in self.delta_channels
         }
+        if reported := checkpoint.row.reported:
+            state.update((key, checkpoint.row.checkpoint_id) for key in reported.written if key in state)
+        return state
 
 
 def needs_older_steps(step: Step) -> bool:

@@ -18,6 +18,8 @@ class WriteReader:
 
     def small(self, checkpoint_id: str, channel: str) -> list[WriteRow]:
         """In the order in which they were written. A large one comes without its data."""
+        if self._timeline.store.pages_history:  # the writes came with the checkpoint, and its neighbours may not have
+            return self._fetch([checkpoint_id], channel, _SMALL).get(checkpoint_id, [])
         number = self._timeline.position(checkpoint_id) // _PAGE
         if number not in self._pages:
             self._pages = dict([*self._pages.items(), (number, {})][-_PAGES_KEPT:])

@@ -3,14 +3,14 @@
 from explorer.analysis.findings.finding import Finding
 from explorer.errors import Advice, Remedy
 from explorer.history.state_reader import StateReader
-from explorer.history.subgraphs import Subgraphs
+from explorer.history.subgraphs import subgraphs_of
 from explorer.history.timeline import Timeline
 
 
 def blocker(root: Timeline) -> Finding | None:
     from explorer.analysis.findings.examine import examine
 
-    found = examine(StateReader(root), Subgraphs(root.store.namespaces(root.thread_id)), quick=True)
+    found = examine(StateReader(root), subgraphs_of(root.store, root.thread_id), quick=True)
     # A rehearsal has the reducers, and so knows for certain whether two writes conflict.
     return next((each for each in found if each.blocks and each.code != "conflicting-writes"), None)
 

@@ -86,6 +86,8 @@ class Reported(NamedTuple):
 
     tasks: Sequence[ReportedTask]
     complete: bool
+    written: Collection[str] = ()
+    """The keys that the step before wrote. Their versions stay the same where their values do."""
 
 
 class CheckpointRow(msgspec.Struct, gc=False):
@@ -154,6 +156,8 @@ class Store:
     capabilities: frozenset[Capability]
     runs_graphs = False
     """Whether it is a server that reports steps, and runs an action itself."""
+    pages_history = False
+    """Whether listing a thread's ids or namespaces costs as much as reading all its checkpoints."""
     vacuum_command: str | None = None
     """What an administrator can run, where the explorer does not vacuum."""
     queries_at_once = 1
@@ -282,6 +286,22 @@ class Store:
     def watch(self) -> Changes:
         """Starts to follow what other processes write."""
         raise unsupported(self, Capability.ROWS)
+
+    # Where the store `pages_history`
+
+    def page_of_ids(self, thread_id: str, ns: str, before: str | None, count: int) -> tuple[list[str], bool]:
+        """The next `count` of `checkpoint_ids`, and whether more follow."""
+        raise NotImplementedError
+
+    def namespaces_of_task(self, thread_id: str, ns: str, task_id: str | None, name: str | None) -> list[str]:
+        """Those that are named after a task in `ns`, or after the nodes that lead to it."""
+        raise NotImplementedError
+
+    def has_namespace(self, thread_id: str, ns: str) -> bool:
+        raise NotImplementedError
+
+    def may_have_subgraphs(self, thread_id: str) -> bool:
+        raise NotImplementedError
 
     # Capability.SIZE, PRUNE, DELETE and VACUUM
 

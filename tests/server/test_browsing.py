@@ -99,7 +99,7 @@ def test_a_run_is_followed_and_only_its_new_steps_are_fetched(server, db, tmp_pa
     assert [step.ran for step in history.refreshed()][:3] == [("bill",), ("ship",), ("pack",)]
     requests.clear()
     assert len(list(db.history(thread_id))) == 5
-    assert requests.count(f"/threads/{thread_id}/history") == 2  # the newest end, and no subgraph's
+    assert requests.count(f"/threads/{thread_id}/history") == 1  # the newest end, and no subgraph's
 
 
 def test_a_key_is_sent_only_when_it_is_named(server, cli, monkeypatch):

@@ -100,6 +100,6 @@ def test_events_are_whole_however_the_stream_is_cut():
 
 
 def test_aegras_times_are_not_taken_for_those_of_javascript():
-    snapshot = Snapshot(StateRecord(Place("1"), created_at="2027-01-02T17:13:47.034080Z"), {})
-    checkpoint = Checkpoint(row_of("t", "", snapshot, Due([], True), [], "idle"))
+    snapshot = Snapshot(StateRecord(Place("1"), created_at="2027-01-02T17:13:47.034080Z"))
+    checkpoint = Checkpoint(row_of("t", "", snapshot, Due([], True), [], "idle", {}))
     assert (checkpoint.ts, checkpoint.is_javascript) == ("2027-01-02T17:13:47.034080+00:00", False)

@@ -18,7 +18,8 @@ from explorer.values.paths import lookup
 def lost_turns(scope: Scope) -> Iterator[Finding]:
     """A run took its input while a step of another was under way. A branch made on purpose comes afterwards."""
     timeline, head = scope.timeline, scope.head
-    if timeline.ns or (head.step is not None and len(timeline.ids) == head.step + 2):
+    is_one_line = not timeline.store.pages_history and head.step is not None and len(timeline.ids) == head.step + 2
+    if timeline.ns or is_one_line:
         return
     kept = {step.checkpoint_id for step in scope.branch}
     steps = (timeline.load() if scope.reach is None else timeline.steps[: scope.reach])[::-1]

@@ -63,11 +63,11 @@ def findings_of(store: Store, keys: Sequence[ThreadKey], *, quick: bool = False)
 def _examined(store: Store, thread_id: str, quick: bool) -> list[Finding]:
     from explorer.analysis.findings.examine import examine
     from explorer.history.state_reader import StateReader
-    from explorer.history.subgraphs import Subgraphs
+    from explorer.history.subgraphs import subgraphs_of
     from explorer.history.timeline import Timeline
 
     try:
-        return examine(StateReader(Timeline(store, thread_id)), Subgraphs(store.namespaces(thread_id)), quick=quick)
+        return examine(StateReader(Timeline(store, thread_id)), subgraphs_of(store, thread_id), quick=quick)
     except NotFound:  # deleted meanwhile
         return []
 

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from explorer.errors import BadInput, NotFound, Rejected, Remedy, Unsupported
+from explorer.history.checkpoint import Checkpoint
 from explorer.history.step import Step
 from explorer.history.threads import name_counts
 from explorer.runner.served import updates
@@ -109,9 +110,12 @@ def _fork_input(start: Step, values: dict[str, Any], action: protocol.Action) ->
 
 def _reducing_keys(thread: ServedThread) -> set[str]:
     """Before its first input, a thread has values only where a reducer starts from an empty one."""
-    steps = thread.root.load()
-    first = set(thread.values_at(steps[-1])) - {START} if steps[-1].step == -1 else set()
-    return first | thread.root.delta_channels
+    store, root = thread.store, thread.root
+    oldest = [(thread.thread_id, "", found) for found in store.oldest_ids([thread.thread_id]).values()]
+    starts = (each for each in map(Checkpoint, store.rows_with_values(oldest)) if each.step == -1)
+    # A run's steps name its DeltaChannels, except the one step that stores a snapshot.
+    list(islice((step for step in root.ancestors(thread.head) if step.source == "loop"), 2))
+    return {key for start in starts for key in start.state_channels()} | root.delta_channels
 
 
 def _last_node(thread: ServedThread, graph: ServedGraph, start: Step) -> str:

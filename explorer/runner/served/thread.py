@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from explorer.errors import ThreadBusy, Unsupported
 from explorer.history.state_reader import StateReader
 from explorer.history.step import Step
-from explorer.history.subgraphs import Subgraphs
+from explorer.history.subgraphs import subgraphs_of
 from explorer.history.tasks import Task
 from explorer.history.timeline import Timeline
 from explorer.storage.server.replies import RunRecord, ThreadRecord
@@ -44,7 +44,7 @@ class ServedThread:
         self.head = self.root.head
         if self.head.problem:
             raise Unsupported(f"The server cannot read this thread: {self.head.problem.detail}")
-        self.subgraphs = Subgraphs(store.namespaces(thread_id))
+        self.subgraphs = subgraphs_of(store, thread_id)
         self.tasks = self._innermost(self.root, "")
         """The head's, with each subgraph's own tasks in place of the task that waits for it."""
 

@@ -29,7 +29,9 @@ def due_at(snapshot: Snapshot, history: Snapshots, record: ThreadRecord, joins: 
     # After an edit, the record may still have the questions of the checkpoint that was edited.
     has_run = is_head and snapshot.source != "update" and (bool(ready) or joins is None)
     asked = (record.interrupts or {}) if has_run and record.status != "busy" else {}
-    known = {task.id for each in history.by_id.values() for task in each.tasks} if asked else set()
+    known = {task.id for task in tasks}
+    if not known.issuperset(asked):
+        known = {task.id for each in history.whole().values() for task in each.tasks}
     if askers := [TaskRecord(key, name, interrupts=value) for key, value in asked.items() if key not in known]:
         return Due([*tasks, *askers], name is not None)
     has_work = snapshot.id in history.continued or (has_run and record.status in ("interrupted", "error"))

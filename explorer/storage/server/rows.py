@@ -1,10 +1,10 @@
 """A state that the server reports, in the shape of a row, so that one reader serves every store.
 
-The API has no channel versions. A key's version here is the checkpoint that last wrote it, and `versions_seen` holds
+The API has no channel versions. A key's version here is the digest of its value, and `versions_seen` holds
 just what tells which nodes made the checkpoint, and in which run.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -21,11 +21,17 @@ _encode = msgspec.json.encode
 
 
 def row_of(
-    thread_id: str, ns: str, snapshot: Snapshot, due: Due, ran: list[TaskRecord], standing: str | None
+    thread_id: str,
+    ns: str,
+    snapshot: Snapshot,
+    due: Due,
+    ran: list[TaskRecord],
+    standing: str | None,
+    values: Mapping[str, bytes | None],
 ) -> CheckpointRow:
     """`ran` are the tasks that made it. `standing` is the thread's status, unless a run went on from here."""
     sends = _sends(due.tasks)
-    channels: dict[str, Blob] = {key: ("json", snapshot.value(key)) for key in snapshot.digests}
+    channels: dict[str, Blob] = {key: ("json", data) for key, data in values.items()}
     channels.update((f"{EDGE_TO}{task.name}", ("json", b"null")) for task in due.tasks[sends:])
     if sends:
         channels[SENDS] = "json", _encode([{"node": task.name} for task in due.tasks[:sends]])
@@ -37,7 +43,7 @@ def row_of(
         "v": _FORMAT,
         "ts": snapshot.created_at,
         "channel_values": {},
-        "channel_versions": snapshot.versions,
+        "channel_versions": snapshot.digests,
         "versions_seen": seen,
     }
     tasks = [ReportedTask(task.id, task.name, n if n < sends else None) for n, task in enumerate(due.tasks)]
@@ -51,7 +57,7 @@ def row_of(
         _encode(snapshot.metadata),
         writes_of(due.tasks, standing),
         channels,
-        reported=Reported(tasks, due.complete),
+        reported=Reported(tasks, due.complete, {key for task in ran for key in entries_of(task.result)}),
     )
 
 

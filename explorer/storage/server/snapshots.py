@@ -1,6 +1,6 @@
-"""A namespace's checkpoints as the server reports them, fetched once and then only at the newest end."""
+"""A namespace's checkpoints as the server reports them, fetched from the newest down as far as they are needed."""
 
-from collections.abc import Iterator
+import threading
 from typing import Any
 
 import msgspec
@@ -8,15 +8,15 @@ from xxhash import xxh3_64_hexdigest
 
 from explorer.storage.server.client import Client, thread_path
 from explorer.storage.server.replies import NULL, StateRecord, TaskRecord
+from explorer.storage.server.values import KeptValues
 
 ROOT = "__root__"
 """The key of a state that is one value."""
-_FIRST_PAGE, _LARGEST_PAGE = 24, 200
+FIRST_PAGE, _LARGEST_PAGE = 10, 200
 _STILL_WRITTEN = 2  # a task's result may land just after the next checkpoint
 _PAGE_BYTES = 8 * 2**20
 
 _entries = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 def entries_of(value: msgspec.Raw) -> dict[str, msgspec.Raw]:
@@ -25,11 +25,14 @@ def entries_of(value: msgspec.Raw) -> dict[str, msgspec.Raw]:
     return {} if value == NULL else {ROOT: value}
 
 
-class Snapshot:
-    """Every reply repeats the whole state. A value or a list's item that `pool` has already is kept only once."""
+def values_of(record: StateRecord) -> dict[str, bytes]:
+    return {key: bytes(value) for key, value in entries_of(record.values).items()}
 
-    def __init__(self, record: StateRecord, pool: dict[bytes, bytes] | None) -> None:
-        """Without a pool, the values are left out."""
+
+class Snapshot:
+    """A state without its values."""
+
+    def __init__(self, record: StateRecord) -> None:
         self.id = record.checkpoint.checkpoint_id or ""
         self.parent_id = record.parent_checkpoint.checkpoint_id if record.parent_checkpoint else None
         # Aegra writes a Z, which in a row is the mark of LangGraph.js and would rule out every action.
@@ -38,33 +41,8 @@ class Snapshot:
         self.tasks: list[TaskRecord] = record.tasks
         for task in self.tasks:
             task.result = task.result.copy()  # or it would keep the whole reply in memory
-        self.digests: dict[str, str] = {}
-        self._values: dict[str, bytes | list[bytes]] = {}
-        for key, value in entries_of(record.values).items() if pool is not None else ():
-            assert pool is not None
-            data = bytes(value)
-            self.digests[key] = xxh3_64_hexdigest(data)
-            if data.startswith(b"["):
-                self._values[key] = [pool.setdefault(item, item) for item in map(bytes, _items(data))]
-            else:
-                self._values[key] = pool.setdefault(data, data)
-        self.versions = self.digests
-        """For each key, the checkpoint that last wrote it."""
-
-    def take_versions(self, parent: "Snapshot | None") -> None:
-        """A key was written if its value differs, or if a task's result has it."""
-        tasks = parent.tasks if parent and self.follows(parent) else ()
-        written = {key for task in tasks for key in entries_of(task.result)}
-        self.versions = {
-            key: parent.versions[key]
-            if parent and parent.digests.get(key) == digest and key not in written
-            else self.id
-            for key, digest in self.digests.items()
-        }
-
-    def value(self, key: str) -> bytes:
-        kept = self._values[key]
-        return kept if isinstance(kept, bytes) else b"[%b]" % b",".join(kept)
+        self.digests = {key: xxh3_64_hexdigest(memoryview(value)) for key, value in entries_of(record.values).items()}
+        self.size = len(record.values)
 
     @property
     def source(self) -> str | None:
@@ -89,47 +67,92 @@ def fetch_state(client: Client, thread_id: str, ns: str, checkpoint_id: str) -> 
 
 
 class Snapshots:
-    def __init__(self, client: Client, thread_id: str, ns: str, pool: dict[bytes, bytes]) -> None:
-        self._client, self._thread_id, self.ns, self._pool = client, thread_id, ns, pool
+    """Those that are held are always the newest ones, with no gap. So a checkpoint's children are among them."""
+
+    def __init__(self, client: Client, thread_id: str, ns: str, values: KeptValues) -> None:
+        self._client, self._thread_id, self.ns, self._values = client, thread_id, ns, values
         self.by_id: dict[str, Snapshot] = {}
         """Newest first. It is replaced and never changed, so another thread may read it meanwhile."""
+        self.is_whole = False
         self.continued: set[str | None] = set()
         """The checkpoints from which a run went on."""
+        self._lock = threading.RLock()
 
     @property
     def head(self) -> Snapshot | None:
         return next(iter(self.by_id.values()), None)
 
+    def get(self, checkpoint_id: str | None) -> Snapshot | None:
+        """Fetches older pages until it is found, or cannot be."""
+        if checkpoint_id and checkpoint_id not in self.by_id:
+            with self._lock:
+                while self.by_id and not self.is_whole and checkpoint_id < next(reversed(self.by_id)):
+                    self._extend(len(self.by_id))
+        return self.by_id.get(checkpoint_id or "")
+
     def parent_of(self, snapshot: Snapshot) -> Snapshot | None:
-        return self.by_id.get(snapshot.parent_id or "")
+        return self.get(snapshot.parent_id)
+
+    def whole(self) -> dict[str, Snapshot]:
+        with self._lock:
+            while self.by_id and not self.is_whole:
+                self._extend(_LARGEST_PAGE)
+            return self.by_id
+
+    def ids_before(self, before: str | None, count: int) -> tuple[list[str], bool]:
+        """So many ids, and whether there are older ones."""
+        with self._lock:
+            while True:
+                ids = [each for each in self.by_id if before is None or each < before]
+                if len(ids) > count or self.is_whole or not self.by_id:
+                    return ids[:count], len(ids) > count
+                self._extend(count + 1 - len(ids))
+
+    def values_at(self, snapshot: Snapshot) -> dict[str, bytes] | None:
+        """None if the checkpoint has been deleted."""
+        key = self._thread_id, self.ns, snapshot.id
+        values = self._values.get(key)
+        if values is None and (record := fetch_state(self._client, *key)):
+            self._values.keep(key, values := values_of(record))
+        return values
 
     def refresh(self) -> None:
-        known, read = self.by_id, dict[str, Snapshot]()
-        for page in self._pages(_STILL_WRITTEN if known else _FIRST_PAGE):
-            read.update((snapshot.id, snapshot) for snapshot in page)
-            if len(read.keys() & known.keys()) >= _STILL_WRITTEN:
+        """Fetches the newest page, or else what has been stored since the last call."""
+        with self._lock:
+            known, read = self.by_id, dict[str, Snapshot]()
+            limit = _STILL_WRITTEN if known else FIRST_PAGE
+            while True:
+                is_last = self._add_page(read, limit)
+                if is_last or not known or len(read.keys() & known.keys()) >= _STILL_WRITTEN:
+                    break
+                limit *= 4
+            if not is_last:
                 oldest = min(read)
                 parents = {read[new].parent_id for new in read.keys() - known.keys()}
                 for older in (snapshot for snapshot in known.values() if snapshot.id < oldest):
                     # A replay may have given an old checkpoint's tasks their results.
                     again = older.id in parents and fetch_state(self._client, self._thread_id, self.ns, older.id)
-                    read[older.id] = Snapshot(again, self._pool) if again else older
-                break
-        for snapshot in reversed(read.values()):
-            if snapshot is not known.get(snapshot.id):
-                snapshot.take_versions(read.get(snapshot.parent_id or ""))
-        self.continued = {snapshot.parent_id for snapshot in read.values() if snapshot.source == "loop"}
-        self.by_id = read
+                    read[older.id] = Snapshot(again) if again else older
+            self._hold(read, is_whole=is_last or (self.is_whole and bool(known)))
 
-    def _pages(self, limit: int) -> Iterator[list[Snapshot]]:
+    def _extend(self, limit: int) -> None:
+        read = dict(self.by_id)
+        is_last = self._add_page(read, limit)
+        self._hold(read, is_whole=is_last)
+
+    def _hold(self, read: dict[str, Snapshot], *, is_whole: bool) -> None:
+        self.continued = {snapshot.parent_id for snapshot in read.values() if snapshot.source == "loop"}
+        self.by_id, self.is_whole = read, is_whole
+
+    def _add_page(self, read: dict[str, Snapshot], limit: int) -> bool:
+        """Adds those that follow the last of `read`. Returns whether the history has ended."""
         before: dict[str, Any] = {}
-        while True:
-            records = fetch_states(self._client, self._thread_id, self.ns, limit, **before)
-            yield [Snapshot(record, self._pool) for record in records]
-            last = (
-                {"before": {"configurable": {"checkpoint_id": records[-1].checkpoint.checkpoint_id}}} if records else {}
-            )
-            if len(records) < limit or last == before:
-                return
-            fitting = _PAGE_BYTES // max(len(records[-1].values), 1)
-            before, limit = last, max(min(limit * 4, fitting, _LARGEST_PAGE), _STILL_WRITTEN)
+        if last := next(reversed(read.values()), None):
+            before = {"before": {"configurable": {"checkpoint_id": last.id}}}
+            limit = max(min(limit, _PAGE_BYTES // max(last.size, 1), _LARGEST_PAGE), _STILL_WRITTEN)
+        held, records = len(read), fetch_states(self._client, self._thread_id, self.ns, limit, **before)
+        for record in records:
+            snapshot = Snapshot(record)
+            self._values.keep((self._thread_id, self.ns, snapshot.id), values_of(record))
+            read[snapshot.id] = snapshot
+        return len(records) < limit or len(read) == held

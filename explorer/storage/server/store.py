@@ -15,8 +15,9 @@ from explorer.storage.server.joins import Due, due_at
 from explorer.storage.server.listing import ServerChanges, id_at_update, records
 from explorer.storage.server.replies import RunRecord, ThreadRecord
 from explorer.storage.server.rows import row_of, writes_of
-from explorer.storage.server.snapshots import Snapshot, Snapshots, fetch_state, fetch_states
+from explorer.storage.server.snapshots import Snapshot, Snapshots, fetch_state, fetch_states, values_of
 from explorer.storage.server.thread import ServerThread, fetch_storage, fetch_thread, hidden_joins
+from explorer.storage.server.values import KeptValues
 from explorer.storage.store import (
     MAX_ROW_BYTES,
     STATUS_CHANNELS,
@@ -44,6 +45,7 @@ class ServerStore(Store):
     kind = "server"
     capabilities = frozenset({Capability.RUN})
     runs_graphs = True
+    pages_history = True
 
     def __init__(self, location: str, address: Address) -> None:
         self.name, self.location, self.client = address.url, location, Client(address)
@@ -51,6 +53,7 @@ class ServerStore(Store):
         self._heads: dict[str, CheckpointRow] = {}
         """As they were last listed, without their values."""
         self._read_at: dict[str, tuple[str, str]] = {}
+        self._values = KeptValues()
         self._lock = threading.Lock()
 
     def way_forward(self, capability: Capability) -> Advice:
@@ -71,7 +74,7 @@ class ServerStore(Store):
 
     def thread(self, thread_id: str) -> ServerThread:
         with self._lock:
-            found = self._threads.pop(thread_id, None) or ServerThread(self.client, thread_id)
+            found = self._threads.pop(thread_id, None) or ServerThread(self.client, thread_id, self._values)
             self._threads = dict([*self._threads.items(), (thread_id, found)][-_THREADS_KEPT:])
             return found
 
@@ -135,17 +138,18 @@ class ServerStore(Store):
         states = fetch_states(self.client, record.thread_id, "", 1)
         if not states:
             return None
-        head, standing = Snapshot(states[0], None), record.status
+        head, standing = Snapshot(states[0]), record.status
         due = Due(head.tasks, True)
         if standing != "idle" or head.source != "loop":
             joins = hidden_joins(self.client, fetch_storage(self.client, record.thread_id))
             if joins or (joins is None and not head.tasks):
                 thread = self.thread(record.thread_id)
                 history = thread.current("")
-                due = self._due(thread, history, history.by_id[head.id]) if head.id in history.by_id else due
+                due = self._due(thread, history, held) if (held := history.get(head.id)) else due
         # So that `where` finds the same on every server: Aegra copies no thread's metadata into its checkpoints.
         head.metadata = {**(record.metadata or {}), **head.metadata}
-        return row_of(record.thread_id, "", head, due, [], standing)
+        head.digests = {}  # a listed head has no state
+        return row_of(record.thread_id, "", head, due, [], standing, {})
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
         self.thread_keys([key.thread_id for key in threads if key.thread_id not in self._heads])
@@ -168,7 +172,9 @@ class ServerStore(Store):
     def rows_with_values(self, keys: Sequence[Key], channel: str | None = None) -> Iterator[CheckpointRow]:
         def read(key: Key) -> CheckpointRow | None:
             state = None if self._is_unreadable(key[0]) else fetch_state(self.client, *key)
-            return row_of(key[0], key[1], Snapshot(state, {}), Due(state.tasks, True), [], None) if state else None
+            if state is None:
+                return None
+            return row_of(key[0], key[1], Snapshot(state), Due(state.tasks, True), [], None, values_of(state))
 
         for start in range(0, len(keys), _THREADS_KEPT):
             yield from filter(None, each_at_once(read, keys[start : start + _THREADS_KEPT]))
@@ -187,19 +193,37 @@ class ServerStore(Store):
     def checkpoint_ids(self, thread_id: str, ns: str) -> list[str]:
         if self._is_unreadable(thread_id):
             return [] if ns else [self._heads[thread_id].checkpoint_id]
-        return list(self.thread(thread_id).current(ns).by_id)
+        return list(self.thread(thread_id).current(ns).whole())
+
+    def page_of_ids(self, thread_id: str, ns: str, before: str | None, count: int) -> tuple[list[str], bool]:
+        if self._is_unreadable(thread_id):
+            return [] if before else self.checkpoint_ids(thread_id, ns), False
+        thread = self.thread(thread_id)
+        return (thread.known(ns) if before else thread.current(ns)).ids_before(before, count)
+
+    def namespaces_of_task(self, thread_id: str, ns: str, task_id: str | None, name: str | None) -> list[str]:
+        return [] if self._is_unreadable(thread_id) else self.thread(thread_id).called_by(ns, task_id, name)
+
+    def has_namespace(self, thread_id: str, ns: str) -> bool:
+        return not ns if self._is_unreadable(thread_id) else bool(self.thread(thread_id).known(ns).by_id)
+
+    def may_have_subgraphs(self, thread_id: str) -> bool:
+        return not self._is_unreadable(thread_id) and self.thread(thread_id).may_have_subgraphs()
 
     def checkpoints(
         self, thread_id: str, ns: str, ids: Sequence[str], channel: str | None = None
     ) -> Iterator[CheckpointRow]:
+        return self._rows(thread_id, ns, ids, [channel] if channel else [])
+
+    def whole_checkpoint(self, thread_id: str, ns: str, checkpoint_id: str) -> CheckpointRow | None:
+        return next(self._rows(thread_id, ns, [checkpoint_id], None), None)
+
+    def _rows(self, thread_id: str, ns: str, ids: Sequence[str], keys: list[str] | None) -> Iterator[CheckpointRow]:
         if self._is_unreadable(thread_id):
             return (row for row in [self._heads[thread_id]] if row.checkpoint_id in ids)
         thread = self.thread(thread_id)
         history = thread.known(ns)
-        return (self._row(thread, history, snapshot) for snapshot in map(history.by_id.get, ids) if snapshot)
-
-    def whole_checkpoint(self, thread_id: str, ns: str, checkpoint_id: str) -> CheckpointRow | None:
-        return next(self.checkpoints(thread_id, ns, [checkpoint_id]), None)
+        return filter(None, (self._row(thread, history, each, keys) for each in map(history.get, ids) if each))
 
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         for thread_id in thread_ids:
@@ -208,28 +232,36 @@ class ServerStore(Store):
             thread = self.thread(thread_id)
             found = [(s, history) for history in self._namespaces(thread_id).values() for s in history.by_id.values()]
             for snapshot, history in sorted(found, key=lambda pair: pair[0].id):
-                row = self._row(thread, history, snapshot)
-                row.writes = [write for write in row.writes if write.channel in STATUS_CHANNELS]
-                yield row
+                if row := self._row(thread, history, snapshot, None):
+                    row.writes = [write for write in row.writes if write.channel in STATUS_CHANNELS]
+                    yield row
 
     def channel_writes(
         self, thread_id: str, ns: str, ids: Sequence[str], channel: str, largest: int = MAX_ROW_BYTES
     ) -> dict[str, list[WriteRow]]:
-        snapshots = {} if self._is_unreadable(thread_id) else self.thread(thread_id).known(ns).by_id
+        if self._is_unreadable(thread_id):
+            return {}
         return {
             snapshot.id: own
-            for snapshot in filter(None, map(snapshots.get, ids))
+            for snapshot in filter(None, map(self.thread(thread_id).known(ns).get, ids))
             if (own := [write for write in writes_of(snapshot.tasks, None) if write.channel == channel])
         }
 
-    def _row(self, thread: ServerThread, history: Snapshots, snapshot: Snapshot) -> CheckpointRow:
+    def _row(
+        self, thread: ServerThread, history: Snapshots, snapshot: Snapshot, keys: list[str] | None
+    ) -> CheckpointRow | None:
+        """With the bytes of these keys, or of all."""
+        values: dict[str, bytes | None] = dict.fromkeys(snapshot.digests)
+        if wanted := [key for key in values if keys is None or key in keys]:
+            if (stored := history.values_at(snapshot)) is None:
+                return None
+            values.update((key, stored.get(key)) for key in wanted)
         parent = history.parent_of(snapshot)
         ran = self._due(thread, history, parent).tasks if parent and snapshot.follows(parent) else []
         standing = thread.record.status if thread.record and snapshot is history.head else "left"
         due = self._due(thread, history, snapshot)
-        return row_of(
-            thread.thread_id, history.ns, snapshot, due, ran, None if snapshot.id in history.continued else standing
-        )
+        is_left = snapshot.id in history.continued
+        return row_of(thread.thread_id, history.ns, snapshot, due, ran, None if is_left else standing, values)
 
     def _due(self, thread: ServerThread, history: Snapshots, snapshot: Snapshot) -> Due:
         return due_at(snapshot, history, thread.record, thread.joins) if thread.record else Due(snapshot.tasks, True)
@@ -247,7 +279,7 @@ class ServerStore(Store):
 
     def run_record(self, key: Key) -> RunRecord | None:
         """Of the run that wrote a checkpoint."""
-        snapshot = None if self._is_unreadable(key[0]) else self.thread(key[0]).known(key[1]).by_id.get(key[2])
+        snapshot = None if self._is_unreadable(key[0]) else self.thread(key[0]).known(key[1]).get(key[2])
         if not (snapshot and (run_id := str(snapshot.metadata.get("run_id") or "")).replace("-", "").isalnum()):
             return None
         try:
@@ -275,8 +307,10 @@ class ServerStore(Store):
             run.run_id, run.status, graph_id, _encode(run.arguments.context), _encode(error) if error else None
         )
 
-    def _read_so_far(self, thread_id: str) -> list[Snapshots]:
-        return thread.read_so_far() if (thread := self._threads.get(thread_id)) else []
+    def _snapshots(self, thread_id: str, *, thorough: bool) -> list[Snapshot]:
+        if thorough:
+            return [each for history in self._namespaces(thread_id).values() for each in history.by_id.values()]
+        return thread.newest_held() if (thread := self._threads.get(thread_id)) else []
 
     def run_metadata(self, thread_ids: Sequence[str], *, thorough: bool = False) -> Iterator[tuple[str, bytes]]:
         """Also the runs' own settings, and the keys that we send: an error may repeat any of them."""
@@ -284,7 +318,7 @@ class ServerStore(Store):
         for thread_id, runs in zip(thread_ids, each_at_once(self.runs, thread_ids), strict=True):
             found = [*sent, *(run.arguments.context or {} for run in runs)]
             found += [(run.arguments.config or {}).get("configurable", {}) for run in runs]
-            histories = self._namespaces(thread_id).values() if thorough else self._read_so_far(thread_id)
-            for snapshot in (each for history in histories for each in history.by_id.values()):
+            found += [run.metadata or {} for run in runs]
+            for snapshot in self._snapshots(thread_id, thorough=thorough):
                 found.append({key: value for key, value in snapshot.metadata.items() if key not in STEP_METADATA})
             yield from ((thread_id, metadata) for metadata in set(map(_encode, found)))

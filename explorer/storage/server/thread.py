@@ -1,15 +1,18 @@
 """One thread on the server: its record, its histories, and the namespaces of its subgraphs."""
 
 import threading
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, islice
 
 from explorer.storage.server.client import AT_ONCE, Client, Declined, each_at_once, thread_path
 from explorer.storage.server.replies import StorageRecord, TaskRecord, ThreadRecord
-from explorer.storage.server.snapshots import Snapshots
+from explorer.storage.server.snapshots import FIRST_PAGE, Snapshot, Snapshots
+from explorer.storage.server.values import KeptValues
 from explorer.worker.conventions import JOIN, START, node_names
 
 _ABSENT = (404, 422)  # the Agent Server gives 422 for an id that is no UUID
+_ASKED_AT_ONCE = 4 * AT_ONCE
+_LONG = 64  # checkpoints; more than any first view takes
 
 
 def fetch_thread(client: Client, thread_id: str) -> ThreadRecord | None:
@@ -38,15 +41,18 @@ def hidden_joins(client: Client, storage: StorageRecord | None) -> list[str] | N
 
 
 class ServerThread:
-    def __init__(self, client: Client, thread_id: str) -> None:
-        self._client, self.thread_id = client, thread_id
+    def __init__(self, client: Client, thread_id: str, values: KeptValues) -> None:
+        self._client, self.thread_id, self._values = client, thread_id, values
         self.record: ThreadRecord | None = None
         self.joins: list[str] | None = None
         self._count: int | None = None
-        self._pool: dict[bytes, bytes] = {}
         self._histories: dict[str, Snapshots] = {}
         self._settled: set[str] = set()
         """The namespaces that were read, or found empty, after their task had ended."""
+        self._asked: set[str] = set()
+        """Those that were asked for since the root was last read."""
+        self._is_searched = False
+        """Whether those are all that there are."""
         self._lock = threading.RLock()
 
     def known(self, ns: str) -> Snapshots:
@@ -54,34 +60,87 @@ class ServerThread:
         found = self._histories.get(ns)
         return found if found and found.by_id else self.current(ns)
 
-    def read_so_far(self) -> list[Snapshots]:
-        return list(self._histories.values())
+    def newest_held(self) -> list[Snapshot]:
+        """The root's first page, if it has been read."""
+        root = self._histories.get("")
+        return list(islice(root.by_id.values(), FIRST_PAGE)) if root else []
 
     def current(self, ns: str) -> Snapshots:
         with self._lock:
             if not ns or self.record is None:
                 self._read_root()
-            return self._read(ns) if ns and self.record and ns not in self._settled else self._history(ns)
+            history = self._history(ns)
+            if ns and self.record and ns not in self._settled:
+                held = len(history.by_id)
+                if 0 < held < len(self._read(ns).by_id):  # the thread has moved, so its count is out of date
+                    self._read_root()
+            return history
 
     def namespaces(self) -> dict[str, Snapshots]:
-        """No call lists them, so each task's is asked for. Where the server counts checkpoints, that ends sooner."""
+        """All of them, each read whole."""
         with self._lock:
             self._read_root()
-            asked = {""}
-            known = {ns for ns, history in self._histories.items() if history.by_id}
-            while self.record:
-                unasked = (each for each in self._candidates() if each[0] not in asked and each[0] not in self._settled)
-                if self._count is not None and self._count <= sum(len(h.by_id) for h in self._histories.values()):
-                    unasked = (each for each in unasked if each[0] in known)  # their tasks may have stored more
-                if not (batch := dict(islice(unasked, 4 * AT_ONCE))):
-                    break
-                each_at_once(self._read, batch)
-                asked.update(batch)
-                self._settled.update(ns for ns, has_ended in batch.items() if has_ended)
+            self._search()
             return {ns: history for ns, history in sorted(self._histories.items()) if history.by_id}
 
+    def may_have_subgraphs(self) -> bool:
+        """False only where that is known already."""
+        with self._lock:
+            return not self._knows_all() or any(ns and history.by_id for ns, history in self._histories.items())
+
+    def called_by(self, outer: str, task_id: str | None, name: str | None) -> list[str]:
+        """The namespaces that a task may own, without a search of the whole thread."""
+        with self._lock:
+            root = self.known("")
+            if root.is_whole and len(root.by_id) > _LONG and not self._is_searched:
+                self._search()  # it costs few requests now
+            found: list[str] = []
+            for node in [name] if name else [channel.rpartition(":")[2] for channel in self.joins or ()]:
+                own = ns = f"{outer}|{node}:{task_id}".removeprefix("|")
+                calls = 0
+                while task_id and node != START and self._exists(ns, outer):
+                    found.append(ns)
+                    ns = f"{own}|{(calls := calls + 1)}"
+                lasting = accumulate((*node_names(outer), node), "{}|{}".format) if node != START else ()
+                found += [ns for ns in lasting if self._exists(ns, outer)]
+            return found
+
+    def _exists(self, ns: str, outer: str) -> bool:
+        """The tasks around it will be asked about next, so their requests go out together."""
+        if not (self._is_answered(ns) or self._knows_all()):
+            near = (each for each in self._candidates([outer]) if not self._is_answered(each[0]))
+            self._ask({ns: False} | dict(islice(near, _ASKED_AT_ONCE)), self._read)
+        return ns in self._histories and bool(self._histories[ns].by_id)
+
+    def _is_answered(self, ns: str) -> bool:
+        return ns in self._asked or ns in self._settled
+
+    def _knows_all(self) -> bool:
+        return self._is_searched or self.record is None or self._holds_all()
+
+    def _holds_all(self) -> bool:
+        return self._count is not None and self._count <= sum(len(each.by_id) for each in self._histories.values())
+
+    def _ask(self, has_ended: dict[str, bool], read: Callable[[str], object]) -> None:
+        each_at_once(read, has_ended)
+        self._asked.update(has_ended)
+        self._settled.update(ns for ns in has_ended if has_ended[ns])
+
+    def _search(self) -> None:
+        """No call lists them, so each task's is asked for. Where the server counts checkpoints, that ends sooner."""
+        each_at_once(Snapshots.whole, self._histories.values())
+        known = {ns for ns, history in self._histories.items() if history.by_id}
+        while self.record:
+            unasked = (each for each in self._candidates(self._histories) if not self._is_answered(each[0]))
+            if self._holds_all():
+                unasked = (each for each in unasked if each[0] in known)  # their tasks may have stored more
+            if not (batch := dict(islice(unasked, _ASKED_AT_ONCE))):
+                break
+            self._ask(batch, lambda ns: self._read(ns).whole())
+        self._is_searched = True
+
     def _history(self, ns: str) -> Snapshots:
-        return self._histories.setdefault(ns, Snapshots(self._client, self.thread_id, ns, self._pool))
+        return self._histories.setdefault(ns, Snapshots(self._client, self.thread_id, ns, self._values))
 
     def _read(self, ns: str) -> Snapshots:
         history = self._history(ns)
@@ -96,6 +155,7 @@ class ServerThread:
     def _read_root(self) -> None:
         before, head = self.record, self._history("").head
         self.record = fetch_thread(self._client, self.thread_id)
+        self._asked, self._is_searched = set(), False
         if self.record is None:
             self._histories, self._settled = {}, set()
             return
@@ -105,10 +165,10 @@ class ServerThread:
             self._count = storage.checkpoints.count if storage else None
             self.joins = hidden_joins(self._client, storage)
 
-    def _candidates(self) -> Iterator[tuple[str, bool]]:
+    def _candidates(self, inside: Iterable[str]) -> Iterator[tuple[str, bool]]:
         """The namespaces that the known tasks may have, the likeliest first, each with whether it can grow no more."""
         tasks: list[tuple[str, TaskRecord, bool]] = []
-        for ns, history in list(self._histories.items()):
+        for ns, history in [(ns, self._history(ns)) for ns in list(inside)]:
             for snapshot in history.by_id.values():
                 for task in snapshot.tasks:
                     has_ended = task.is_finished or snapshot.id in history.continued or ns in self._settled

@@ -22,6 +22,8 @@ from explorer.tui.panes.banner import headline
 from explorer.tui.panes.step_texts import StepTexts
 from explorer.tui.widgets.line_list import LineList
 
+_LINES_AHEAD = 5
+
 
 class StepList(LineList):
     @dataclass
@@ -29,6 +31,9 @@ class StepList(LineList):
         destination: Location | None = None
         """Set where the step was jumped to, and names what to show in it."""
         by_user: bool = True
+
+    class NearEnd(Message):
+        """The last lines that were read are in sight, or soon will be."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -67,6 +72,17 @@ class StepList(LineList):
             rows, top, height = self.lines.rows, self.in_sight.start, len(self.in_sight)
             near = rows[top + height : top + 2 * height] + rows[max(top - height, 0) : top]
             self._texts.read(self.history, rows[top : top + height], near)
+            if self.wants_older:
+                self.post_message(self.NearEnd())
+
+    @property
+    def wants_older(self) -> bool:
+        """A server's older pages are fetched only as the list nears them."""
+        if not (self.history and self.lines and self.history.store.pages_history):
+            return False
+        # Something else may have read more steps than are laid out.
+        is_all = self.history.is_loaded and len(self.lines.branches.rows) == len(self.history.steps)
+        return not is_all and max(self.in_sight.stop, self.cursor) + _LINES_AHEAD > self.count
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -107,6 +123,7 @@ class TimelinePanel(Vertical):
         self._database = database
         self._loader = Loader(self)
         self._is_outdated = False
+        self._has_shown = False
         self._destination: Location | None = None
         self.requested: Location | None = None
         self.folds = True
@@ -168,16 +185,34 @@ class TimelinePanel(Vertical):
                 was_loaded = history.is_loaded
                 layout.extend()
                 yield history, layout, len(layout.rows)
-                if was_loaded:
+                if was_loaded or history.store.pages_history:
                     return
                 pace_of(self).give_way()
                 self._loader.check()
                 history.load_more()
 
+        self._stream(pages)
+
+    def on_step_list_near_end(self) -> None:
+        history, layout = self.list.history, self.list.lines
+        if self._loader.is_busy or not (history and layout and self.list.wants_older):
+            return
+
+        def page() -> Iterator[tuple[History, TimelineLayout, int]]:
+            if len(layout.branches.rows) >= len(history.steps) - 1:
+                history.load_more()
+            layout.extend()
+            yield history, layout, len(layout.rows)
+
+        self._stream(page)
+
+    def _stream(self, pages: Callable[[], Iterator[tuple[History, TimelineLayout, int]]]) -> None:
+        self._has_shown = False
         self._loader.stream(pages, lambda page: self._show(*page), self._finish)
 
     def _show(self, history: History, layout: TimelineLayout, count: int) -> None:
         steps, destination, self._destination = self.list, self._destination, None
+        self._has_shown = True
         is_new = history is not steps.history
         cursor = steps.cursor
         if destination:
@@ -205,9 +240,13 @@ class TimelinePanel(Vertical):
             self.requested = requested
         elif self._is_outdated:
             self.reload()
+        elif self._has_shown:  # a page that failed is not asked for again and again
+            self.on_step_list_near_end()
 
 
 def _count_text(layout: TimelineLayout) -> str:
+    if layout.timeline.store.pages_history and len(layout.branches.rows) < len(layout.timeline.listed.so_far):
+        return f"the newest {counted(len(layout.branches.rows), 'checkpoint')}: scroll for more"
     total, read = len(layout.timeline.ids), len(layout.branches.rows)
     if read < total and not layout.timeline.is_loaded:
         return f"reading {read:,} of {total:,}"

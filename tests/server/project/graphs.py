@@ -94,6 +94,16 @@ branching = branching.add_conditional_edges("first", lambda s: "many" if s["coun
 branching = branching.compile()
 counting = chain(add=lambda state: {"count": state["count"] - 1})
 counting = counting.add_conditional_edges("add", lambda state: "add" if state["count"] else END).compile()
+
+
+def grow(state):
+    return {"count": state["count"] - 1, "item": "tea", "log": [f"{state['count']:.<1000}"]}
+
+
+growing = chain(before=chain(inner=None).compile(), grow=grow).add_node("after", chain(ask=ask).compile())
+growing = growing.add_conditional_edges(
+    "grow", lambda s: "grow" if s["count"] else "after", ["grow", "after"]
+).compile()
 uneven = chain(a=None, b=None).add_node("x", logs("x")).add_node("c", flaky).add_edge(START, "x")
 uneven = uneven.add_edge(["x", "b"], "c").compile()
 jumping = builder(last=None).add_node("first", lambda _: Command(goto="last"), destinations=("last",))
