@@ -218,7 +218,7 @@ def test_what_no_backend_opens_is_refused(location):
     assert "hunter2" not in str(raised.value)
 
 
-def test_a_task_that_failed_asked_and_failed_again_never_shows_as_waiting(database, store):
+def test_a_task_that_failed_asked_and_failed_again_never_shows_as_waiting(database, store, with_rows):
     first, second = fails(1), fails(1)
     graph = parallel(database.saver, a=lambda state: first(state) and interrupt("?") and second(state))
     for given, exact in (({"log": []}, "failed"), (None, "interrupted"), (Command(resume="yes"), "failed")):
