@@ -111,7 +111,7 @@ def _memory(link: SlowLink, direct: str) -> None:
         terminal.wait_for("● live", 300)
         terminal.press("c")
         terminal.wait_for("259,200 done")
-        terminal.press("/refund")
+        terminal.press("/refund\r")  # Enter leaves the field, whose blinking cursor would never be quiet
         terminal.wait_for_quiet(10)
         print(f"the screen, grouped and filtered by every title: {terminal.peak_megabytes:.0f} MB")
 
