@@ -59,17 +59,19 @@ class ThreadFeed:
         with self._starting:
             if self._has_started:
                 return
-            if first := self.store.first_keys(_FIRST_PAGE):
-                self._slots = array("I", self._add(*self._described(first)))
-            else:
+            first: Sequence[ThreadKey] = self.store.first_keys(_FIRST_PAGE)
+            if not first:
                 self._changes = self.store.watch()
                 self._index = self.store.recent_keys(Narrowing())
+                first = self._index[:_FIRST_PAGE]
+            self._slots = array("I", self._add(*self._described(first)))
             self._has_started = True
 
     def load(self) -> Iterator[Listing]:
         self.read_index()
-        keys, self._index, unwatched = self._index, None, len(self._slots)
+        keys, self._index, unwatched = self._index, None, 0
         if keys is None:
+            unwatched = len(self._slots)
             yield self._listing(None, None)
             self._changes = self.store.watch()
             yield from self._load_stuck()
