@@ -10,9 +10,7 @@ from typing import Any
 
 import click
 
-from explorer.api.database import without_passwords
 from explorer.cli.help import epilog, write_group
-from explorer.cli.short_ids import with_short_ids
 from explorer.errors import Refusal
 
 # Each command is imported only when it is called, since start-up is most of a small file's time.
@@ -64,6 +62,8 @@ _ONLY_READ = ("threads", "history", "show", "diff", "blame", "search", "doctor",
 
 @cache
 def _load(name: str) -> click.Command:
+    from explorer.cli.short_ids import with_short_ids
+
     module, _, attribute = COMMANDS[name].partition(":")
     command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
     command.callback = command.callback and with_short_ids(command.callback)
@@ -104,6 +104,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         # Rows and values are many and hold no cycles, so frequent collections would only cost time.
         gc.set_threshold(100_000)
+        from explorer.api.database import without_passwords  # only now, since imports set off collections too
+
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()  # at exit, a closed pipe could no longer be caught

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -70,6 +71,13 @@ def _read_early(feed: ThreadFeed) -> None:
         feed.read_index()
 
 
+def _collect_garbage_after(wait: Callable[[], None]) -> None:
+    wait()
+    gc.freeze()
+    gc.set_threshold(5000, 2, 30)  # a key waits while the collector runs, so it runs often and briefly
+    gc.enable()
+
+
 def _run(location: str, options: ScreenOptions) -> None:
     database = opened(location, with_notice=False)
     if options.thread_id is not None:
@@ -78,14 +86,12 @@ def _run(location: str, options: ScreenOptions) -> None:
         raise Unsupported("The screen needs a terminal. `threads`, `history` and `show` print to a pipe.")
     feed = database.watch()
     threading.Thread(target=_read_early, args=[feed], daemon=True).start()
-    gc.disable()  # importing Textual makes many objects and no garbage
+    gc.disable()  # starting Textual makes many objects and no garbage
     from explorer.tui.app import Explorer
 
-    gc.freeze()
-    gc.set_threshold(5000, 2, 30)  # a key waits while the collector runs, so it runs often and briefly
-    gc.enable()
     sys.setswitchinterval(0.001)  # a key press should not queue behind a loading thread
     database.keep_libraries_loaded()
     app = Explorer(database, feed, options)
+    threading.Thread(target=_collect_garbage_after, args=[app.pace.wait_for_first_frame], daemon=True).start()
     app.run()
     click.get_current_context().exit(app.return_code or 0)

@@ -11,7 +11,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
-from textual.events import DescendantFocus
+from textual.events import DescendantFocus, ScreenResume
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -141,6 +141,10 @@ class Browser(Screen[None]):
         if listing := self._watcher.first_page():
             self.summary.show(listing)
             self.threads.show(listing.threads, listing.total)
+
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        if not self.stack_updates:  # the first time, every widget has only just been styled
+            event.refresh_styles = False
 
     def on_unmount(self) -> None:
         self._watcher.stop()

@@ -1,6 +1,7 @@
 """The frame of every dialog, and the simple ones."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from rich.console import RenderableType
@@ -21,6 +22,8 @@ from explorer.tui.widgets.outline import Outline
 
 T = TypeVar("T")
 
+_STYLES = Path(__file__).with_name("dialogs.tcss")
+
 
 class Dialog(ModalScreen[T | None]):
     """Escape closes it with no result."""
@@ -32,6 +35,9 @@ class Dialog(ModalScreen[T | None]):
 
     def __init__(self, title: str) -> None:
         super().__init__()
+        # Not at the start, which it would slow, nor as `CSS_PATH`, which has every other stylesheet parsed again.
+        if not self.app.stylesheet.has_source(str(_STYLES)):
+            self.app.stylesheet.add_source(_STYLES.read_text("utf-8"), (str(_STYLES), ""))
         self.box = Vertical(id="box")
         self.box.border_title = safe_text(title)
         self.key_bar = KeyBar(self.HINTS)

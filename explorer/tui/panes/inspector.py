@@ -1,7 +1,5 @@
 """The selected checkpoint, in one of several views."""
 
-from dataclasses import dataclass, field
-
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
@@ -19,12 +17,12 @@ from explorer.tui.tabs import LOG, TABS, VIEWS
 from explorer.tui.widgets.outline import Outline, nearest_row
 
 
-@dataclass
 class _ViewState:
     """How the user left a view."""
 
-    toggled: dict[Address, bool] = field(default_factory=dict)
-    cursor: Address | None = None
+    def __init__(self) -> None:
+        self.toggled: dict[Address, bool] = {}
+        self.cursor: Address | None = None
 
 
 class _TabBar(Static):

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple, cast
 
@@ -56,9 +55,10 @@ class _Lines:
 
 
 class ThreadList(LineList):
-    @dataclass
     class Selected(Message):
-        thread_id: str | None
+        def __init__(self, thread_id: str | None) -> None:
+            super().__init__()
+            self.thread_id = thread_id
 
     class Untitled(Message):
         """Threads have come into sight whose titles have not been read."""

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -26,11 +25,11 @@ _LINES_AHEAD = 5
 
 
 class StepList(LineList):
-    @dataclass
     class Selected(Message):
-        destination: Location | None = None
-        """Set where the step was jumped to, and names what to show in it."""
-        by_user: bool = True
+        def __init__(self, destination: Location | None = None, by_user: bool = True) -> None:
+            """`destination` is set where the step was jumped to, and names what to show in it."""
+            super().__init__()
+            self.destination, self.by_user = destination, by_user
 
     class NearEnd(Message):
         """The last lines that were read are in sight, or soon will be."""

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from dataclasses import dataclass
 
 from textual.dom import DOMNode
 from textual.message import Message
@@ -18,14 +17,16 @@ _FIRST_PAGE_SECONDS = 0.05
 _REDRAW_SECONDS = 0.25
 
 
-@dataclass
 class Listed(Message):
-    listing: Listing
+    def __init__(self, listing: Listing) -> None:
+        super().__init__()
+        self.listing = listing
 
 
-@dataclass
 class Disconnected(Message):
-    reason: str
+    def __init__(self, reason: str) -> None:
+        super().__init__()
+        self.reason = reason
 
 
 class Watcher(threading.Thread):
