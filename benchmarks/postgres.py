@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from benchmarks import measure, workloads
-from benchmarks.terminal import first_paint
+from benchmarks.terminal import first_paints
 from explorer.storage import open_store
 from tests.support.postgres import PostgresDatabase, PostgresServer
 
@@ -75,7 +75,8 @@ def main(path: str) -> None:
         ours, theirs = measure.explorer("threads", url, "--json", runs=7), measure.python("-c", BASELINE, url)
         ratio = theirs.seconds / ours.seconds
         print(f"threads --json: {ours.seconds:.2f} s; get_state loop: {theirs.seconds:.2f} s; {ratio:.1f}× as fast")
-        print(f"first threads on the screen: {first_paint('ticket-', '-m', 'explorer', url):.2f} s")
+        [seconds] = first_paints(("ticket-", ["-m", "explorer", url]))
+        print(f"first threads on the screen: {seconds:.2f} s")
         with contextlib.closing(open_store(url)) as store:
             changes, graph = store.watch(), workloads.desk(database.saver)
             idle = _milliseconds(changes.poll)

@@ -18,7 +18,7 @@ from langgraph.store.sqlite import SqliteStore
 
 from benchmarks.files import SUBJECTS, Subject
 from benchmarks.measure import compile_bytecode
-from benchmarks.terminal import Terminal, first_paint
+from benchmarks.terminal import Terminal, first_paints
 from benchmarks.workloads import WORDS, desk
 from explorer.api.history import History
 from explorer.display.timeline import TimelineLayout
@@ -191,7 +191,7 @@ def share_of_a_core(terminal: Terminal, seconds: float) -> float:
 
 
 def measure(db: Path, subject: Subject) -> None:
-    empty, ours = first_paint("painted", "-c", EMPTY_APP), first_paint("▌. [clt]", "-m", "explorer", db)
+    empty, ours = first_paints(("painted", ["-c", EMPTY_APP]), ("▌. [clt]", ["-m", "explorer", db]))
     print(f"{subject.name}: first threads {ours:.2f} s, {ours / empty:.2f}× an empty app ({empty:.2f} s)")
     print(f"  key to paint while loading, 95th percentile: {while_loading(db, subject)}")
     opening = ["-m", "explorer", db, "--thread", subject.thread_id]

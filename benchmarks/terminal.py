@@ -10,6 +10,7 @@ import subprocess
 import sys
 import termios
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -80,9 +81,12 @@ class Terminal:
         os.close(self._master)
 
 
-def first_paint(pattern: str, *arguments: object) -> float:
-    samples = []
-    for _ in range(5):
+def first_paints(*programs: tuple[str, Sequence[object]]) -> list[float]:
+    """Each program is a pattern and Python's arguments. They take turns, so that a busy moment slows all alike."""
+
+    def once(pattern: str, arguments: Sequence[object]) -> float:
         with Terminal(*arguments) as terminal:
-            samples.append(terminal.wait_for(pattern))
-    return statistics.median(samples)
+            return terminal.wait_for(pattern)
+
+    rounds = [[once(*program) for program in programs] for _ in range(7)]
+    return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
