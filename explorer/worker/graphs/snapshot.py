@@ -19,6 +19,7 @@ from ..saving.address import checkpoint_in
 from ..saving.forwarding import Writes
 from ..saving.handlers import handler_ids
 from ..saving.loaded import LoadedSaver
+from .channels import with_uncopied_sends
 from .loading import Graph
 from .stand_in import stand_in
 from .thread import LoadedThread
@@ -243,7 +244,7 @@ def _snapshot_of(thread: LoadedThread, ns: str, saved: CheckpointTuple, failure:
         config["configurable"][CHECKPOINTER] = LoadedSaver(thread.saver, saved)
         compat.migrate_checkpoint(graph, saved.checkpoint)
         try:
-            state = graph.get_state(config)
+            state = with_uncopied_sends(graph).get_state(config)
         except Exception as error:  # a state that its schema rejects must still be seen, for an edit to mend it
             state_error = describe(error) + place_of(error)
             graph = graph_with(graph, nodes={name: node.copy({"mapper": None}) for name, node in graph.nodes.items()})

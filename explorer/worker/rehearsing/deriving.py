@@ -13,7 +13,7 @@ from ..conventions import END, INPUT, JOIN, NO_WRITES, SENDS, START
 from ..deploys.stale import forget_stale
 from ..editing.edits import current_values
 from ..errors import Refused, refusing
-from ..graphs.channels import has_reducer, is_delta
+from ..graphs.channels import has_reducer, is_delta, with_uncopied_sends
 from ..graphs.snapshot import Snapshot, Task, read_snapshot
 from ..remedies import Remedy
 from ..saving.content import same
@@ -53,7 +53,8 @@ def try_edit(snapshot: Snapshot, changes: dict[str, Any], as_node: str | None) -
     }
     # A Topic has no Overwrite, but one that does not accumulate holds just what it is given.
     topics = {name: Topic[Any](object) for name in wanted if isinstance(channels[name], Topic)}
-    scratch, graph = snapshot.thread.scratch(), graph_with(snapshot.graph, channels={**channels, **topics})
+    graph = with_uncopied_sends(graph_with(snapshot.graph, channels={**channels, **topics}))
+    scratch = snapshot.thread.scratch()
     scratch.saver.hide_results(snapshot.ns, snapshot.id)  # releases up to 1.0.2 would take them into the new checkpoint
     if as_node is None:
         # Input is the one kind of write that moves no trigger. This twin of the graph takes it on any channel.
