@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
 
+from explorer.analysis.search_sieve import worth_searching
 from explorer.history import channels
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.secrets import ThreadSecrets
@@ -14,7 +16,8 @@ from explorer.history.step import Step, read_step
 from explorer.history.task_ids import is_bookkeeping_id
 from explorer.history.timeline import Timeline
 from explorer.history.writes import WriteReader
-from explorer.storage.store import MAX_ROW_BYTES, Blob, CheckpointRow, Store, ThreadKey
+from explorer.storage.batches import weighed_batches
+from explorer.storage.store import FOLDED_CHECKPOINTS, MAX_ROW_BYTES, Blob, CheckpointRow, Store, ThreadKey
 from explorer.values.decode import decode, shared_prefix, split_list
 from explorer.values.error_text import readable_error
 from explorer.values.finding import Match, Needle
@@ -62,16 +65,26 @@ def describe_unread(unread: Iterable[Unread]) -> str:
 
 def search(store: Store, keys: Sequence[ThreadKey], text: str) -> Iterator[Hit | Unread | float]:
     """Each thread's hits, then what it could not read. Between them comes the share of checkpoints searched."""
-    needle, total = Needle(text), sum(key.checkpoints for key in keys)
+    needle, total, passed = Needle(text), sum(key.checkpoints for key in keys), 0
+    for batch in weighed_batches(keys, attrgetter("checkpoints"), FOLDED_CHECKPOINTS):
+        checkpoints = sum(key.checkpoints for key in batch)
+        for found in _in_threads(store, worth_searching(store, batch, text), needle):
+            yield min((passed + min(found, checkpoints)) / total, 1.0) if isinstance(found, int) else found
+        passed += checkpoints
+        yield passed / (total or 1)
+
+
+def _in_threads(store: Store, thread_ids: Sequence[str], needle: Needle) -> Iterator[Hit | Unread | int]:
+    """Now and then it also gives the number of checkpoints so far."""
     thread: _ThreadSearch | None = None
     count = 0
-    for row in store.scan([key.thread_id for key in keys]):
+    for row in store.scan(thread_ids):
         if thread is None or row.thread_id != thread.thread_id:
             yield from thread.finish() if thread else ()
             thread = _ThreadSearch(store, row.thread_id, needle)
         yield from thread.add(row)
         if count % _PROGRESS_EVERY == 0:
-            yield min(count / total, 1.0)
+            yield count
         count += 1  # noqa: SIM113  (enumerate would keep the row)
         del row  # it may be huge, and so may the next
     yield from thread.finish() if thread else ()

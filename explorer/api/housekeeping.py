@@ -11,7 +11,8 @@ from explorer.housekeeping.export import Exported, ExportPlan, is_url, make_expo
 from explorer.housekeeping.moving import Moved, MovePlan, make_move_plan
 from explorer.housekeeping.prune.delete import Pruned
 from explorer.housekeeping.prune.plan import PrunePlan, make_prune_plan
-from explorer.housekeeping.size import Measured, SizeReport, measure_size, measure_threads
+from explorer.housekeeping.size import SizeReport, measure_size
+from explorer.housekeeping.thread_sizes import Measured, measure_threads
 from explorer.progress import ProgressCallback, no_progress
 from explorer.storage.packed import packed
 from explorer.storage.store import Store, ThreadKey

@@ -12,7 +12,8 @@ from explorer.housekeeping.export import Exported, ExportPlan
 from explorer.housekeeping.prune.delete import Pruned
 from explorer.housekeeping.prune.plan import PrunePlan
 from explorer.housekeeping.prune.vacuum import VacuumPlan
-from explorer.housekeeping.size import KeySize, SizeReport, ThreadSize
+from explorer.housekeeping.size import KeySize, SizeReport
+from explorer.housekeeping.thread_sizes import ThreadSize
 from explorer.housekeeping.units import byte_size, spelled_span
 from explorer.values.preview import counted
 

@@ -29,6 +29,11 @@ class _Envelope(msgspec.Struct, gc=False):
     order: tuple[list[str], list[str]] | None = msgspec.field(default=None, name=KEY_ORDER)
 
 
+class _Values(msgspec.Struct, gc=False):
+    channel_values: dict[str, msgspec.Raw]
+    v: int
+
+
 class _Metadata(msgspec.Struct, gc=False):
     step: int | None = None
     source: str | None = None
@@ -37,6 +42,7 @@ class _Metadata(msgspec.Struct, gc=False):
 
 _ENVELOPE = Shape[_Envelope](_Envelope)
 _METADATA = Shape[_Metadata](_Metadata)
+_values = msgspec.msgpack.Decoder(_Values).decode
 _entries = msgspec.msgpack.Decoder(dict[str, msgspec.Raw]).decode
 _UNREAD = _Envelope({}, {}, {}, v=0)
 _NO_METADATA = _Metadata()
@@ -123,6 +129,15 @@ class Checkpoint:
         """Those of the channels that hold state."""
         found = filter(is_state, channels)
         return list(filterfalse(self.is_node_channel, found) if self.format < 3 else found)
+
+
+def stored_values(data: bytes | None) -> dict[str, msgspec.Raw] | None:
+    """By channel, from a checkpoint's msgpack. None for one that is damaged or old, which takes a `Checkpoint`."""
+    try:
+        found = _values(data or b"")
+    except UNREADABLE:
+        return None
+    return found.channel_values if found.v > 2 else None
 
 
 def outline_of(row: CheckpointRow) -> CheckpointRow:

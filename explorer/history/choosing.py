@@ -10,12 +10,13 @@ import msgspec
 
 from explorer.errors import BadInput
 from explorer.history import times
+from explorer.history.checkpoint import Checkpoint
 from explorer.history.metadata import equal_scalars, has_values, read_metadata
 from explorer.history.step import STATUSES, Status
 from explorer.history.threads import ThreadSummary, describe_threads, recent_first
 from explorer.storage.batches import ahead
 from explorer.storage.packed import packed
-from explorer.storage.store import CheckpointRow, Narrowing, Store, ThreadKey
+from explorer.storage.store import Narrowing, Store, ThreadKey
 from explorer.worker.conventions import ERROR, INTERRUPT
 
 _SMALLEST_PAGE, _LARGEST_PAGE = 20, 1000
@@ -125,11 +126,11 @@ def _described(
         return zip(keys, describe_threads(store, keys), strict=True)
     matching: set[str] = set()
 
-    def heads() -> Iterator[CheckpointRow]:
+    def heads() -> Iterator[Checkpoint]:
         for row in store.brief_heads(keys):
             if has_values(read_metadata(row.metadata), where):
                 matching.add(row.thread_id)
-                yield row
+                yield Checkpoint(row)
 
     threads = describe_threads(store, keys, heads())
     return (pair for pair in zip(keys, threads, strict=True) if pair[0].thread_id in matching)

@@ -55,7 +55,7 @@ def recent_first(keys: Iterable[ThreadKey]) -> list[ThreadKey]:
 
 
 def describe_threads(
-    store: Store, keys: Sequence[ThreadKey], heads: Iterable[CheckpointRow] | None = None
+    store: Store, keys: Sequence[ThreadKey], heads: Iterable[Checkpoint] | None = None
 ) -> list[ThreadSummary]:
     """In the order of `keys`. `heads` is for a caller that reads their rows anyway."""
     has_counts = not store.runs_graphs
@@ -77,8 +77,9 @@ def describe_threads(
     def in_full() -> Iterator[CheckpointRow]:
         yield from store.heads([key for key in keys if key.thread_id in too_brief]) if too_brief else ()
 
-    for row in chain(store.brief_heads(keys) if heads is None else heads, in_full()):
-        head, thread = Checkpoint(row), threads[row.thread_id]
+    for head in chain(map(Checkpoint, store.brief_heads(keys)) if heads is None else heads, map(Checkpoint, in_full())):
+        row = head.row
+        thread = threads[row.thread_id]
         thread.step, thread.source = head.step, head.source
         thread.updated_at = thread.updated_at or head.ts or time_of_id(row.checkpoint_id)
         if has_ended(head):

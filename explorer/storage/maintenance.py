@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
+import msgspec
+
 from explorer.errors import CannotWrite
 
 BlobKey = tuple[str, str, str, str]
@@ -19,7 +21,7 @@ No serializer knows it, so LangGraph raises an error with these words and does n
 """
 
 
-class RowGroup(NamedTuple):
+class RowGroup(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Rows that are deleted together: a checkpoint with its writes, writes without a checkpoint, or a blob."""
 
     thread_id: str

@@ -1,10 +1,10 @@
 """What a store can do, and the rows that it hands over."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from enum import Enum
 from itertools import chain, islice
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
@@ -15,8 +15,13 @@ if TYPE_CHECKING:
     from explorer.storage.items import ItemTable
     from explorer.storage.maintenance import Deleter, Eraser, Sizes, Vacuum
 
+T = TypeVar("T")
+
 MAX_ROW_BYTES = 256 * 2**20
 """A larger blob is not read at all: its `data` is None."""
+
+FOLDED_CHECKPOINTS = 4000
+"""A longer thread is not given to `BareBlobs`, whose query can be neither cancelled nor followed."""
 
 SCHEDULING_CHANNELS = (*TRIGGER_PREFIXES, SENDS)
 """Prefixes of the channels whose values decide what runs next."""
@@ -123,6 +128,25 @@ class ServerRun(NamedTuple):
 class Changes(Protocol):
     def poll(self) -> Collection[str] | None:
         """The ids of the threads written to since the last poll, or None if anything may have changed."""
+
+
+class BareBlobs(Protocol):
+    """Whole threads at little more than the cost of their bytes, for a pass that needs nothing else of a row.
+
+    `fold` gets one thread's blobs, and None for each that is large or is not plain msgpack. It runs inside a query,
+    and maybe again. A thread that is missing from the result must be read as rows.
+    """
+
+    def fold_checkpoints(self, thread_ids: Sequence[str], fold: Callable[[Iterator[bytes | None]], T]) -> dict[str, T]:
+        """Namespace by namespace, oldest first. Their values are inside."""
+
+    def fold_writes(
+        self, thread_ids: Sequence[str], fold: Callable[[Iterator[tuple[str, bytes | None]]], T]
+    ) -> dict[str, T]:
+        """Each with its channel. Writes of None are left out."""
+
+    def root_totals(self, thread_ids: Sequence[str]) -> dict[str, tuple[int, int]]:
+        """The number and the bytes of the checkpoints, for each thread whose rows all belong to root checkpoints."""
 
 
 class Capability(Enum):
@@ -269,6 +293,10 @@ class Store:
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         """Thread by thread and oldest first, in all namespaces, with every value but only STATUS_CHANNELS' writes."""
         raise unsupported(self, Capability.ROWS)
+
+    def bare_blobs(self) -> BareBlobs | None:
+        """Where that is much faster than `scan`."""
+        return None
 
     def channel_writes(
         self, thread_id: str, ns: str, ids: Sequence[str], channel: str, largest: int = MAX_ROW_BYTES

@@ -13,7 +13,13 @@ from explorer.values.wire import Bytes
 _BEFORE, _AFTER = 14, 80
 _NOT_STORED_AS_TEXT = re.compile(r"[-0-9a-f.:+/\\ t]+")  # numbers, dates and UUIDs are spelled out only when decoded
 _LARGE = 2**20
-_TRANSCRIPT = re.compile(rb"(\xc7.|[\xd4-\xd8])\x08", re.DOTALL)  # a msgpack extension that only points to the text
+FOLDS_TO_ASCII = (
+    "\xdf\u0130\u0149\u017f\u01f0\u1e96\u1e97\u1e98\u1e99\u1e9a\u1e9e\u212a\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06"
+)
+"""Every other character whose folded form holds an ASCII letter, such as ß."""
+
+points_elsewhere = re.compile(rb"(\xc7.|[\xd4-\xd8])\x08", re.DOTALL).match
+"""Whether a value is the msgpack extension that stands for a transcript, whose text the saver keeps apart."""
 
 
 class Match(NamedTuple):
@@ -26,7 +32,8 @@ class Match(NamedTuple):
 class Needle:
     def __init__(self, text: str) -> None:
         self.text = text.casefold()
-        self._in_bytes = not _NOT_STORED_AS_TEXT.fullmatch(self.text) and "/" not in self.text
+        self.shows_in_bytes = not _NOT_STORED_AS_TEXT.fullmatch(self.text) and "/" not in self.text
+        self._look_alikes = [each.encode() for each in FOLDS_TO_ASCII if _can_overlap(each.casefold(), self.text)]
         self.unread: set[Opaque] = set()
         """What it was asked to look into, and could not."""
 
@@ -36,13 +43,19 @@ class Needle:
 
     def may_be_in(self, wire: str, data: Bytes | None) -> bool:
         """A cheap test that spares most values their decoding."""
-        if data is None or wire not in ("msgpack", "json") or _TRANSCRIPT.match(memoryview(data)):
+        if data is None or wire not in ("msgpack", "json") or points_elsewhere(memoryview(data)):
             self.note(decode(wire, data))
             return False
-        if len(data) > _LARGE:
-            return True  # the test would need two more copies of it
-        stored = str(memoryview(data), "utf-8", "ignore")
-        return not self._in_bytes or (wire == "json" and "\\" in stored) or self.text in stored.casefold()
+        if len(data) > _LARGE or not self.shows_in_bytes:  # for a large one, the test would need two more copies
+            return True
+        stored = bytes(data)
+        return (wire == "json" and b"\\" in stored) or self.is_in_bytes(stored)
+
+    def is_in_bytes(self, data: bytes) -> bool:
+        # One curly quote makes `casefold` several times slower, and `lower` is as good for most words.
+        if self.text.isascii() and not any(each[:1] in data and each in data for each in self._look_alikes):
+            return self.text.encode() in data.lower()
+        return self.text in data.decode(errors="ignore").casefold()
 
     def matches(self, value: Value, path: Path) -> Iterator[Match]:
         if isinstance(value, dict | list):
@@ -76,3 +89,8 @@ class Needle:
             position = bisect_right(range(position + 1), position, key=lambda n: len(text[:n].casefold())) - 1
         start, end = max(position - _BEFORE, 0), position + len(self.text) + _AFTER
         return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+
+
+def _can_overlap(part: str, text: str) -> bool:
+    at_an_end = (text.startswith(part[cut:]) or text.endswith(part[:cut]) for cut in range(1, len(part)))
+    return part in text or text in part or any(at_an_end)

@@ -11,6 +11,7 @@ import pytest
 from langgraph.checkpoint.postgres import PostgresSaver, ShallowPostgresSaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 
+from explorer.history.checkpoint import Checkpoint
 from explorer.history.choosing import ThreadFilter, candidates, choose_threads
 from explorer.history.metadata import has_values
 from explorer.history.step import STATUSES
@@ -43,7 +44,7 @@ def assert_same_answers(location):
     """Against whole heads of all threads. Returns each status's threads, and how many the server offered for it."""
     with contextlib.closing(open_store(location)) as store:
         keys = store.recent_keys(Narrowing())
-        everything = describe_threads(store, keys, store.heads(keys))
+        everything = describe_threads(store, keys, map(Checkpoint, store.heads(keys)))
         assert choose_threads(store, ThreadFilter()) == everything
         for statuses in CHOICES:
             expected = [thread for thread in everything if thread.status in statuses]

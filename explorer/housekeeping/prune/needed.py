@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from explorer.history.channels import is_state
 from explorer.history.checkpoint import Checkpoint
+from explorer.history.schedule import has_ended
 from explorer.history.step import read_step
 from explorer.storage.store import CheckpointRow, Store
 
@@ -28,6 +29,11 @@ def needed_checkpoints(
             continue
         for inner in (name for name in namespaces if name == ns or name.startswith(f"{ns}|")):
             yield from (_read(store, thread_id, inner, checkpoint_id) for checkpoint_id in namespaces[inner])
+
+
+def stands_alone(head: Checkpoint) -> bool:
+    """A quick, sufficient test that a thread without subgraphs is finished, and needs only this row."""
+    return not head.problem and has_ended(head) and not possible_deltas(head)
 
 
 def with_delta_ancestors(store: Store, head: Checkpoint, present: Collection[str]) -> Iterator[Checkpoint]:

@@ -14,7 +14,7 @@ from explorer.housekeeping.prune.needed import UnreadableCheckpoint, needed_chec
 from explorer.housekeeping.prune.recent import recent_checkpoints
 from explorer.storage.batches import weighed_slices
 from explorer.storage.maintenance import BlobKey, RowGroup, ThreadVersion
-from explorer.storage.store import CheckpointRow, Store, ThreadKey
+from explorer.storage.store import Store, ThreadKey
 from explorer.worker.conventions import RESUME
 
 _CHECKPOINTS_AT_ONCE = 4000
@@ -53,7 +53,8 @@ def find_prunable(
     store: Store, keys: Sequence[ThreadKey], rows: Iterable[RowGroup], keep: int | None = None
 ) -> Iterator[Prunable]:
     own, key_of = by_thread(rows), {key.thread_id: key for key in keys}
-    found = (prunable_of(store, key_of[row.thread_id], row, own[row.thread_id], keep) for row in store.heads(keys))
+    heads = map(Checkpoint, store.heads(keys))
+    found = (prunable_of(store, key_of[head.row.thread_id], head, own[head.row.thread_id], keep) for head in heads)
     return filter(None, found)
 
 
@@ -65,10 +66,9 @@ def by_thread(rows: Iterable[RowGroup]) -> defaultdict[str, list[RowGroup]]:
 
 
 def prunable_of(
-    store: Store, key: ThreadKey, head_row: CheckpointRow, rows: list[RowGroup], keep: int | None = None
+    store: Store, key: ThreadKey, head: Checkpoint, rows: list[RowGroup], keep: int | None = None
 ) -> Prunable | None:
     """None for a thread that is changing or has an unreadable checkpoint and, without `keep`, one that is not done."""
-    head = Checkpoint(head_row)
     if head.problem or count_checkpoints(rows) != key.checkpoints:
         return None
     if keep is None and not has_ended(head) and read_step(head).status != "done":
@@ -77,7 +77,7 @@ def prunable_of(
         spare = _unneeded(store, head, rows, key.latest_id, keep)
     except UnreadableCheckpoint:
         return None
-    version = ThreadVersion(key.thread_id, head_row.checkpoint_id, key.latest_id, key.checkpoints, len(head_row.writes))
+    version = ThreadVersion(key.thread_id, head.row.checkpoint_id, key.latest_id, key.checkpoints, len(head.row.writes))
     staying = count_checkpoints(r for r in rows if not r.ns) - count_checkpoints(r for r in spare if not r.ns)
     return Prunable(version, spare, is_folded=staying > (keep or 1) and bool(head.delta_channels))
 

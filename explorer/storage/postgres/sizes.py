@@ -40,7 +40,7 @@ class PostgresSizes:
         SELECT thread_id, checkpoint_ns, 'blob', channel, {version}, {_BLOB_BYTES}
         FROM checkpoint_blobs WHERE {_CHOSEN}
         """
-        return list(map(RowGroup._make, self._query(sql, thread_ids)))
+        return [RowGroup(*row) for row in self._query(sql, thread_ids)]
 
     def threads_without_checkpoints(self) -> list[str]:
         # Under row-level security, a thread's checkpoints may only be hidden.

@@ -27,6 +27,7 @@ class ReadOnlyFile:
     def __init__(self, location: str) -> None:
         self.name = location
         self.path = Path(os.path.realpath(location))
+        self._path = os.fspath(self.path)  # `stamp` runs twice for each query, and pathlib would double its time
         self.stamp()
         self._idle: list[_PooledConnection] = []
 
@@ -60,7 +61,7 @@ class ReadOnlyFile:
         While the file is in use, SQLite's locks keep readers right, and the stamp is the inode alone.
         """
         try:
-            main = self.path.stat()
+            main = os.stat(self._path)  # noqa: PTH116
         except FileNotFoundError:
             raise CannotRead(f"{self.name} does not exist.") from None
         except OSError as error:
@@ -92,7 +93,7 @@ class ReadOnlyFile:
                 self._idle.pop().connection.close()
 
     def _beside(self, suffix: str) -> bool:
-        return os.access(f"{self.path}{suffix}", os.F_OK)
+        return os.access(self._path + suffix, os.F_OK)
 
     def _take_connection(self) -> _PooledConnection:
         stamp = self.stamp()

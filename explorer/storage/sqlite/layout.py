@@ -8,6 +8,11 @@ from explorer.storage.items import COLUMNS
 from explorer.storage.sqlite.failures import refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 
+SMALL_BYTES = 65536
+"""A larger blob is read by itself, which bounds the memory of a batch."""
+
+CHECKPOINT_BYTES = "ifnull(length(checkpoint), 0) + ifnull(length(metadata), 0)"
+
 # For each of today's columns: older names, then the expression that stands in where a layout has none.
 _KEY = {"thread_id": (), "checkpoint_ns": ("''",), "checkpoint_id": ("thread_ts",)}
 _CHECKPOINTS = _KEY | {

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from explorer.storage.sqlite.file import ReadOnlyFile
-from explorer.storage.sqlite.layout import Layout
+from explorer.storage.sqlite.layout import SMALL_BYTES, Layout
 from explorer.storage.store import STEP_METADATA
 
-# SQLite keeps the metadata behind the checkpoint, so reading that of a large row costs as much as the row.
-_LARGE_BYTES = 65536
 _NEWEST, _OLDEST = 4, 2  # a login is often given to the first run alone
 
 
@@ -19,7 +17,8 @@ def read_metadata(
     """Unless `thorough`, only the newest and the oldest few of a thread's large rows are read."""
     text, paths = "CAST(metadata AS TEXT)", ", ".join(f"'$.{key}'" for key in STEP_METADATA)
     lasting = f"CAST(CASE WHEN json_valid({text}) THEN json_remove({text}, {paths}) ELSE metadata END AS BLOB)"
-    is_large = "FALSE" if thorough else f"length(checkpoint) > {_LARGE_BYTES}"
+    # SQLite keeps the metadata behind the checkpoint, so reading that of a large row costs as much as the row.
+    is_large = "FALSE" if thorough else f"length(checkpoint) > {SMALL_BYTES}"
     of_small_rows = (
         f"SELECT DISTINCT thread_id, CASE WHEN {is_large} THEN NULL ELSE {lasting} END,"
         f" CASE WHEN {is_large} THEN checkpoint_id END"

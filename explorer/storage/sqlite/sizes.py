@@ -7,10 +7,10 @@ from typing import Any
 from explorer.storage.maintenance import BlobKey, ChannelBytes, RowGroup
 from explorer.storage.sqlite.failures import refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
-from explorer.storage.sqlite.layout import Layout
+from explorer.storage.sqlite.layout import CHECKPOINT_BYTES, Layout
 
-_CHECKPOINT_BYTES = "ifnull(length(checkpoint), 0) + ifnull(length(metadata), 0)"
 _WRITE_BYTES = "ifnull(length(value), 0)"
+_CACHE_KIB = 16_000  # several queries in a row pass over the pages of one batch of threads
 
 
 class SqliteSizes:
@@ -28,7 +28,7 @@ class SqliteSizes:
         key = "thread_id, checkpoint_ns, checkpoint_id"
         sql = f"SELECT {key}, sum({_WRITE_BYTES}) FROM {self._layout.writes} WHERE thread_id IN chosen GROUP BY {key}"
         writes = {row[:3]: row[3] for row in self._query(sql, thread_ids)}
-        sql = f"SELECT {key}, {_CHECKPOINT_BYTES} FROM {self._layout.checkpoints} WHERE thread_id IN chosen"
+        sql = f"SELECT {key}, {CHECKPOINT_BYTES} FROM {self._layout.checkpoints} WHERE thread_id IN chosen"
         groups = [
             RowGroup(thread_id, ns, "checkpoint", name, "", size + writes.pop((thread_id, ns, name), 0))
             for thread_id, ns, name, size in self._query(sql, thread_ids)
@@ -55,7 +55,12 @@ class SqliteSizes:
         return list(map(ChannelBytes._make, self._query(sql, thread_ids)))
 
     def _query(self, sql: str, thread_ids: Sequence[str]) -> list[Any]:
+        def read(connection: sqlite3.Connection) -> list[Any]:
+            connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+            chosen = f"WITH chosen AS (VALUES {', '.join(['(?)'] * len(thread_ids))})"
+            return connection.execute(f"{chosen} {sql}", thread_ids).fetchall()
+
         try:
-            return self._file.query(f"WITH chosen AS (VALUES {', '.join(['(?)'] * len(thread_ids))}) {sql}", thread_ids)
+            return self._file.read(read)
         except sqlite3.Error as error:
             raise refusal_for(self._file.name, "read", error) from None

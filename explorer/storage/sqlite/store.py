@@ -14,11 +14,12 @@ from explorer.storage.sqlite.changes import SqliteChanges
 from explorer.storage.sqlite.failures import is_locked, refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.huge_rows import HUGE, HugeRows
-from explorer.storage.sqlite.layout import Layout, read_layout
+from explorer.storage.sqlite.layout import SMALL_BYTES, Layout, read_layout
 from explorer.storage.sqlite.metadata import read_metadata
 from explorer.storage.store import (
     MAX_ROW_BYTES,
     STATUS_CHANNELS,
+    BareBlobs,
     Capability,
     CheckpointRow,
     Key,
@@ -36,9 +37,7 @@ T = TypeVar("T")
 
 SPAN_ROWS = 4000
 _SAMPLED_ROWS = 400
-# A larger checkpoint is read by itself when its turn comes, which bounds a batch's memory. So is its metadata,
-# which lies behind it on the disk.
-_IS_SMALL = "length(t.checkpoint) <= 65536"
+_IS_SMALL = f"length(t.checkpoint) <= {SMALL_BYTES}"  # the metadata lies behind it on the disk, so it waits as well
 _SAME_KEY = "t.thread_id = k.column1 AND t.checkpoint_ns = k.column2 AND t.checkpoint_id = k.column3"
 _STATUS_ONLY = f"t.channel IN {STATUS_CHANNELS}"
 _READ_APART: Any = 0
@@ -160,6 +159,11 @@ class SqliteStore(Store):
                 self._query(sql, [part for pair in enumerate(batch) for part in pair]), _STATUS_ONLY, _STATUS_ONLY
             )
 
+    def bare_blobs(self) -> BareBlobs:
+        from explorer.storage.sqlite.bare_blobs import SqliteBareBlobs
+
+        return SqliteBareBlobs(self.file, self.layout)
+
     def channel_writes(
         self, thread_id: str, ns: str, ids: Sequence[str], channel: str, largest: int = MAX_ROW_BYTES
     ) -> dict[str, list[WriteRow]]:
@@ -245,6 +249,8 @@ class SqliteStore(Store):
                 position: CheckpointRow(*keys[int(position)], parent_id, wire, data, metadata)
                 for position, parent_id, wire, data, metadata in connection.execute(checkpoints_sql, parameters)
             }
+            if included == "FALSE":
+                return list(rows.values())
             writes = _read_writes(connection, self._writes_sql(keys, with_data, included), parameters)
             for position in writes.keys() & rows.keys():
                 rows[position].writes = writes[position]
