@@ -32,6 +32,7 @@ class Folding:
             self._applied_inputs.add(parent_id)
         self._continued.add(parent_id)
         is_landmark = own_id not in self._continued or own_id in self._timeline.branch_points
+        self._continued.discard(own_id)
         return (is_quiet(step) or is_repeated or is_stand_in(step)) and not is_landmark and not self._is_eventful(step)
 
     def _is_eventful(self, step: Step) -> bool:

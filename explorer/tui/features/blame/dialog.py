@@ -1,6 +1,7 @@
 """The steps that changed a value. The list fills while the history is read."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from rich.text import Text
 from textual.widgets import Static
@@ -16,6 +17,20 @@ from explorer.tui.background import Loader, batches
 from explorer.tui.dialogs.basic import ChoiceDialog
 from explorer.tui.selection import Selection
 from explorer.tui.widgets.line_list import fit
+
+
+@dataclass(slots=True)
+class _Label:
+    """A closure would take four times the memory."""
+
+    step: int | None
+    nodes: str
+    width: int
+    value: Text
+
+    def __call__(self) -> Text:
+        step = fit(Text(f"step {cells.step_number(self.step)}", "dim"), 11)
+        return Text.assemble(step, fit(safe_text(self.nodes, "bold"), self.width), " ", self.value)
 
 
 class BlameDialog(ChoiceDialog):
@@ -42,12 +57,8 @@ class BlameDialog(ChoiceDialog):
     def _node(self, change: Change) -> Node:
         history, checkpoint_id = self._selection.history, change.step.checkpoint_id
         # Only the words are kept, and not the value: there may be thousands of versions of a large one.
-        number, nodes, value = change.step.step, authors_text(change), change_text(change)
+        nodes = authors_text(change)
         self._guess, width = self._guess or guess_text(change), max(22, len(nodes) if change.other_branch else 0)
-
-        def label() -> Text:
-            step = fit(Text(f"step {cells.step_number(number)}", "dim"), 11)
-            return Text.assemble(step, fit(safe_text(nodes, "bold"), width), " ", value)
-
+        label = _Label(change.step.step, nodes, width, change_text(change))
         path = change.path[:-1] if change.value is ABSENT else change.path
         return Node(checkpoint_id, label, value=Location(history.thread_id, history.ns, checkpoint_id, path))
