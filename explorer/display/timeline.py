@@ -1,9 +1,10 @@
 """The screen's timeline: which lines it has, and how each is drawn."""
 
+import copy
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from rich.text import Text
 
@@ -43,29 +44,54 @@ class TimelineLayout:
 
     def __init__(self, timeline: Timeline, *, folds: bool, kept: Collection[str | None] = ()) -> None:
         """The `kept` checkpoints are never folded."""
-        self.timeline, self.folds = timeline, folds
-        self.rows: list[Row] = []
-        self.folded = 0
+        self.timeline = timeline
         self.branches = branches.BranchLayout(timeline)
-        self._kept = kept
         self._folding = Folding(timeline)
+        self._unfolded: list[Row] = []
+        self._foldable: dict[int, str] = {}
+        """Checkpoint ids by position."""
         self.turns: dict[str, int] = {}
         """The number of each checkpoint that starts a chat's turn, once all have been read."""
+        self._fold(folds, kept)
+
+    @property
+    def is_whole(self) -> bool:
+        """Something else may have read more steps than are laid out."""
+        return self.timeline.is_loaded and len(self.branches.rows) == len(self.timeline.steps)
+
+    def refolded(self, *, folds: bool, kept: Collection[str | None]) -> Self:
+        """Another layout of the same steps, which is quick to make. This one must be whole."""
+        twin = copy.copy(self)
+        twin._fold(folds, kept)
+        return twin
+
+    def _fold(self, folds: bool, kept: Collection[str | None]) -> None:
+        self.folds, self._kept = folds, kept
+        self.rows: list[Row] = []
+        self.folded = 0
         self._widest = {"step": 4, "ran": 7, "next": 4, "tasks": 5}
+        self._show(self._unfolded)
+
+    def _show(self, rows: list[Row]) -> None:
+        foldable, kept = self._foldable if self.folds else {}, self._kept
+        shown = [row for row in rows if row.position not in foldable or foldable[row.position] in kept]
+        for row in shown[: max(_MEASURED_ROWS - len(self.rows), 0)]:
+            if row.is_step:
+                self._measure(self.timeline.steps[row.position])
+        self.folded += len(rows) - len(shown)  # a step with subagents never folds
+        self.rows += shown
 
     def extend(self) -> None:
         """Lays out the steps that have been read since the last call."""
-        timeline, is_whole = self.timeline, self.timeline.is_loaded
+        timeline, is_whole, start = self.timeline, self.timeline.is_loaded, len(self._unfolded)
         # Folding looks at a step's parent, which for the last step of a page would read the next page.
         for position in range(len(self.branches.rows), len(timeline.steps) - (not is_whole)):
             step = timeline.steps[position]
             self.branches.add(step.checkpoint_id, step.parent_checkpoint_id)
-            if self._folding.add(step) and self.folds and step.checkpoint_id not in self._kept:
-                self.folded += 1
-                continue
-            if len(self.rows) < _MEASURED_ROWS:
-                self._measure(step)
-            self.rows += [Row(position), *_subagent_rows(position, step)]
+            if self._folding.add(step):
+                self._foldable[position] = step.checkpoint_id
+            self._unfolded += [Row(position), *_subagent_rows(position, step)]
+        self._show(self._unfolded[start:])
         if is_whole and not timeline.ns:
             self.turns = self._folding.turn_numbers(timeline.steps)
 

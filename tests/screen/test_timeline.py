@@ -3,6 +3,7 @@ from typing import TypedDict
 import pytest
 
 import explorer
+from explorer.display.timeline import TimelineLayout
 from tests.actions import deep_files
 from tests.reading.test_summaries import one_node
 from tests.support.agent_threads import CONFIG, deep_agent, say, support_chat, swarm
@@ -126,3 +127,25 @@ def test_a_turn_that_was_tried_twice_counts_once(sqlite_database):
     say(graph, "Two", first_turn)
     say(graph, "Two again", first_turn)
     drive(on(sqlite_database), See("Two again"), See("2 turns"))
+
+
+@pytest.mark.parametrize("folds", [True, False])
+@pytest.mark.parametrize("write", [support_chat, swarm])
+def test_a_refolded_layout_is_the_one_that_would_be_made_anew(sqlite_database, write, folds):
+    write(sqlite_database.saver)
+    with explorer.open(sqlite_database.location) as database:
+        history = database.history("t")
+        history.load()
+        first = TimelineLayout(history, folds=not folds)
+        first.extend()
+        rows = list(first.rows)
+        for kept in history.ids:
+            anew, refolded = TimelineLayout(history, folds=folds, kept=[kept]), first.refolded(folds=folds, kept=[kept])
+            anew.extend()
+            assert (refolded.rows, refolded.folded, refolded.heading(120)) == (
+                anew.rows,
+                anew.folded,
+                anew.heading(120),
+            )
+            assert history.position(kept) in {row.position for row in refolded.rows}
+        assert first.rows == rows

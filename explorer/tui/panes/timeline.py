@@ -79,9 +79,7 @@ class StepList(LineList):
         """A server's older pages are fetched only as the list nears them."""
         if not (self.history and self.lines and self.history.store.pages_history):
             return False
-        # Something else may have read more steps than are laid out.
-        is_all = self.history.is_loaded and len(self.lines.branches.rows) == len(self.history.steps)
-        return not is_all and max(self.in_sight.stop, self.cursor) + _LINES_AHEAD > self.count
+        return not self.lines.is_whole and max(self.in_sight.stop, self.cursor) + _LINES_AHEAD > self.count
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -148,6 +146,22 @@ class TimelinePanel(Vertical):
         else:
             self.list.marked_id = None
             self._load(lambda: self._database.history_or_outermost(*destination[:2]), destination.checkpoint_id)
+
+    def jump(self, destination: Location) -> None:
+        """Like `open`, for a place that was found in the history on show, which then need not be read again."""
+        history, layout = self.list.history, self.list.lines
+        is_at_rest = layout and layout.is_whole and not self._loader.is_busy
+        if not (history and layout and is_at_rest and destination[:2] == (history.thread_id, history.ns)):
+            self.open(destination)
+            return
+        self._destination = self.requested = destination
+        folds, kept = self.folds, (destination.checkpoint_id, self.list.marked_id)
+
+        def page() -> Iterator[tuple[History, TimelineLayout, int]]:
+            refolded = layout.refolded(folds=folds, kept=kept)
+            yield history, refolded, len(refolded.rows)
+
+        self._stream(page)
 
     def reload(self) -> None:
         """The selection stays put, unless it is on the head, which it follows."""
@@ -224,7 +238,7 @@ class TimelinePanel(Vertical):
         steps.set_lines(count, cursor)
         self._heading.refresh()
         self.border_subtitle = _count_text(layout)
-        if is_new:
+        if is_new or destination:
             path = history.subagent_path if history.ns else []
             self.border_title = breadcrumb_text(history.thread_id, path, self.size.width - 6)
             if destination:

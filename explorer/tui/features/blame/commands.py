@@ -26,7 +26,8 @@ def _go_to_change(browser: Browser, *, later: bool) -> None:
 
     def arrive(found: Location | None) -> None:
         if found:
-            browser.go(found)
+            browser.timeline.jump(found)
+            browser.enter("inspector")
         else:
             direction = "later" if later else "earlier"
             browser.tell(f"{format_path(path)} has no {direction} change on this branch.", is_refusal=True)

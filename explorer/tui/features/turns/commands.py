@@ -8,7 +8,7 @@ from explorer.tui.browser import Browser
 def toggle_folding(browser: Browser) -> None:
     selection, timeline = browser.selection, browser.timeline
     timeline.folds = not timeline.folds
-    timeline.open(Location(selection.history.thread_id, selection.history.ns, selection.step.checkpoint_id))
+    timeline.jump(Location(selection.history.thread_id, selection.history.ns, selection.step.checkpoint_id))
 
 
 def previous_turn(browser: Browser) -> None:
@@ -27,4 +27,4 @@ def _go_to_turn(browser: Browser, *, later: bool) -> None:
             raise NotFound(f"There is no {'later' if later else 'earlier'} turn on this branch.")
         return Location(history.thread_id, history.ns, start.checkpoint_id)
 
-    browser.look_up(find, browser.timeline.open)
+    browser.look_up(find, browser.timeline.jump)
