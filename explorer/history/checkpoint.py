@@ -1,6 +1,6 @@
 """Opens a row just far enough to tell what runs next. The values stay undecoded."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import filterfalse
 from typing import Any
 
@@ -42,6 +42,7 @@ class _Metadata(msgspec.Struct, gc=False):
 
 _ENVELOPE = Shape[_Envelope](_Envelope)
 _METADATA = Shape[_Metadata](_Metadata)
+_COUNTERS = Shape[tuple[int, int]](tuple[int, int])
 _values = msgspec.msgpack.Decoder(_Values).decode
 _entries = msgspec.msgpack.Decoder(dict[str, msgspec.Raw]).decode
 _UNREAD = _Envelope({}, {}, {}, v=0)
@@ -96,7 +97,8 @@ class Checkpoint:
             self.filled = in_order(dict.fromkeys(self.filled), envelope.order[0])
             self.seen = in_order(self.seen, envelope.order[1])
         self.step, self.source = metadata.step, metadata.source
-        self.delta_channels: Collection[str] = metadata.counters_since_delta_snapshot or ()
+        self.delta_channels: Mapping[str, msgspec.Raw] = metadata.counters_since_delta_snapshot or {}
+        """Each with its counters."""
 
     @property
     def is_javascript(self) -> bool:
@@ -117,6 +119,13 @@ class Checkpoint:
         if older and memoryview(older) not in _EMPTY_LISTS:
             return self.row.type, older
         return self.blob(SENDS)
+
+    def steps_since_snapshot(self, channel: str) -> int | None:
+        """Of one of `delta_channels`. Without a snapshot, that is every checkpoint up to this one."""
+        try:
+            return _COUNTERS.from_json(self.delta_channels[channel])[1]
+        except UNREADABLE:
+            return None
 
     def is_node_channel(self, channel: str) -> bool:
         """Before format 3, a node announced that it had run on a channel of its own name."""

@@ -1,8 +1,9 @@
 """A DeltaChannel stores an occasional snapshot. Its value is that, plus its ancestors' writes, through a reducer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from explorer.storage.store import WriteRow
 from explorer.values.files import FILES, holds_files
 from explorer.values.messages import role_of
 from explorer.values.model import ABSENT, Object, Opaque, Value, item_id, same
@@ -51,6 +52,11 @@ def caveat(value: Value) -> str:
     if isinstance(value, dict):
         return "a DeltaChannel, assumed to merge files by path"
     return "a DeltaChannel, assumed to merge messages by id"
+
+
+def as_applied(writes: Iterable[WriteRow]) -> list[WriteRow]:
+    """One checkpoint's writes, in the order in which LangGraph applies them."""
+    return sorted(writes, key=lambda write: (write.task_path, write.task_id, write.idx))
 
 
 def fold(channel: str, base: Value, writes: Sequence[Value]) -> Folded:

@@ -8,9 +8,10 @@ import msgspec
 from explorer.history.channels import is_state, triggered_node
 from explorer.history.checkpoint import Checkpoint
 from explorer.history.sends import sent_nodes
+from explorer.storage.store import Blob
 from explorer.values.decode import decode
 from explorer.values.model import Opaque, Value
-from explorer.worker.conventions import EDGE_TO, INPUT, INTERRUPT, JOIN, START, TRIGGER_PREFIXES
+from explorer.worker.conventions import EDGE_TO, INPUT, INTERRUPT, JOIN, SENDS, START, TRIGGER_PREFIXES
 
 Fired = Mapping[str, tuple[str, ...]]
 """Nodes that ran, each with the channels that woke it."""
@@ -64,13 +65,19 @@ class GraphFacts:
 
 def has_ended(checkpoint: Checkpoint) -> bool:
     """A quick, sufficient test for most heads: a StateGraph of a current format, with no value but its state."""
-    row = checkpoint.row
-    return checkpoint.format > 3 and not row.writes and START in checkpoint.seen and _only_state(*checkpoint.filled)
+    filled = checkpoint.filled
+    if checkpoint.format < 4 or checkpoint.row.writes or START not in checkpoint.seen or not _only_state(*filled):
+        return False
+    return SENDS not in filled or _is_empty_list(checkpoint.blob(SENDS))  # as in every agent that has called a tool
+
+
+def _is_empty_list(blob: Blob | None) -> bool:
+    return blob is not None and blob[0] == "msgpack" and bytes(blob[1] or b"") == b"\x90"
 
 
 @functools.lru_cache(maxsize=256)
 def _only_state(*channels: str) -> bool:
-    return all(map(is_state, channels))
+    return all(is_state(channel) or channel == SENDS for channel in channels)
 
 
 def entry_node(checkpoint: Checkpoint) -> str | None:

@@ -68,7 +68,7 @@ class StateReader:
         """By checkpoint id, in the order in which LangGraph applies them."""
         timeline, ids = self.timeline, [step.checkpoint_id for step in steps]
         found = timeline.store.channel_writes(timeline.thread_id, timeline.ns, ids, channel)
-        return {key: sorted(rows, key=lambda w: (w.task_path, w.task_id, w.idx)) for key, rows in found.items()}
+        return {key: delta.as_applied(rows) for key, rows in found.items()}
 
     def _read(self, step: Step) -> State:
         timeline = self.timeline

@@ -61,7 +61,7 @@ class Narrowing(msgspec.Struct, frozen=True):
     head_writes: tuple[str, ...] = ()
     """Its head has a write to one of these STATUS_CHANNELS."""
     unfinished: bool = False
-    """It has no head, or one that is old, damaged, has a write, or has a value in a channel of LangGraph's own."""
+    """It has no head, or one that is old, damaged, has a write or a Send, or has a value in a trigger channel."""
     metadata: Mapping[str, Collection[str | int | float | bool | None]] = {}
     """Its head's metadata has each key, or the object that a dotted key leads into. A text, flag, null or whole
     number there is one of the values."""

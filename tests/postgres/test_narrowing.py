@@ -19,7 +19,7 @@ from explorer.history.threads import describe_threads
 from explorer.storage import open_store
 from explorer.storage.store import Narrowing
 from tests.stores.test_servers_postgres import as_agent_server
-from tests.support import random_graphs
+from tests.support import agent_threads, random_graphs
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 from tests.support.postgres import PostgresDatabase
@@ -102,6 +102,13 @@ def test_on_random_graphs_in_both_layouts(postgres_database):
     assert_narrows(found)
     as_agent_server(postgres_database)
     assert assert_same_answers(postgres_database.location) == found
+
+
+def test_a_finished_agent_is_not_offered_as_pending(postgres_database):
+    agent_threads.deep_agent(postgres_database.saver)
+    assert assert_same_answers(postgres_database.location)["pending"] == (0, 0)
+    with_each_checkpoint_as_a_head(postgres_database)
+    assert assert_same_answers(postgres_database.location)["pending"][0]
 
 
 def test_on_encrypted_rows_with_and_without_the_key(postgres_database, monkeypatch):

@@ -25,6 +25,9 @@ _GROUP_BYTES = 2**22
 _IS_STATUS = f"w.channel IN {STATUS_CHANNELS}"
 # From format 3 on, the name of any channel that can wake a node has a colon or begins with two underscores.
 _IS_LANGGRAPHS = "(strpos(channel, ':') > 0 OR starts_with(channel, '__'))"
+# An agent that has called a tool keeps an empty list of Sends.
+_HAS_VALUE = f"""b.type <> 'empty'
+    AND (b.channel = '{SENDS}' AND b.type = 'msgpack' AND b.blob = decode('90', 'hex')) IS NOT TRUE"""
 _NO_VERSION = '(@.type() != "string" && (@.type() != "number" || @.abs() > 1e15))'
 _IS_PLAIN = f"""strict $.ts.type() == "string" && exists($.versions_seen.__start__)
     && !exists($.versions_seen.*.* ? {_NO_VERSION}) && !exists($.channel_versions.* ? {_NO_VERSION})
@@ -74,11 +77,11 @@ def looks_finished(layout: Layout) -> str:
     version = "c.checkpoint -> 'channel_versions' ->> b.channel"
     blobs = f"FROM checkpoint_blobs b WHERE {_same_namespace('b')}"
     if layout.is_shallow:
-        filled = f"SELECT {blobs} AND {_IS_LANGGRAPHS} AND {version} IS NOT NULL AND b.type <> 'empty'"
+        filled = f"SELECT {blobs} AND {_IS_LANGGRAPHS} AND {version} IS NOT NULL AND {_HAS_VALUE}"
     else:  # the first step reads only the index
         named = f"SELECT channel, version {blobs} AND {_IS_LANGGRAPHS} AND b.version = {version}"
         filled = f"""SELECT FROM ({named} OFFSET 0) v,
-        LATERAL (SELECT {blobs} AND (b.channel, b.version) = (v.channel, v.version) AND b.type <> 'empty' OFFSET 0) b"""
+        LATERAL (SELECT {blobs} AND (b.channel, b.version) = (v.channel, v.version) AND {_HAS_VALUE} OFFSET 0) b"""
     writes = f"SELECT FROM checkpoint_writes w WHERE {_same_namespace('w')} AND w.checkpoint_id = c.checkpoint_id"
     return f"{_is_plain('c.checkpoint')} AND NOT EXISTS ({writes} OFFSET 0) AND NOT EXISTS ({filled} OFFSET 0)"
 
