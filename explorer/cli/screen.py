@@ -84,6 +84,8 @@ def _run(location: str, options: ScreenOptions) -> None:
         database.thread(options.thread_id)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise Unsupported("The screen needs a terminal. `threads`, `history` and `show` print to a pipe.")
+    # After a frame that overran, Textual waits out up to two more. It paints only changes, so a high rate is free.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
     feed = database.watch()
     threading.Thread(target=_read_early, args=[feed], daemon=True).start()
     gc.disable()  # starting Textual makes many objects and no garbage
