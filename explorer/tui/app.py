@@ -89,7 +89,9 @@ class Explorer(App[None]):
         self.push_screen(Palette([ThemeProvider], placeholder="Search for themes…"))
 
     def on_failed(self, message: Failed) -> None:
-        from explorer.tui.dialogs.basic import ErrorDialog
+        from explorer.tui.dialogs.basic import FailuresDialog
 
-        if not (isinstance(self.screen, ErrorDialog) and self.screen.text == message.text):
-            self.push_screen(ErrorDialog(message.text))
+        if isinstance(self.screen, FailuresDialog):
+            self.screen.add(message.text)
+        else:
+            self.push_screen(FailuresDialog(message.text))

@@ -1,5 +1,6 @@
 import asyncio
 import shutil
+from pathlib import Path
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -116,6 +117,12 @@ class TestOnRecordedFiles:
     def test_a_file_that_disappears_is_reported_and_picked_up_again(self):
         away = [lambda _: shutil.move("demo.db", "away.db"), See("demo.db does not exist"), "escape", See("offline")]
         drive(explorer_on("demo.db"), *away, lambda _: shutil.move("away.db", "demo.db"), See("● live"))
+
+    def test_an_outage_whose_reason_changes_has_one_dialog(self):
+        away = [lambda _: shutil.move("demo.db", "away.db"), See("demo.db does not exist")]
+        replaced = [lambda _: Path("demo.db").mkdir(), See("demo.db is a folder"), See("demo.db does not exist")]
+        screen = drive(explorer_on("demo.db"), *away, *replaced, "escape", See("offline"))
+        assert "That did not work" not in screen
 
 
 def test_new_threads_and_steps_appear_and_only_the_head_is_followed(database):

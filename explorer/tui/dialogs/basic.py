@@ -86,12 +86,22 @@ class ErrorDialog(Dialog[None]):
     def __init__(self, text: str, title: str = "That did not work") -> None:
         super().__init__(title)
         self.text = text
+        self._shown = ScrollingText(safe_text(text, multiline=True))
 
     def body(self) -> ComposeResult:
-        yield ScrollingText(safe_text(self.text, multiline=True))
+        yield self._shown
 
     def action_copy(self) -> None:
         copy_text(self.app, self.text)
+
+
+class FailuresDialog(ErrorDialog):
+    """Takes in what else fails while it is open. A server that stops fails each of its readers in other words."""
+
+    def add(self, text: str) -> None:
+        if text not in self.text:
+            self.text += f"\n\n{text}"
+            self._shown.content.update(safe_text(self.text, multiline=True))
 
 
 class ConfirmDialog(Dialog[bool]):
