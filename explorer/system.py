@@ -22,6 +22,8 @@ ENDING_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if hasa
 VFS_WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 """SQLite's name for file access that takes no locks."""
 
+_PIPE_BYTES = 2**20  # a child can work ahead while its parent is busy
+
 # `struct flock`, with the position of its type and of its pid.
 _FLOCK, _TYPE, _PID = ("hhqqi", 0, 4) if sys.platform == "linux" else ("qqihh", 3, 2)
 
@@ -55,7 +57,11 @@ def can_fork() -> bool:
 @contextmanager
 def forked(work: Callable[[IO[bytes]], object]) -> Iterator[IO[bytes]]:
     """Runs `work` in a fork, and yields what it writes. The child is killed at the end. Ask `can_fork` first."""
+    import fcntl
+
     reading, writing = os.pipe()
+    with suppress(OSError):  # a user's pipes may have taken all that they are allowed
+        fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     if (pid := os.fork()) == 0:
         try:
             os.close(reading)

@@ -122,8 +122,8 @@ class History(Timeline):
             step.history = fresh  # or every earlier history would stay in memory
         return fresh
 
-    def _outlines(self, ids: list[str], row_bytes: int) -> Iterable[CheckpointRow]:
-        return read_outlines(self._readers, self.thread_id, self.ns, ids, row_bytes) if self._readers else ()
+    def _outlines(self, ids: list[str]) -> Iterable[CheckpointRow]:
+        return read_outlines(self._readers, self.thread_id, self.ns, ids) if self._readers else ()
 
     def _add(self, checkpoint: Checkpoint) -> Step:
         step = super()._add(checkpoint)

@@ -12,11 +12,12 @@ _SHARE = 32  # rows
 _WORTH_FORKING = 2**26  # bytes
 
 
-def read_outlines(
-    readers: Readers, thread_id: str, ns: str, ids: Sequence[str], row_bytes: int
-) -> Iterator[CheckpointRow]:
+def read_outlines(readers: Readers, thread_id: str, ns: str, ids: Sequence[str]) -> Iterator[CheckpointRow]:
     """In the order of `ids`. Nothing, where this process is about as fast alone."""
-    if len(ids) * row_bytes >= _WORTH_FORKING and readers.start_at_once:
+    if len(ids) <= 2 * _SHARE or not readers.start_at_once:
+        return
+    row_bytes = sum(len(row.data or b"") for row in readers.store.checkpoints(thread_id, ns, ids[:1]))
+    if len(ids) * row_bytes >= _WORTH_FORKING:
         shares = [ids[start : start + _SHARE] for start in range(0, len(ids), _SHARE)]
         yield from map(pickle.loads, readers.read(shares, partial(_outlines, thread_id, ns), bytes))
 

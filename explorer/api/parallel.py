@@ -74,6 +74,7 @@ def _next_result(pipe: IO[bytes] | None) -> tuple[bytes, str | None] | None:
 
 def _send_results(pipe: IO[bytes], location: str, shares: Sequence[S], read: Read[S, T]) -> None:
     with closing(open_store(location)) as store:
+        store.map_large_rows()
         for share in shares:
             pickle.dump((msgspec.msgpack.encode(list(read(store, share))), store.key_problem), pipe)
             pipe.flush()

@@ -1,5 +1,6 @@
 """The commands: arguments in, tables or JSON out."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -138,5 +139,8 @@ def main() -> None:
 
     `forge-explorer COMMAND --help` has examples.
     """
-    if click.get_current_context().invoked_subcommand in ("open", "demo") and isinstance(sys.stderr, io.TextIOWrapper):
+    command = click.get_current_context().invoked_subcommand
+    if command in _ONLY_READ:
+        atexit.register(gc.freeze)  # the last collection would take a tenth of a small file's time
+    if command in ("open", "demo") and isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.reconfigure(errors="replace")  # the screen is drawn there, and an escape would not fit its cell

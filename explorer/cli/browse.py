@@ -15,7 +15,7 @@ def history(db: str, thread: str, ns: str, as_json: bool) -> None:
     """List what each step of a thread did, newest first."""
     steps = opened(db).history(thread, ns)
     if as_json:
-        print_json_list(map(step_document, steps.load()))
+        print_json_list(map(step_document, steps.stream()))
         return
     import explorer.cli.tables as tables
 

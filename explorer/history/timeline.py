@@ -6,7 +6,7 @@ import sys
 import threading
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple, Self
 
 from explorer.errors import BadInput, NotFound, Remedy
@@ -58,8 +58,7 @@ class Timeline:
         self._children: dict[str, list[_Child]] = {}
         self._shared: dict[frozenset[str], frozenset[str]] = {}
         self._requested = 0
-        self._read_ahead: dict[str, CheckpointRow] = {}
-        self._bytes_read = 0
+        self._coming: Iterator[CheckpointRow] | None = None
         self._lock = threading.Lock()
 
     @property
@@ -96,18 +95,29 @@ class Timeline:
             return bool(page)
 
     def load(self) -> list[Step]:
-        self.listed.first(None)  # in a few large requests
-        if self.load_more() and not self.is_loaded:
-            for row in self._outlines(self.ids[self._requested :], self._bytes_read // self._requested):
-                self._read_ahead[row.checkpoint_id] = row
-                if len(self._read_ahead) >= _PAGE:
-                    self.load_more()
+        self._read_ahead()
         while self.load_more():
             pass
-        self._read_ahead.clear()
         return self.steps
 
-    def _outlines(self, ids: list[str], row_bytes: int) -> Iterable[CheckpointRow]:
+    def stream(self) -> Iterator[Step]:
+        """What `load` returns. The caller can work on the first steps while other processes read the later ones."""
+        self._read_ahead()
+        if self.head.step != len(self.ids) - 2:  # not one line, and an older branch may change the newer steps
+            self.load()
+        position = 0
+        while position < len(self.steps) or self.load_more():
+            page = self.steps[position:]
+            position += len(page)
+            yield from page
+
+    def _read_ahead(self) -> None:
+        self.listed.first(None)  # in a few large requests
+        with self._lock:
+            if self._coming is None and not self.is_loaded:
+                self._coming = iter(self._outlines(self.ids[self._requested :]))
+
+    def _outlines(self, ids: list[str]) -> Iterable[CheckpointRow]:
         """A subclass may have a faster way to these rows, and may leave out their state."""
         return ()
 
@@ -207,12 +217,17 @@ class Timeline:
         return fresh
 
     def _read(self, ids: list[str]) -> list[Step]:
-        if all(checkpoint_id in self._read_ahead for checkpoint_id in ids):
-            rows: Iterator[CheckpointRow] = map(self._read_ahead.pop, ids)
-        else:
-            rows = self.store.checkpoints(self.thread_id, self.ns, ids)
+        rows: Iterable[CheckpointRow] = self._arrived(ids) or self.store.checkpoints(self.thread_id, self.ns, ids)
         # A loop would hold one row while it reads the next, and both may be huge.
         return list(map(self._add, map(Checkpoint, rows)))
+
+    def _arrived(self, ids: list[str]) -> list[CheckpointRow] | None:
+        """The next page, if other processes read it. They are dismissed after the last one, or if a row has gone."""
+        rows = list(islice(self._coming or (), len(ids)))
+        is_as_asked = [row.checkpoint_id for row in rows] == ids
+        if self._coming and (not is_as_asked or ids[-1:] == self.ids[-1:]):
+            self._coming = iter(())
+        return rows if is_as_asked else None
 
     def _describe_orphans(self, page: list[str]) -> None:
         """Reads the parents that lie beyond this page, so that no step is seen without its `ran` and `seconds`."""
@@ -231,7 +246,6 @@ class Timeline:
 
     def _add(self, checkpoint: Checkpoint) -> Step:
         checkpoint_id = checkpoint.row.checkpoint_id
-        self._bytes_read += len(checkpoint.row.data or b"")
         if self._facts.learn(checkpoint) and self._by_id and not self.is_loaded:
             self._learned_late = True
         self.delta_channels.update(checkpoint.delta_channels)

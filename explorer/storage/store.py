@@ -200,6 +200,9 @@ class Store:
     def close(self) -> None:
         """Releases the connections. The store reconnects if it is used again."""
 
+    def map_large_rows(self) -> None:
+        """Reads them faster from now on. Only for a process that may die: it does if the file shrinks meanwhile."""
+
     def as_stored(self) -> "Store":
         """The store whose rows are not decrypted. Whatever copies rows must read from it."""
         return self

@@ -1,9 +1,10 @@
 """Chat messages, in each of the shapes in which LangChain, LangChain.js and plain dicts store them."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
-from explorer.values.model import Object, Value, class_name
+from explorer.values.model import Object, Value
 
 _ROLES = {"user": "human", "assistant": "ai", "developer": "system"}
 _KNOWN_ROLES = ("human", "ai", "system", "tool", "function", "remove")
@@ -19,15 +20,19 @@ def role_of(value: Value) -> str | None:
     """`human`, `ai`, `system`, `tool` and so on, or None if the value is not a message."""
     if not isinstance(value, dict):
         return None
-    if isinstance(value, Object):
-        role = class_name(value).removesuffix("Chunk").removesuffix("Message").lower()
-        if role in _KNOWN_ROLES and "Message" in value.type:
-            return role
+    if isinstance(value, Object) and (role := _role_of_class(value.type)):
+        return role
     if "content" not in value:
         return None
     if isinstance(named := value.get("role"), str):
         return _ROLES.get(named, named)
     return value["type"] if value.get("type") in _KNOWN_ROLES else None
+
+
+@lru_cache(maxsize=256)  # asked several times for each message
+def _role_of_class(type_name: str) -> str | None:
+    role = type_name.rpartition(".")[2].removesuffix("Chunk").removesuffix("Message").lower()
+    return role if role in _KNOWN_ROLES and "Message" in type_name else None
 
 
 def is_conversation(value: Value) -> bool:

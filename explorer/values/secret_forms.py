@@ -27,7 +27,6 @@ _FORMS = {
     "@unix(": r"(?<![\w.-])[\w.-]{1,64}:(?!//)(\S{1,256})@unix\(",
     "curl": r"""\bcurl\b[^|;]{0,2048}?\s(?:-u ?|--user[ =])\\?["']?[^\s:"']{0,256}:([^\s"'\\]+)""",
 }
-_HINT = "|".join(map(re.escape, _FORMS))
 _AFTER_SCHEME = r"\b(?:[Bb]earer|Basic|Token) +([\w.~+/=-]{3,}[\w+/=-])"
 
 # A password may hold a slash, but in `https://host:8443/@ada` the colon starts a port.
@@ -77,16 +76,14 @@ def is_secret_field(name: str, text: str) -> bool:
 
 def _candidates(text: str, is_prose: bool) -> Iterator[Span]:
     lowered = text.lower()
-    for hint in set(re.findall(_HINT, text)):
+    for hint in filter(text.__contains__, _FORMS):
         yield from (found.span(1) for found in re.finditer(_FORMS[hint], text))
     if "@" in text:
         yield from _logins(text)
     if "bearer " in lowered or "Basic " in text or "Token " in text:
         yield from (found.span(1) for found in re.finditer(_AFTER_SCHEME, text) if is_distinctive(found[1]))
-    for hint in _NAME_HINTS:
-        if hint in lowered:
-            yield from _assigned(text, is_prose)
-            break
+    if ("=" in text or ":" in text or "--" in text) and any(map(lowered.__contains__, _NAME_HINTS)):
+        yield from _assigned(text, is_prose)
 
 
 def _logins(text: str) -> Iterator[Span]:

@@ -15,6 +15,7 @@ from explorer.storage.sqlite.failures import is_locked, refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.huge_rows import HUGE, HugeRows
 from explorer.storage.sqlite.layout import SMALL_BYTES, Layout, read_layout
+from explorer.storage.sqlite.mapped_file import MappedFile
 from explorer.storage.sqlite.metadata import read_metadata
 from explorer.storage.store import (
     MAX_ROW_BYTES,
@@ -65,6 +66,7 @@ class SqliteStore(Store):
         self.location = str(self.file.path)  # absolute, since the program may change its folder
         self.layout = read_layout(self.file)
         self._huge_rows = HugeRows()
+        self._large_rows = self.file
 
     def spans(self, most: int) -> list[Span]:
         """From a sample of the rows, since counting them all would take a tenth of the time to list the threads."""
@@ -207,7 +209,11 @@ class SqliteStore(Store):
 
         return SqliteVacuum(self.file)
 
+    def map_large_rows(self) -> None:
+        self._large_rows = MappedFile(str(self.file.path))
+
     def close(self) -> None:
+        self._large_rows.close()
         self.file.close()
 
     def _refresh_layout(self) -> Layout:
@@ -290,7 +296,7 @@ class SqliteStore(Store):
                 return replace(row, data=data, metadata=metadata)
 
         try:
-            whole = self.file.read(lambda connection: read(connection, min(HUGE, MAX_ROW_BYTES)))
+            whole = self._large_rows.read(lambda connection: read(connection, min(HUGE, MAX_ROW_BYTES)))
             if whole.data is None:
                 return self._huge_rows.read(lambda: self.file.read(lambda connection: read(connection, MAX_ROW_BYTES)))
             return whole
