@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from explorer.history.checkpoint import stored_values
-from explorer.storage.store import FOLDED_CHECKPOINTS, STATUS_CHANNELS, BareBlobs, Store, ThreadKey
+from explorer.storage.store import FOLDED_CHECKPOINTS, BareBlobs, Store, ThreadKey
 from explorer.values.decode import decode
 from explorer.values.finding import Needle, points_elsewhere
-from explorer.worker.conventions import ERROR
+from explorer.worker.conventions import ERROR, INTERRUPT
 
 _LONG_LIST = 0xDC  # msgpack's tag, which two bytes of length follow
 _PIECES_AT_ONCE = 64
@@ -59,7 +59,7 @@ def _may_be_in_writes(needle: Needle, writes: Iterator[tuple[str, bytes | None]]
     for channel, data in writes:
         if data is None or channel == ERROR:  # an error is also searched as it is shown, without its escapes
             return True
-        if channel in STATUS_CHANNELS:
+        if channel == INTERRUPT:
             needle.unread.clear()
             if any(needle.matches(decode("msgpack", data), ())) or needle.unread:
                 return True

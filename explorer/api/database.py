@@ -16,7 +16,7 @@ from explorer.api.parallel import PROCESSES, Readers
 from explorer.errors import BadInput
 from explorer.history.choosing import choose_among, choose_keys, stream_threads
 from explorer.history.step import STATUSES, Status
-from explorer.history.threads import Cause, ThreadSummary, by_cause
+from explorer.history.threads import Cause, ThreadSummary, by_cause, recent_first
 from explorer.storage import open_store
 from explorer.storage.batches import ahead, batches
 from explorer.storage.locations import without_passwords
@@ -115,7 +115,10 @@ class Database:
 
     def thread_keys(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> Sequence[ThreadKey]:
         """The same threads for a reader of whole histories. Heads are read only if the choice depends on them."""
-        return choose_keys(self.store, thread_filter(chosen, choice))
+        wanted = thread_filter(chosen, choice)
+        if wanted or not self.readers.start_at_once or len(spans := self.store.spans(PROCESSES)) < 2:
+            return choose_keys(self.store, wanted)
+        return recent_first(self.readers.read(spans, _keys_in, ThreadKey))
 
     def titles(self, threads: "Iterable[Thread | ThreadSummary]") -> dict[str, str | None]:
         """By thread id. For many threads this is much faster than each one's `title`."""
@@ -443,6 +446,10 @@ def open_alone(location: str) -> Database:
 
 def _dated_threads(chosen: ThreadFilter, store: Store, span: Span) -> Iterable[tuple[str, ThreadSummary]]:
     return ((key.latest_id, thread) for key, thread in choose_among(store, store.thread_keys(span), chosen))
+
+
+def _keys_in(store: Store, span: Span) -> Sequence[ThreadKey]:
+    return store.thread_keys(span)
 
 
 def _titles(store: Store, heads: Sequence[tuple[str, str | None]]) -> Iterable[tuple[str, str | None]]:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 Stamp = tuple[int, ...]
 
 _TRIES_WITHOUT_LOCKS = 3
+_CACHE_KIB = 256  # most pages are read once, which is faster through buffers that stay in the processor's cache
 
 
 class _PooledConnection(NamedTuple):
@@ -83,6 +84,7 @@ class ReadOnlyFile:
             f"{system.sqlite_uri(self.path)}?mode=ro{options}", uri=True, check_same_thread=False, isolation_level=None
         )
         connection.execute("PRAGMA writable_schema=ON")  # also makes SQLite read what is left of a truncated file
+        set_cache(connection, _CACHE_KIB)
         if stranded_wal:
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the index of the -wal file in memory
         return connection
@@ -105,6 +107,10 @@ class ReadOnlyFile:
             if pooled.stamp == stamp:
                 return pooled
             pooled.connection.close()
+
+
+def set_cache(connection: sqlite3.Connection, kib: int) -> None:
+    connection.execute(f"PRAGMA cache_size = -{kib:d}")
 
 
 def _with_lenient_text(work: Callable[[sqlite3.Connection], T], connection: sqlite3.Connection) -> T:

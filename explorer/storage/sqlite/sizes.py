@@ -6,7 +6,7 @@ from typing import Any
 
 from explorer.storage.maintenance import BlobKey, ChannelBytes, RowGroup
 from explorer.storage.sqlite.failures import refusal_for
-from explorer.storage.sqlite.file import ReadOnlyFile
+from explorer.storage.sqlite.file import ReadOnlyFile, set_cache
 from explorer.storage.sqlite.layout import CHECKPOINT_BYTES, Layout
 
 _WRITE_BYTES = "ifnull(length(value), 0)"
@@ -56,7 +56,7 @@ class SqliteSizes:
 
     def _query(self, sql: str, thread_ids: Sequence[str]) -> list[Any]:
         def read(connection: sqlite3.Connection) -> list[Any]:
-            connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+            set_cache(connection, _CACHE_KIB)
             chosen = f"WITH chosen AS (VALUES {', '.join(['(?)'] * len(thread_ids))})"
             return connection.execute(f"{chosen} {sql}", thread_ids).fetchall()
 

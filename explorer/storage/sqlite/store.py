@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from explorer.storage.batches import batches
 from explorer.storage.sqlite.changes import SqliteChanges
 from explorer.storage.sqlite.failures import is_locked, refusal_for
-from explorer.storage.sqlite.file import ReadOnlyFile
+from explorer.storage.sqlite.file import ReadOnlyFile, set_cache
 from explorer.storage.sqlite.huge_rows import HUGE, HugeRows
 from explorer.storage.sqlite.layout import SMALL_BYTES, Layout, read_layout
 from explorer.storage.sqlite.mapped_file import MappedFile
@@ -38,6 +38,7 @@ T = TypeVar("T")
 
 SPAN_ROWS = 4000
 _SAMPLED_ROWS = 400
+_ROW_CACHE_KIB = 2000  # a large row's pages are passed twice, first on the way to its metadata
 _IS_SMALL = f"length(t.checkpoint) <= {SMALL_BYTES}"  # the metadata lies behind it on the disk, so it waits as well
 _SAME_KEY = "t.thread_id = k.column1 AND t.checkpoint_ns = k.column2 AND t.checkpoint_id = k.column3"
 _STATUS_ONLY = f"t.channel IN {STATUS_CHANNELS}"
@@ -289,6 +290,7 @@ class SqliteStore(Store):
         )
 
         def read(connection: sqlite3.Connection, largest: int) -> CheckpointRow:
+            set_cache(connection, _ROW_CACHE_KIB)
             with _one_transaction(connection):
                 found = connection.execute(sql, (row.thread_id, row.ns, row.checkpoint_id)).fetchall()
                 rowid, kind, metadata = found[0] if found else (0, "null", None)
