@@ -74,7 +74,7 @@ class ThreadFeed:
             unwatched = len(self._slots)
             yield self._listing(None, None)
             self._changes = self.store.watch()
-            yield from self._load_stuck()
+            yield from self._load_stuck() if self.store.narrows else ()
             keys = self.store.recent_keys(Narrowing())
         self._notice = self.store.notice()
         for number, is_whole in enumerate(self._replace(keys, lambda slot: slot >= unwatched)):

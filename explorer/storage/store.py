@@ -186,6 +186,8 @@ class Store:
     """What an administrator can run, where the explorer does not vacuum."""
     queries_at_once = 1
     """More than one where a query mostly waits for a server."""
+    narrows = False
+    """Whether `recent_keys` is much sooner for the threads that failed or ask than for all."""
     key_problem: str | None = None
     """Why rows that were read so far could not be decrypted."""
 

@@ -1,6 +1,7 @@
 """Finds text in a value, ignoring case."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -33,6 +34,8 @@ class Needle:
     def __init__(self, text: str) -> None:
         self.text = text.casefold()
         self.shows_in_bytes = not _NOT_STORED_AS_TEXT.fullmatch(self.text) and "/" not in self.text
+        # Letters of the category Lo, as in Chinese or Arabic, have no case.
+        self._has_only_ascii_case = all(each.isascii() or unicodedata.category(each) == "Lo" for each in self.text)
         self._look_alikes = [each.encode() for each in FOLDS_TO_ASCII if _can_overlap(each.casefold(), self.text)]
         self.unread: set[Opaque] = set()
         """What it was asked to look into, and could not."""
@@ -53,7 +56,7 @@ class Needle:
 
     def is_in_bytes(self, data: bytes) -> bool:
         # One curly quote makes `casefold` several times slower, and `lower` is as good for most words.
-        if self.text.isascii() and not any(each[:1] in data and each in data for each in self._look_alikes):
+        if self._has_only_ascii_case and not any(each[:1] in data and each in data for each in self._look_alikes):
             return self.text.encode() in data.lower()
         return self.text in data.decode(errors="ignore").casefold()
 

@@ -33,6 +33,8 @@ CHOICES = [*([status] for status in STATUSES), ["failed", "interrupted"], ["fail
 def find_first_keys_early(monkeypatch):
     monkeypatch.setattr("explorer.storage.postgres.listing._FEWEST_SORTED", 1)
     monkeypatch.setattr("explorer.storage.postgres.listing._CHECKPOINTS_PER_THREAD", 5)
+    for name, value in {"_MANY_ROWS": 1, "_SMALL_SHARE": 2, "_CHECKPOINTS_PER_THREAD": 5}.items():
+        monkeypatch.setattr(f"explorer.storage.sqlite.listing.{name}", value)
 
 
 @pytest.fixture(autouse=True)

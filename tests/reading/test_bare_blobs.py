@@ -2,6 +2,7 @@
 
 import sqlite3
 import sys
+import unicodedata
 from contextlib import closing
 from pathlib import Path
 
@@ -89,6 +90,12 @@ def test_a_damaged_thread_reads_the_same(sqlite_database, damage, monkeypatch):
 def test_every_character_that_folds_to_ascii_is_known():
     others = map(chr, range(128, sys.maxunicode + 1))
     assert {each for each in others if any(map(str.isascii, each.casefold()))} == set(FOLDS_TO_ASCII)
+
+
+def test_nothing_folds_to_a_letter_without_case():
+    folded = (each.casefold() for each in map(chr, range(sys.maxunicode + 1)) if each.casefold() != each)
+    assert "Lo" not in set(map(unicodedata.category, "".join(folded)))
+    assert Needle("返金 OK").is_in_bytes(msgspec.msgpack.encode([-3, "…返金 Ok"]))
 
 
 @pytest.mark.parametrize("character", FOLDS_TO_ASCII)

@@ -9,6 +9,7 @@ from explorer.history.choosing import ThreadFilter, choose_threads
 from explorer.history.feed import ThreadFeed
 from explorer.history.timeline import Timeline
 from explorer.storage import open_store
+from explorer.storage.store import Narrowing
 from tests.postgres.test_narrowing import find_first_keys_early
 from tests.reading.test_packed import pack_early
 from tests.support import zoo_graphs as zoo
@@ -105,6 +106,16 @@ def test_a_packed_list_equals_a_fresh_one_after_any_changes(database, monkeypatc
             change()
             change()
         assert listing.threads.shelf.size <= 2 * len(listing.threads)
+
+
+def test_the_first_keys_are_the_start_of_all_keys(database, monkeypatch):
+    find_first_keys_early(monkeypatch)
+    for thread_id in [*range(20), 3, 11]:
+        zoo.approval(database.saver).invoke({"log": []}, config(str(thread_id)))
+    with contextlib.closing(open_store(database.location)) as store:
+        everything = store.recent_keys(Narrowing())
+        assert [store.first_keys(count) for count in (1, 4)] == [everything[:1], everything[:4]]
+        assert store.first_keys(10**30) == []
 
 
 def test_stuck_threads_are_counted_before_the_finished_ones_are_read(postgres_database, monkeypatch):

@@ -4,7 +4,7 @@ import sys
 
 from explorer.history.feed import ThreadFeed
 from explorer.storage import open_store
-from explorer.storage.sqlite.store import SPAN_ROWS
+from explorer.storage.sqlite.listing import SPAN_ROWS
 from tests.support import zoo_graphs as zoo
 from tests.support.databases import config
 

@@ -44,6 +44,7 @@ _ONLY_READ = frozenset({Capability.ROWS, Capability.SIZE, Capability.TRY})
 class PostgresStore(Store):
     kind = "postgres"
     queries_at_once = 4
+    narrows = True
     vacuum_command = "VACUUM (FULL, ANALYZE) checkpoints, checkpoint_blobs, checkpoint_writes;"
 
     def __init__(self, url: str) -> None:

@@ -45,6 +45,7 @@ class ServerStore(Store):
     kind = "server"
     capabilities = frozenset({Capability.RUN})
     runs_graphs = True
+    narrows = True
     pages_history = True
 
     def __init__(self, location: str, address: Address) -> None:

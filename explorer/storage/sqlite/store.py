@@ -3,10 +3,8 @@
 import functools
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
 from explorer.storage.batches import batches
@@ -15,6 +13,7 @@ from explorer.storage.sqlite.failures import is_locked, refusal_for
 from explorer.storage.sqlite.file import ReadOnlyFile, set_cache
 from explorer.storage.sqlite.huge_rows import HUGE, HugeRows
 from explorer.storage.sqlite.layout import SMALL_BYTES, Layout, read_layout
+from explorer.storage.sqlite.listing import KeyReader
 from explorer.storage.sqlite.mapped_file import MappedFile
 from explorer.storage.sqlite.metadata import read_metadata
 from explorer.storage.store import (
@@ -36,15 +35,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-SPAN_ROWS = 4000
-_SAMPLED_ROWS = 400
 _ROW_CACHE_KIB = 2000  # a large row's pages are passed twice, first on the way to its metadata
 _IS_SMALL = f"length(t.checkpoint) <= {SMALL_BYTES}"  # the metadata lies behind it on the disk, so it waits as well
 _SAME_KEY = "t.thread_id = k.column1 AND t.checkpoint_ns = k.column2 AND t.checkpoint_id = k.column3"
 _STATUS_ONLY = f"t.channel IN {STATUS_CHANNELS}"
 _READ_APART: Any = 0
 """Stands for a huge write's data in a query's result."""
-_decode_keys = msgspec.json.Decoder(list[ThreadKey]).decode
 
 
 class SqliteStore(Store):
@@ -69,43 +65,20 @@ class SqliteStore(Store):
         self._huge_rows = HugeRows()
         self._large_rows = self.file
 
+    @property
+    def _keys(self) -> KeyReader:
+        return KeyReader(self.file, self.layout, self._query)
+
     def spans(self, most: int) -> list[Span]:
-        """From a sample of the rows, since counting them all would take a tenth of the time to list the threads."""
-        table = self.layout.checkpoints
-        sample = f"SELECT (SELECT thread_id FROM {table} WHERE rowid >= k.value ORDER BY rowid) FROM json_each(?) k"
-        try:
-            [(last,)] = self.file.query(f"SELECT ifnull(max(rowid), 0) FROM {table}")
-            if (parts := min(most, last // SPAN_ROWS)) < 2:
-                return [Span()]
-            rows = self.file.query(sample, [str(list(range(0, last, last // _SAMPLED_ROWS)))])
-        except sqlite3.Error:  # a torn page is for the reading to report
-            return [Span()]
-        ids = sorted(found for (found,) in rows if isinstance(found, str))
-        cuts = {ids[len(ids) * n // parts] for n in range(1, parts) if ids}
-        return [Span(*bounds) for bounds in pairwise([None, *sorted(cuts), None])]
+        return self._keys.spans(most)
 
     def thread_keys(self, among: Collection[str] | Span | None = None) -> list[ThreadKey]:
-        def keys(where: str = "", parameters: Sequence[str] = ()) -> list[ThreadKey]:
-            # One row for all, so that SQLite works through the index without taking the GIL back for each thread.
-            sql = (
-                "SELECT CAST(json_group_array(json_array(id, head, latest, count)) AS BLOB) FROM ("
-                " SELECT CASE typeof(thread_id) WHEN 'text' THEN thread_id ELSE quote(thread_id) END id,"
-                " CAST(max(CASE checkpoint_ns WHEN '' THEN checkpoint_id END) AS TEXT) head,"
-                " CAST(ifnull(max(checkpoint_id), '') AS TEXT) latest, count(*) count"
-                f" FROM {self.layout.checkpoints} WHERE thread_id NOT NULL {where} GROUP BY thread_id)"
-            )
-            return [
-                key for (found,) in self._query(sql, parameters) for key in _decode_keys(found.decode(errors="replace"))
-            ]
+        if among is None or isinstance(among, Span):
+            return self._keys.within(among or Span())
+        return self._keys.among(among)
 
-        if among is None:
-            return keys()
-        if isinstance(among, Span):
-            bounds = {sign: cut for sign, cut in ((">=", among.start), ("<", among.end)) if cut is not None}
-            return keys("".join(f" AND thread_id {sign} ?" for sign in bounds), list(bounds.values()))
-        return [
-            key for batch in batches(list(among)) for key in keys(f"AND thread_id IN ({_marks('?', batch)})", batch)
-        ]
+    def first_keys(self, count: int) -> list[ThreadKey]:
+        return self._keys.first(count)
 
     def heads(self, threads: Sequence[ThreadKey]) -> Iterator[CheckpointRow]:
         keys = sorted([(key.thread_id, "", key.head_id) for key in threads if key.head_id])  # in the index's order
