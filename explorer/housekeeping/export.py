@@ -90,8 +90,9 @@ def thread_rows(store: Store, keys: list[Key], keep_secrets: bool, left_out: set
     secrets = set() if keep_secrets else secrets_by_thread(store, [thread_id], thorough=True)[thread_id]
     clean = partial(without_secrets, left_out=left_out, was_encrypted=store.encrypts_metadata(thread_id))
     answered: set[str] = set()
+    rows = store.as_stored().nearly_whole(keys)
     for key in keys:
-        row = _whole(store, key, resealing)
+        row = _whole(store, key, next(rows, None), resealing)
         answered.update(write.task_id for write in row.writes if write.channel == RESUME)
         yield row if keep_secrets else _without_secrets(row, secrets, clean, left_out, resealing)
     # The explorer files which question each answer belongs to under the task's id.
@@ -99,11 +100,14 @@ def thread_rows(store: Store, keys: list[Key], keep_secrets: bool, left_out: set
         yield CheckpointRow(thread_id, "", task_id, None, "", None, None, writes)
 
 
-def _whole(store: Store, key: Key, resealing: Resealing) -> CheckpointRow:
+def _whole(store: Store, key: Key, row: CheckpointRow | None, resealing: Resealing) -> CheckpointRow:
     def refusal(cause: str, kind: type[Refusal] = CannotRead) -> Refusal:
         return kind(f"Checkpoint {key[2]} cannot be exported: {cause}. Nothing of {key[0]} was written.")
 
-    row = store.as_stored().whole_checkpoint(*key)
+    if row is None or (row.thread_id, row.ns, row.checkpoint_id) != key:
+        raise refusal("it was deleted meanwhile")
+    if any(write.data is None for write in row.writes):
+        row = store.as_stored().whole_checkpoint(*key)
     if row is None or row.fault:
         raise refusal(row.fault if row and row.fault else "it was deleted meanwhile")
     values = [data for wire, data in (row.channels or {}).values() if wire != "null"]

@@ -113,6 +113,7 @@ class Decrypting:
     heads_with_values = _decrypting_rows("heads_with_values")
     latest_rows = _decrypting_rows("latest_rows")
     checkpoints = _decrypting_rows("checkpoints")
+    nearly_whole = _decrypting_rows("nearly_whole")
     rows_with_values = _decrypting_rows("rows_with_values")
     scan = _decrypting_rows("scan")
 

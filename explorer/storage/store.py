@@ -20,6 +20,9 @@ T = TypeVar("T")
 MAX_ROW_BYTES = 256 * 2**20
 """A larger blob is not read at all: its `data` is None."""
 
+SMALL_WRITE_BYTES = 2**14
+"""Up to this size, the writes of a whole batch of checkpoints are read at once."""
+
 FOLDED_CHECKPOINTS = 4000
 """A longer thread is not given to `BareBlobs`, whose query can be neither cancelled nor followed."""
 
@@ -287,13 +290,17 @@ class Store:
         """One row with the bytes of every channel and every write."""
         raise unsupported(self, Capability.ROWS)
 
+    def nearly_whole(self, keys: Sequence[Key]) -> Iterator[CheckpointRow]:
+        """Like `whole_checkpoint` for each key in turn, but a large write may come without its data."""
+        return filter(None, (self.whole_checkpoint(*key) for key in keys))
+
     def oldest_ids(self, thread_ids: Sequence[str]) -> dict[str, str]:
         """The lowest checkpoint id of each thread's root graph. Override it where one query can serve many threads."""
         return {thread_id: ids[-1] for thread_id in thread_ids if (ids := self.checkpoint_ids(thread_id, ""))}
 
     def rows_with_values(self, keys: Sequence[Key], channel: str | None = None) -> Iterator[CheckpointRow]:
         """With the bytes of this channel, or of all. Writes may be left out. Override it like `oldest_ids`."""
-        return filter(None, (self.whole_checkpoint(*key) for key in keys))
+        return self.nearly_whole(keys)
 
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         """Thread by thread and oldest first, in all namespaces, with every value but only STATUS_CHANNELS' writes."""

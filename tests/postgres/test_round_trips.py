@@ -70,6 +70,13 @@ def test_a_finished_thread_costs_few_bytes_and_no_round_trip_of_its_own(cli, fle
     assert link.received < 500 * COPIES
 
 
+def test_an_export_takes_no_round_trip_for_each_checkpoint(cli, postgres_database, link, tmp_path):
+    for _ in range(20):
+        zoo.linear(postgres_database.saver).invoke({"log": []}, config())
+    assert cli.json("export", link.url(postgres_database.name), "t", tmp_path / "out.db")["checkpoints"] >= 80
+    assert link.round_trips <= 20
+
+
 @pytest.fixture(scope="module")
 def unfinished(postgres_server):
     """Fifty copies of each kind of unfinished thread."""

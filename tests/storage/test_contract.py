@@ -87,6 +87,11 @@ def test_namespaces_and_their_checkpoints(store, saved):
         assert [row.checkpoint_id for row in store.checkpoints(thread_id, ns, ["gone", *ids[::-1]])] == ids[::-1]
 
 
+def test_many_rows_come_as_each_does_alone(store, saved):
+    keys = sorted(saved, key=lambda key: key[2])
+    assert list(store.nearly_whole([("done", "", "absent"), *keys])) == [store.whole_checkpoint(*key) for key in keys]
+
+
 def test_a_whole_row_has_its_parent_metadata_and_writes(store, saved):
     for key, one in saved.items():
         row = store.whole_checkpoint(*key)

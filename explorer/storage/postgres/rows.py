@@ -47,7 +47,8 @@ class Wanted(NamedTuple):
 
     channel: str | None = None
     all_values: bool = False
-    all_write_values: bool = False
+    write_values: int = 0
+    """Up to this size. Errors and questions always come with theirs."""
     only_status_writes: bool = False
     is_head: bool = False
     """Whether the state's own channels may be left out."""
@@ -195,6 +196,9 @@ def _sql(layout: Layout, wanted: Wanted) -> str:
     is_long = f"NOT brief.is_so AND octet_length(d.text) > {_SMALL_BYTES} AND jsonb_typeof({inline}) = 'object'"
     long_texts = f"""(SELECT key, convert_to(value::text, 'UTF8') AS data FROM jsonb_each({inline}) OFFSET 0) e
         WHERE octet_length(e.data) > 256"""
+    with_value = _IS_STATUS
+    if wanted.write_values:
+        with_value = f"({_IS_STATUS} OR octet_length(w.blob) <= {wanted.write_values:d})"
     return f"""
     SELECT k.position, c.parent_checkpoint_id,
         convert_to(CASE WHEN {is_long}
@@ -213,7 +217,7 @@ def _sql(layout: Layout, wanted: Wanted) -> str:
         ) END,
         (
             SELECT array_agg(
-                ROW({write_columns(layout, "TRUE" if wanted.all_write_values else _IS_STATUS)}) ORDER BY {WRITE_ORDER}
+                ROW({write_columns(layout, with_value)}) ORDER BY {WRITE_ORDER}
             ) FROM checkpoint_writes w
             WHERE {_same_namespace("w")} AND w.checkpoint_id = c.checkpoint_id
                 AND {_IS_STATUS if wanted.only_status_writes else "TRUE"}

@@ -22,6 +22,7 @@ from explorer.storage.postgres.server import Server
 from explorer.storage.postgres.sizes import PostgresSizes
 from explorer.storage.store import (
     MAX_ROW_BYTES,
+    SMALL_WRITE_BYTES,
     STEP_METADATA,
     Capability,
     CheckpointRow,
@@ -143,9 +144,12 @@ class PostgresStore(Store):
         return self._rows([(thread_id, ns, checkpoint_id) for checkpoint_id in ids], Wanted(channel))
 
     def whole_checkpoint(self, thread_id: str, ns: str, checkpoint_id: str) -> CheckpointRow | None:
-        everything = Wanted(all_values=True, all_write_values=True)
+        everything = Wanted(all_values=True, write_values=MAX_ROW_BYTES)
         key = thread_id, ns, checkpoint_id
         return next(iter(self._reader.whole([key], everything)), None) if self._may_exist(key) else None
+
+    def nearly_whole(self, keys: Sequence[Key]) -> Iterator[CheckpointRow]:
+        return self._rows(keys, Wanted(all_values=True, write_values=SMALL_WRITE_BYTES))
 
     def oldest_ids(self, thread_ids: Sequence[str]) -> dict[str, str]:
         sql = (

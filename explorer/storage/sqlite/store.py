@@ -18,6 +18,7 @@ from explorer.storage.sqlite.mapped_file import MappedFile
 from explorer.storage.sqlite.metadata import read_metadata
 from explorer.storage.store import (
     MAX_ROW_BYTES,
+    SMALL_WRITE_BYTES,
     STATUS_CHANNELS,
     BareBlobs,
     Capability,
@@ -108,6 +109,9 @@ class SqliteStore(Store):
 
     def whole_checkpoint(self, thread_id: str, ns: str, checkpoint_id: str) -> CheckpointRow | None:
         return next(self._rows([(thread_id, ns, checkpoint_id)], "TRUE"), None)
+
+    def nearly_whole(self, keys: Sequence[Key]) -> Iterator[CheckpointRow]:
+        return self._rows(keys, f"({_STATUS_ONLY} OR ifnull(length(t.value), 0) <= {SMALL_WRITE_BYTES})")
 
     def oldest_ids(self, thread_ids: Sequence[str]) -> dict[str, str]:
         oldest = f"SELECT min(checkpoint_id) FROM {self.layout.checkpoints} WHERE thread_id = k.column1"
