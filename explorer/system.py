@@ -79,6 +79,14 @@ def forked(work: Callable[[IO[bytes]], object]) -> Iterator[IO[bytes]]:
             os.waitpid(pid, 0)
 
 
+def leave_no_core() -> None:
+    """If a signal kills this process, its memory is not written to a file."""
+    with suppress(ImportError):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
 def sqlite_uri(path: PurePath) -> str:
     """SQLite takes no host in a URI, so the server of a Windows share moves into the path."""
     uri = path.as_uri()

@@ -427,6 +427,7 @@ class Database:
         if stop := self._stop_preloading:
             self._stop_preloading = None
             stop()
+        self.readers.close()
         self.store.close()
 
     def __enter__(self) -> Self:

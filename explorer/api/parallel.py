@@ -33,6 +33,7 @@ class Readers:
 
     def __init__(self, store: Store, *, may_fork: bool) -> None:
         self.store, self._may_fork = store, may_fork
+        self._at_work: set[ExitStack] = set()
 
     @property
     def start_at_once(self) -> bool:
@@ -44,6 +45,8 @@ class Readers:
         location = self.store.location
         processes = min(PROCESSES, len(shares)) if location else 1
         with ExitStack() as stack:
+            self._at_work.add(stack)
+            stack.callback(self._at_work.discard, stack)
             # If each process gets one share, this one reads too. With more, it is busy decoding the others' results.
             pipes: list[IO[bytes] | None] = [None] if processes in (1, len(shares)) else []
             if location and processes > 1:
@@ -58,6 +61,11 @@ class Readers:
                     self.store.key_problem = key_problem or self.store.key_problem
                     yield from msgspec.msgpack.decode(encoded, type=list[item_type])
 
+    def close(self) -> None:
+        """Ends the processes of each `read` that was left unfinished. If it goes on, it reads the rest itself."""
+        for stack in list(self._at_work):
+            stack.close()
+
     def _is_ready_to_fork(self) -> bool:
         if can_fork := system.can_fork():
             self.store.close()  # a connection must not cross a fork
@@ -67,13 +75,14 @@ class Readers:
 def _next_result(pipe: IO[bytes] | None) -> tuple[bytes, str | None] | None:
     """None if this process must read the share itself. It does so when a child fails, which raises the error here."""
     try:
-        return pickle.load(pipe) if pipe else None
+        return pickle.load(pipe) if pipe and not pipe.closed else None
     except (EOFError, pickle.UnpicklingError):
         return None
 
 
 def _send_results(pipe: IO[bytes], location: str, shares: Sequence[S], read: Read[S, T]) -> None:
     with closing(open_store(location)) as store:
+        system.leave_no_core()  # a VACUUM kills a process that has the file mapped, and its memory holds secrets
         store.map_large_rows()
         for share in shares:
             pickle.dump((msgspec.msgpack.encode(list(read(store, share))), store.key_problem), pipe)
