@@ -29,11 +29,6 @@ class _Envelope(msgspec.Struct, gc=False):
     order: tuple[list[str], list[str]] | None = msgspec.field(default=None, name=KEY_ORDER)
 
 
-class _Values(msgspec.Struct, gc=False):
-    channel_values: dict[str, msgspec.Raw]
-    v: int
-
-
 class _Metadata(msgspec.Struct, gc=False):
     step: int | None = None
     source: str | None = None
@@ -43,7 +38,6 @@ class _Metadata(msgspec.Struct, gc=False):
 _ENVELOPE = Shape[_Envelope](_Envelope)
 _METADATA = Shape[_Metadata](_Metadata)
 _COUNTERS = Shape[tuple[int, int]](tuple[int, int])
-_values = msgspec.msgpack.Decoder(_Values).decode
 _entries = msgspec.msgpack.Decoder(dict[str, msgspec.Raw]).decode
 _UNREAD = _Envelope({}, {}, {}, v=0)
 _NO_METADATA = _Metadata()
@@ -143,7 +137,7 @@ class Checkpoint:
 def stored_values(data: bytes | None) -> dict[str, msgspec.Raw] | None:
     """By channel, from a checkpoint's msgpack. None for one that is damaged or old, which takes a `Checkpoint`."""
     try:
-        found = _values(data or b"")
+        found = _ENVELOPE.from_msgpack(data or b"")
     except UNREADABLE:
         return None
     return found.channel_values if found.v > 2 else None

@@ -71,6 +71,7 @@ def test_a_value_that_only_an_old_checkpoint_holds_is_found(sqlite_database, mon
     "damage",
     [
         "UPDATE checkpoints SET checkpoint = substr(checkpoint, 1, 90) WHERE rowid = 2",
+        "UPDATE checkpoints SET checkpoint = CAST(replace(checkpoint, 'versions_seen', 'versions_s33n') AS BLOB)",
         "UPDATE checkpoints SET checkpoint = NULL WHERE rowid = 2",
         "UPDATE checkpoints SET type = 'pickle' WHERE rowid = 2",
         "UPDATE checkpoints SET checkpoint_ns = 'inner:1' WHERE rowid = 2",
