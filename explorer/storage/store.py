@@ -280,6 +280,11 @@ class Store:
         """Highest first."""
         raise unsupported(self, Capability.ROWS)
 
+    def parent_ids(self, thread_id: str, ns: str) -> dict[str, str | None]:
+        """By checkpoint id, highest first. Override it where they cost much less than the rows."""
+        rows = self.checkpoints(thread_id, ns, self.checkpoint_ids(thread_id, ns))
+        return {row.checkpoint_id: row.parent_id for row in rows}
+
     def checkpoints(
         self, thread_id: str, ns: str, ids: Sequence[str], channel: str | None = None
     ) -> Iterator[CheckpointRow]:

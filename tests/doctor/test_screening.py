@@ -61,3 +61,25 @@ def test_wherever_a_delta_channels_snapshot_lies(database, frequency, last_but_t
     say(graphs.chain(State, **nodes).compile(database.saver), HumanMessage("hello"))
     assert [found.code for found in findings(database.location)] == codes
     assert is_spared(database) == (not codes)
+
+
+def test_only_a_model_can_call_a_tool(database):
+    call = {"role": "user", "content": "hi", "tool_calls": [{"id": "1", "name": "page", "args": {}}]}
+    result = {"role": "tool", "content": "a page", "tool_call_id": "1"}
+    graphs.plain_dicts(database.saver).invoke({"messages": [call, result]}, config())
+    assert [found.code for found in findings(database.location)] == ["orphan-tool-result"]
+
+
+def test_a_branch_that_makes_up_for_unstored_steps_hides_nothing(database):
+    class State(TypedDict):
+        messages: Annotated[list, DeltaChannel(merging)]
+
+    graph = graphs.chain(State, reply=lambda _: {"messages": [AIMessage("ok")]}).compile(database.saver)
+    say(graph, HumanMessage("", id="empty"))
+    graph.invoke({"messages": [HumanMessage("one")]}, config(), durability="exit")
+    before = graph.get_state(config()).config
+    graph.invoke({"messages": [RemoveMessage("empty")]}, config(), interrupt_before=["reply"])
+    graph.invoke({"messages": [HumanMessage("two")]}, before)
+    history = list(graph.get_state_history(config()))
+    assert len(history) == history[0].metadata["step"] + 2
+    assert [found.code for found in findings(database.location)] == ["empty-message"]

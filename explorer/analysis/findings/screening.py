@@ -119,7 +119,12 @@ def _is_plain_delta(store: Store, head: Checkpoint, channel: str, longest: int) 
     row, since = head.row, head.steps_since_snapshot(channel)
     if not since or store.runs_graphs:
         return False
-    ancestors, base = store.checkpoint_ids(row.thread_id, row.ns)[1 : since + 1], ABSENT
+    parents = store.parent_ids(row.thread_id, row.ns)
+    ids = list(parents)
+    # With durability="exit" some steps have no checkpoint, and those of another branch may make up the number.
+    if ids[:1] != [row.checkpoint_id] or list(parents.values()) != [*ids[1:], None]:
+        return False
+    ancestors, base = ids[1 : since + 1], ABSENT
     if len(ancestors) == since:
         rows = store.checkpoints(row.thread_id, row.ns, ancestors[-1:], channel)
         if not (snapshot := next((Checkpoint(each).blob(channel) for each in rows), None)):
@@ -161,7 +166,7 @@ def _is_orderly(messages: list[_Message], longest: int) -> bool:
             waiting.remove(message.tool_call_id)
         elif waiting:
             return False
-        elif message.tool_calls:
+        elif message.tool_calls and message.type in ("ai", "AIMessageChunk"):
             waiting = [call.id for call in message.tool_calls]
             calls += [(call.name, call.args) for call in message.tool_calls]
         elif not content or (message.additional_kwargs and message.additional_kwargs.tool_calls):

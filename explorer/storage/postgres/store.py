@@ -138,6 +138,15 @@ class PostgresStore(Store):
         )
         return [found for (found,) in self.server.query(f"{sql} ORDER BY 1 DESC", {"id": thread_id, "ns": ns})]
 
+    def parent_ids(self, thread_id: str, ns: str) -> dict[str, str | None]:
+        if not (self._storable([thread_id]) and _fits(ns, "text")):
+            return {}
+        sql = (
+            f"SELECT {ID_AS_BYTES}, c.parent_checkpoint_id::text FROM {self.layout.checkpoints} c"
+            " WHERE thread_id = %(id)s AND checkpoint_ns = %(ns)s ORDER BY 1 DESC"
+        )
+        return dict(self.server.query(sql, {"id": thread_id, "ns": ns}))
+
     def checkpoints(
         self, thread_id: str, ns: str, ids: Sequence[str], channel: str | None = None
     ) -> Iterator[CheckpointRow]:

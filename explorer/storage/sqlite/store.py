@@ -102,6 +102,10 @@ class SqliteStore(Store):
         sql = f"SELECT checkpoint_id FROM {self.layout.checkpoints} WHERE thread_id = ? AND checkpoint_ns = ?"
         return [found for (found,) in self._query(f"{sql} ORDER BY 1 DESC", [thread_id, ns]) if isinstance(found, str)]
 
+    def parent_ids(self, thread_id: str, ns: str) -> dict[str, str | None]:
+        sql = f"SELECT checkpoint_id, parent_checkpoint_id FROM {self.layout.checkpoints}"
+        return dict(self._query(f"{sql} WHERE thread_id = ? AND checkpoint_ns = ? ORDER BY 1 DESC", [thread_id, ns]))
+
     def checkpoints(
         self, thread_id: str, ns: str, ids: Sequence[str], channel: str | None = None
     ) -> Iterator[CheckpointRow]:
