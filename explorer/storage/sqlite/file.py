@@ -38,8 +38,10 @@ class ReadOnlyFile:
             # A writer that opens the file for each request would otherwise restart a long read for ever.
             if tries >= _TRIES_WITHOUT_LOCKS and os.access(self.path.parent, os.W_OK):
                 break
-            pooled = self._take_connection()
+            pooled, is_new = self._take_connection()
             try:
+                if is_new:  # not in `connect`: it reads the file's schema, which may fail like any query
+                    set_cache(pooled.connection, _CACHE_KIB)
                 result = _with_lenient_text(work, pooled.connection)
             except sqlite3.Error:
                 if self.stamp() == pooled.stamp:
@@ -84,7 +86,6 @@ class ReadOnlyFile:
             f"{system.sqlite_uri(self.path)}?mode=ro{options}", uri=True, check_same_thread=False, isolation_level=None
         )
         connection.execute("PRAGMA writable_schema=ON")  # also makes SQLite read what is left of a truncated file
-        set_cache(connection, _CACHE_KIB)
         if stranded_wal:
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the index of the -wal file in memory
         return connection
@@ -97,15 +98,16 @@ class ReadOnlyFile:
     def _beside(self, suffix: str) -> bool:
         return os.access(self._path + suffix, os.F_OK)
 
-    def _take_connection(self) -> _PooledConnection:
+    def _take_connection(self) -> tuple[_PooledConnection, bool]:
+        """With whether it is new."""
         stamp = self.stamp()
         while True:
             try:
                 pooled = self._idle.pop()
             except IndexError:
-                return _PooledConnection(self.connect(stamp), stamp)
+                return _PooledConnection(self.connect(stamp), stamp), True
             if pooled.stamp == stamp:
-                return pooled
+                return pooled, False
             pooled.connection.close()
 
 
