@@ -116,9 +116,8 @@ class Database:
     def thread_keys(self, chosen: Chosen = None, **choice: Unpack[Choice]) -> Sequence[ThreadKey]:
         """The same threads for a reader of whole histories. Heads are read only if the choice depends on them."""
         wanted = thread_filter(chosen, choice)
-        if wanted or not self.readers.start_at_once or len(spans := self.store.spans(PROCESSES)) < 2:
-            return choose_keys(self.store, wanted)
-        return recent_first(self.readers.read(spans, _keys_in, ThreadKey))
+        keys = None if wanted else self.readers.all_keys()
+        return choose_keys(self.store, wanted) if keys is None else recent_first(keys)
 
     def titles(self, threads: "Iterable[Thread | ThreadSummary]") -> dict[str, str | None]:
         """By thread id. For many threads this is much faster than each one's `title`."""
@@ -447,10 +446,6 @@ def open_alone(location: str) -> Database:
 
 def _dated_threads(chosen: ThreadFilter, store: Store, span: Span) -> Iterable[tuple[str, ThreadSummary]]:
     return ((key.latest_id, thread) for key, thread in choose_among(store, store.thread_keys(span), chosen))
-
-
-def _keys_in(store: Store, span: Span) -> Sequence[ThreadKey]:
-    return store.thread_keys(span)
 
 
 def _titles(store: Store, heads: Sequence[tuple[str, str | None]]) -> Iterable[tuple[str, str | None]]:

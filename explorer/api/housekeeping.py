@@ -44,7 +44,7 @@ def size(readers: Readers, progress: ProgressCallback | None = None) -> SizeRepo
         def spread(batches: list[Sequence[ThreadKey]]) -> Iterator[Measured]:
             return stack.enter_context(closing(readers.read(batches, _measured, Measured)))  # type: ignore[type-var]
 
-        return measure_size(readers.store, progress or no_progress, spread)
+        return measure_size(readers.store, progress or no_progress, spread, readers.all_keys())
 
 
 def _measured(store: Store, keys: Sequence[ThreadKey]) -> list[Measured]:

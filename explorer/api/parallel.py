@@ -12,7 +12,7 @@ import msgspec
 
 from explorer import system
 from explorer.storage import open_store
-from explorer.storage.store import Store
+from explorer.storage.store import Span, Store, ThreadKey
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -61,6 +61,11 @@ class Readers:
                     self.store.key_problem = key_problem or self.store.key_problem
                     yield from msgspec.msgpack.decode(encoded, type=list[item_type])
 
+    def all_keys(self) -> list[ThreadKey] | None:
+        """Every thread's key, if several processes list them sooner than one."""
+        spans = self.store.spans(PROCESSES) if self.start_at_once else []
+        return list(self.read(spans, _keys_in, ThreadKey)) if len(spans) > 1 else None
+
     def close(self) -> None:
         """Ends the processes of each `read` that was left unfinished. If it goes on, it reads the rest itself."""
         for stack in list(self._at_work):
@@ -70,6 +75,10 @@ class Readers:
         if can_fork := system.can_fork():
             self.store.close()  # a connection must not cross a fork
         return can_fork
+
+
+def _keys_in(store: Store, span: Span) -> Sequence[ThreadKey]:
+    return store.thread_keys(span)
 
 
 def _next_result(pipe: IO[bytes] | None) -> tuple[bytes, str | None] | None:

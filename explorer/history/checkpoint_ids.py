@@ -1,6 +1,7 @@
 """The ids of a namespace's checkpoints, highest first. Most stores list them at once, and a server page by page."""
 
 import threading
+from collections.abc import Mapping
 
 from explorer.storage.store import Store
 
@@ -49,3 +50,8 @@ class CheckpointIds:
         self._position.update((each, position) for position, each in enumerate(ids, len(self.so_far)))
         self.so_far += ids
         self.is_whole = not has_more
+
+
+def form_one_line(parents: Mapping[str, str | None]) -> bool:
+    """For a store's `parent_ids`. A count cannot tell: with durability="exit", a branch may make up the number."""
+    return list(parents.values()) == [*list(parents)[1:], None]

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 from explorer.errors import BadInput, NotFound, Remedy
 from explorer.history.checkpoint import Checkpoint, Versions
-from explorer.history.checkpoint_ids import CheckpointIds
+from explorer.history.checkpoint_ids import CheckpointIds, form_one_line
 from explorer.history.schedule import Fired, GraphFacts, fired_between
 from explorer.history.secrets import ThreadSecrets
 from explorer.history.step import Step, read_step
@@ -59,6 +59,7 @@ class Timeline:
         self._shared: dict[frozenset[str], frozenset[str]] = {}
         self._requested = 0
         self._coming: Iterator[CheckpointRow] | None = None
+        self._is_read_by_others = False
         self._lock = threading.Lock()
 
     @property
@@ -103,7 +104,9 @@ class Timeline:
     def stream(self) -> Iterator[Step]:
         """What `load` returns. The caller can work on the first steps while other processes read the later ones."""
         self._read_ahead()
-        if self.head.step != len(self.ids) - 2:  # not one line, and an older branch may change the newer steps
+        self.load_more()
+        # An older branch may change the newer steps.
+        if not self._is_read_by_others or not form_one_line(self.store.parent_ids(self.thread_id, self.ns)):
             self.load()
         position = 0
         while position < len(self.steps) or self.load_more():
@@ -225,6 +228,7 @@ class Timeline:
         """The next page, if other processes read it. They are dismissed after the last one, or if a row has gone."""
         rows = list(islice(self._coming or (), len(ids)))
         is_as_asked = [row.checkpoint_id for row in rows] == ids
+        self._is_read_by_others |= bool(rows)
         if self._coming and (not is_as_asked or ids[-1:] == self.ids[-1:]):
             self._coming = iter(())
         return rows if is_as_asked else None

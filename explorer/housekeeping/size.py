@@ -56,14 +56,19 @@ Spread = Callable[[list[Sequence[ThreadKey]]], Iterator[Measured]]
 """Has other processes call `measure_threads` for each batch, and gives the results in order."""
 
 
-def measure_size(store: Store, progress: ProgressCallback = no_progress, spread: Spread | None = None) -> SizeReport:
-    """Keys and threads come largest first. Progress counts checkpoints."""
+def measure_size(
+    store: Store,
+    progress: ProgressCallback = no_progress,
+    spread: Spread | None = None,
+    keys: Sequence[ThreadKey] | None = None,
+) -> SizeReport:
+    """Keys and threads come largest first. Progress counts checkpoints. `keys` are those of all threads."""
     require(store, Capability.SIZE)
     values, writes, stray_bytes = Counter[str](), Counter[str](), 0
 
     def measured_threads() -> Iterator[ThreadSize]:
         nonlocal stray_bytes
-        for measured in _measure_batches(store, progress, spread):
+        for measured in _measure_batches(store, keys, progress, spread):
             values.update(measured.in_checkpoints)
             writes.update(measured.in_writes)
             stray_bytes += measured.stray_bytes
@@ -78,8 +83,10 @@ def measure_size(store: Store, progress: ProgressCallback = no_progress, spread:
     return SizeReport(on_disk, stored, other, by_key, threads, _estimates(threads), left, stray_bytes, _items(store))
 
 
-def _measure_batches(store: Store, progress: ProgressCallback, spread: Spread | None) -> Iterator[Measured]:
-    keys = packed_sorted(store.thread_keys(), ThreadKey)
+def _measure_batches(
+    store: Store, known: Sequence[ThreadKey] | None, progress: ProgressCallback, spread: Spread | None
+) -> Iterator[Measured]:
+    keys = packed_sorted(known or store.thread_keys(), ThreadKey)
     batches, done, total = thread_batches(keys), 0, sum(key.checkpoints for key in keys)
 
     def report(more: int = 0) -> None:

@@ -66,6 +66,7 @@ def noting(ids, read, *key):
 def test_a_step_is_whole_when_it_is_streamed(path, monkeypatch):
     for page in ("_FIRST_PAGE", "_PAGE"):
         monkeypatch.setattr(timeline, page, 2)
+    monkeypatch.setattr(History, "_outlines", lambda self, ids: self.store.checkpoints(self.thread_id, self.ns, ids))
     with explorer.open(path) as db:
         for key in db.thread_keys():
             for ns in db.store.namespaces(key.thread_id):

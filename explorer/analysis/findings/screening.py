@@ -10,6 +10,7 @@ import msgspec
 from explorer.analysis.findings.limits import FAILING_REPEATS, LONG_CONTEXT, REJECTED_CONTEXT
 from explorer.history import delta
 from explorer.history.checkpoint import Checkpoint
+from explorer.history.checkpoint_ids import form_one_line
 from explorer.history.schedule import has_ended
 from explorer.history.step import read_step
 from explorer.storage.store import Blob, Store, ThreadKey
@@ -121,8 +122,7 @@ def _is_plain_delta(store: Store, head: Checkpoint, channel: str, longest: int) 
         return False
     parents = store.parent_ids(row.thread_id, row.ns)
     ids = list(parents)
-    # With durability="exit" some steps have no checkpoint, and those of another branch may make up the number.
-    if ids[:1] != [row.checkpoint_id] or list(parents.values()) != [*ids[1:], None]:
+    if ids[:1] != [row.checkpoint_id] or not form_one_line(parents):
         return False
     ancestors, base = ids[1 : since + 1], ABSENT
     if len(ancestors) == since:
