@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from explorer.history.checkpoint import stored_values
-from explorer.storage.store import FOLDED_CHECKPOINTS, BareBlobs, Store, ThreadKey
+from explorer.storage.store import FOLDED_CHECKPOINTS, BareBlobs, BareCheckpoint, BareWrite, Store, ThreadKey
 from explorer.values.decode import decode
 from explorer.values.finding import Needle, points_elsewhere
 from explorer.worker.conventions import ERROR, INTERRUPT
@@ -33,10 +33,10 @@ def _ruled_out(blobs: BareBlobs, thread_ids: list[str], needle: Needle) -> list[
     return [each for each, may in may_hold.items() if not may]
 
 
-def _may_be_in_checkpoints(needle: Needle, checkpoints: Iterator[bytes | None]) -> bool:
+def _may_be_in_checkpoints(needle: Needle, checkpoints: Iterator[BareCheckpoint]) -> bool:
     latest: dict[str, bytes] = {}
     replaced: list[bytes] = []
-    for data in checkpoints:
+    for _, data, _ in checkpoints:
         if (values := stored_values(data)) is None:
             return True
         for channel, raw in values.items():
@@ -54,9 +54,9 @@ def _may_be_in_checkpoints(needle: Needle, checkpoints: Iterator[bytes | None]) 
     return _may_be_in(needle, [*replaced, *latest.values()])
 
 
-def _may_be_in_writes(needle: Needle, writes: Iterator[tuple[str, bytes | None]]) -> bool:
+def _may_be_in_writes(needle: Needle, writes: Iterator[BareWrite]) -> bool:
     pieces: list[bytes] = []
-    for channel, data in writes:
+    for _, data, channel in writes:
         if data is None or channel == ERROR:  # an error is also searched as it is shown, without its escapes
             return True
         if channel == INTERRUPT:

@@ -47,7 +47,7 @@ GROUPS = {
         "check": "check:check",
     },
     "Tidy up": {
-        "size": "housekeeping:size",
+        "size": "size:size",
         "prune": "housekeeping:prune",
         "delete": "delete:delete",
         "export": "housekeeping:export",

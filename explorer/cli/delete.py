@@ -10,8 +10,7 @@ from explorer.api.deleting import delete_document
 from explorer.cli.actions.prompts import Prompter
 from explorer.cli.choosing import choosing_options
 from explorer.cli.durations import Duration
-from explorer.cli.housekeeping import print_lines
-from explorer.cli.output import json_option, opened, print_json
+from explorer.cli.output import json_option, opened, print_json, print_lines
 from explorer.cli.progress import progress_bar
 from explorer.display.deleting import delete_lines, deleted_lines
 

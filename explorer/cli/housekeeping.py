@@ -1,11 +1,10 @@
-"""`size`, `prune` and `export`."""
+"""`prune` and `export`."""
 
 import contextlib
 import sys
 from datetime import timedelta
 
 import click
-from rich.text import Text
 
 from explorer.api.choosing import ThreadFilter
 from explorer.api.database import Database
@@ -13,26 +12,11 @@ from explorer.api.housekeeping import MovePlan, Pruned, PrunePlan, is_url, move_
 from explorer.api.savers import SAVER_PREFIX, copy_of_saver
 from explorer.cli.choosing import choosing_options
 from explorer.cli.durations import Duration
-from explorer.cli.output import console, json_option, opened, print_json
+from explorer.cli.output import json_option, opened, print_json, print_lines
 from explorer.cli.progress import progress_bar
 from explorer.cli.short_ids import completed
 from explorer.display import sizes
 from explorer.display.moving import move_lines, moved_lines
-from explorer.display.outline import printed
-
-
-@click.command()
-@click.argument("db")
-@click.option("--top", type=click.IntRange(0), default=15, show_default=True, help="How many threads to list.")
-@json_option
-def size(db: str, top: int, as_json: bool) -> None:
-    """Show where the bytes are, and what a prune would free."""
-    with progress_bar("Weighing") as progress:
-        report = opened(db).size(progress)
-    if as_json:
-        print_json(report)
-    else:
-        print_lines(*printed(sizes.size_nodes(report, top, "--older-than"), console().width, 0))
 
 
 @click.command()
@@ -171,9 +155,3 @@ def _move(plan: MovePlan, yes: bool, dry_run: bool, as_json: bool) -> None:
         print_lines(*moved_lines(plan, moved))
     if moved and not moved.is_complete:
         sys.exit(1)
-
-
-def print_lines(*lines: Text) -> None:
-    out = console()
-    for line in lines:
-        out.print(line, soft_wrap=True)

@@ -14,6 +14,7 @@ from explorer.api.paging import pages
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.text import Text
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 ns_option = click.option(
@@ -45,6 +46,12 @@ def console(*, stderr: bool = False) -> "Console":
             raise BrokenPipeError(errno.EPIPE, "The reader has gone")
 
     return RaisingConsole(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def print_lines(*lines: "Text") -> None:
+    out = console()
+    for line in lines:
+        out.print(line, soft_wrap=True)
 
 
 def print_note(text: str) -> None:

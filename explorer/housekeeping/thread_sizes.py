@@ -13,7 +13,7 @@ from explorer.history.threads import describe_threads
 from explorer.housekeeping.prune.needed import stands_alone
 from explorer.housekeeping.prune.prunable import by_thread, find_prunable, prunable_of
 from explorer.storage.maintenance import RowGroup
-from explorer.storage.store import FOLDED_CHECKPOINTS, Capability, Store, ThreadKey
+from explorer.storage.store import FOLDED_CHECKPOINTS, BareCheckpoint, Capability, Store, ThreadKey
 
 _ByChannel = dict[str, dict[str, int]]
 """Bytes by thread id and channel."""
@@ -35,6 +35,12 @@ class Measured(msgspec.Struct):
     in_checkpoints: dict[str, int]
     in_writes: dict[str, int]
     stray_bytes: int
+
+
+class _Sums(msgspec.Struct, gc=False):
+    checkpoints: int
+    size: int
+    by_channel: dict[str, int]
 
 
 def measure_threads(
@@ -103,20 +109,21 @@ def _from_bare_blobs(store: Store, keys: Sequence[ThreadKey]) -> tuple[_ByChanne
     if not (blobs := store.bare_blobs()):
         return {}, {}
     counts = {key.thread_id: key.checkpoints for key in keys if key.checkpoints <= FOLDED_CHECKPOINTS}
-    folded = blobs.fold_checkpoints(list(counts), _value_sizes)
-    values = {thread_id: found for thread_id, found in folded.items() if found is not None}
-    totals = blobs.root_totals(list(values))
-    return values, {thread_id: size for thread_id, (count, size) in totals.items() if count == counts[thread_id]}
+    folded = {name: sums for name, sums in blobs.fold_checkpoints(list(counts), _add_up).items() if sums}
+    unchanged = [name for name, sums in folded.items() if sums.checkpoints == counts[name]]
+    totals = {name: folded[name].size for name in blobs.root_only(unchanged)}
+    return {name: sums.by_channel for name, sums in folded.items()}, totals
 
 
-def _value_sizes(checkpoints: Iterator[bytes | None]) -> dict[str, int] | None:
-    sizes: dict[str, int] = {}
-    for values in map(stored_values, checkpoints):
-        if values is None:
+def _add_up(checkpoints: Iterator[BareCheckpoint]) -> _Sums | None:
+    count, total, by_channel = 0, 0, dict[str, int]()
+    for _, data, size in checkpoints:
+        if (values := stored_values(data)) is None:
             return None
+        count, total = count + 1, total + size
         for channel, raw in values.items():
-            sizes[channel] = sizes.get(channel, 0) + len(raw)
-    return sizes
+            by_channel[channel] = by_channel.get(channel, 0) + len(raw)
+    return _Sums(count, total, by_channel)
 
 
 def _packed_values(

@@ -133,23 +133,30 @@ class Changes(Protocol):
         """The ids of the threads written to since the last poll, or None if anything may have changed."""
 
 
+BareCheckpoint = tuple[str, bytes | None, int]
+"""A thread id, a checkpoint, and its bytes together with its metadata's."""
+
+BareWrite = tuple[str, bytes | None, str]
+"""A thread id, a value and its channel."""
+
+
 class BareBlobs(Protocol):
     """Whole threads at little more than the cost of their bytes, for a pass that needs nothing else of a row.
 
-    `fold` gets one thread's blobs, and None for each that is large or is not plain msgpack. It runs inside a query,
+    `fold` gets one thread's rows, with None for a blob that is large or is not plain msgpack. It runs inside a query,
     and maybe again. A thread that is missing from the result must be read as rows.
     """
 
-    def fold_checkpoints(self, thread_ids: Sequence[str], fold: Callable[[Iterator[bytes | None]], T]) -> dict[str, T]:
+    def fold_checkpoints(
+        self, thread_ids: Sequence[str], fold: Callable[[Iterator[BareCheckpoint]], T]
+    ) -> dict[str, T]:
         """Namespace by namespace, oldest first. Their values are inside."""
 
-    def fold_writes(
-        self, thread_ids: Sequence[str], fold: Callable[[Iterator[tuple[str, bytes | None]]], T]
-    ) -> dict[str, T]:
-        """Each with its channel. Writes of None are left out."""
+    def fold_writes(self, thread_ids: Sequence[str], fold: Callable[[Iterator[BareWrite]], T]) -> dict[str, T]:
+        """Writes of None are left out."""
 
-    def root_totals(self, thread_ids: Sequence[str]) -> dict[str, tuple[int, int]]:
-        """The number and the bytes of the checkpoints, for each thread whose rows all belong to root checkpoints."""
+    def root_only(self, thread_ids: Sequence[str]) -> set[str]:
+        """The threads whose rows all belong to checkpoints of the root graph."""
 
 
 class Capability(Enum):

@@ -4,13 +4,14 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, TypeVar
 
 from explorer.storage.batches import batches
 from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.layout import CHECKPOINT_BYTES, SMALL_BYTES, Layout
+from explorer.storage.store import BareCheckpoint, BareWrite
 
 T = TypeVar("T")
 
@@ -19,28 +20,26 @@ class SqliteBareBlobs:
     def __init__(self, file: ReadOnlyFile, layout: Layout) -> None:
         self._file, self._layout = file, layout
 
-    def fold_checkpoints(self, thread_ids: Sequence[str], fold: Callable[[Iterator[bytes | None]], T]) -> dict[str, T]:
-        select = f"SELECT thread_id, {_if_plain('checkpoint')} FROM {self._layout.checkpoints} WHERE"
-        return self._fold(select, thread_ids, lambda rows: fold(map(itemgetter(1), rows)))
-
-    def fold_writes(
-        self, thread_ids: Sequence[str], fold: Callable[[Iterator[tuple[str, bytes | None]]], T]
+    def fold_checkpoints(
+        self, thread_ids: Sequence[str], fold: Callable[[Iterator[BareCheckpoint]], T]
     ) -> dict[str, T]:
-        select = f"SELECT thread_id, channel, {_if_plain('value')} FROM {self._layout.writes}"
-        select += " WHERE type IS NOT 'null' AND"
-        return self._fold(select, thread_ids, lambda rows: fold(map(itemgetter(1, 2), rows)))
+        columns = f"{_if_plain('checkpoint')}, {CHECKPOINT_BYTES}"
+        return self._fold(f"SELECT thread_id, {columns} FROM {self._layout.checkpoints} WHERE", thread_ids, fold)
 
-    def root_totals(self, thread_ids: Sequence[str]) -> dict[str, tuple[int, int]]:
-        def read(batch: Sequence[str], connection: sqlite3.Connection) -> dict[str, tuple[int, int]]:
-            chosen, key = _among(batch), "thread_id, checkpoint_ns, checkpoint_id"
-            checkpoints, writes = (f"FROM {table} WHERE {chosen}" for table in self._layout)
-            sql = f"SELECT {key} {writes} EXCEPT SELECT {key} {checkpoints} ORDER BY 1, 2, 3"  # merges two indexes
-            with_strays = {row[0] for row in connection.execute(sql, [*batch, *batch])}
-            sql = f"SELECT thread_id, count(*), sum({CHECKPOINT_BYTES}) {checkpoints} GROUP BY 1"
-            rows = connection.execute(f"{sql} HAVING min(checkpoint_ns IS '')", batch)
-            return {thread_id: (count, size) for thread_id, count, size in rows if thread_id not in with_strays}
+    def fold_writes(self, thread_ids: Sequence[str], fold: Callable[[Iterator[BareWrite]], T]) -> dict[str, T]:
+        select = f"SELECT thread_id, {_if_plain('value')}, channel FROM {self._layout.writes}"
+        return self._fold(f"{select} WHERE type IS NOT 'null' AND", thread_ids, fold)
 
-        return self._by_batch(thread_ids, read)
+    def root_only(self, thread_ids: Sequence[str]) -> set[str]:
+        def read(batch: Sequence[str], connection: sqlite3.Connection) -> dict[str, None]:
+            key = "thread_id, checkpoint_ns, checkpoint_id"
+            checkpoints, writes = (f"FROM {table} WHERE {_among(batch)}" for table in self._layout)
+            strays = f"SELECT {key} {writes} EXCEPT SELECT {key} {checkpoints} ORDER BY 1, 2, 3"  # merges two indexes
+            nested = f"SELECT DISTINCT thread_id {checkpoints} AND checkpoint_ns IS NOT ''"
+            others = chain(connection.execute(strays, [*batch, *batch]), connection.execute(nested, batch))
+            return dict.fromkeys(set(batch).difference(row[0] for row in others))
+
+        return set(self._by_batch(thread_ids, read))
 
     def _fold(self, select: str, thread_ids: Sequence[str], fold: Callable[[Iterator[Any]], T]) -> dict[str, T]:
         def read(batch: Sequence[str], connection: sqlite3.Connection) -> dict[str, T]:

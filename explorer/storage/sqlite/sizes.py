@@ -6,11 +6,10 @@ from typing import Any
 
 from explorer.storage.maintenance import BlobKey, ChannelBytes, RowGroup
 from explorer.storage.sqlite.failures import refusal_for
-from explorer.storage.sqlite.file import ReadOnlyFile, set_cache
+from explorer.storage.sqlite.file import ReadOnlyFile
 from explorer.storage.sqlite.layout import CHECKPOINT_BYTES, Layout
 
 _WRITE_BYTES = "ifnull(length(value), 0)"
-_CACHE_KIB = 16_000  # several queries in a row pass over the pages of one batch of threads
 
 
 class SqliteSizes:
@@ -55,12 +54,7 @@ class SqliteSizes:
         return list(map(ChannelBytes._make, self._query(sql, thread_ids)))
 
     def _query(self, sql: str, thread_ids: Sequence[str]) -> list[Any]:
-        def read(connection: sqlite3.Connection) -> list[Any]:
-            set_cache(connection, _CACHE_KIB)
-            chosen = f"WITH chosen AS (VALUES {', '.join(['(?)'] * len(thread_ids))})"
-            return connection.execute(f"{chosen} {sql}", thread_ids).fetchall()
-
         try:
-            return self._file.read(read)
+            return self._file.query(f"WITH chosen AS (VALUES {', '.join(['(?)'] * len(thread_ids))}) {sql}", thread_ids)
         except sqlite3.Error as error:
             raise refusal_for(self._file.name, "read", error) from None
