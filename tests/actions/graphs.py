@@ -7,6 +7,7 @@ import operator
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Annotated
@@ -248,11 +249,15 @@ def _siblings(quick, slow, checkpointer):
 
 
 def sync_siblings(checkpointer=None):
+    is_running = threading.Event()
+
     def quick(state):
         _ran("quick")
+        is_running.wait(3)  # a sibling whose thread has yet to start counts as queued, and is not run
         raise ValueError("quick is broken")
 
     def slow(state):
+        is_running.set()
         time.sleep(0.1)
         return _step("slow")(state)
 
