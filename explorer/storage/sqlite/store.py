@@ -129,7 +129,8 @@ class SqliteStore(Store):
         }
 
     def rows_with_values(self, keys: Sequence[Key], channel: str | None = None) -> Iterator[CheckpointRow]:
-        return self._rows(sorted(keys), "FALSE", "FALSE")
+        # A thread's rows mostly grow, and from the largest down each one fits into the memory of the last.
+        return self._rows(sorted(keys, reverse=True), "FALSE", "FALSE")
 
     def scan(self, thread_ids: Sequence[str]) -> Iterator[CheckpointRow]:
         for batch in batches(thread_ids):
