@@ -9,13 +9,12 @@ import msgspec
 
 from explorer.analysis.items import measure_items
 from explorer.errors import CannotRead
-from explorer.history import times
 from explorer.housekeeping.prune.leftovers import leftovers
-from explorer.housekeeping.prune.prunable import thread_batches
+from explorer.housekeeping.prune.prunable import is_older, thread_batches
 from explorer.housekeeping.thread_sizes import Measured, ThreadSize, measure_threads
 from explorer.housekeeping.units import span
 from explorer.progress import ProgressCallback, no_progress
-from explorer.storage.packed import packed_sorted
+from explorer.storage.packed import packed, packed_sorted
 from explorer.storage.store import Capability, Store, ThreadKey, require
 
 AGES = tuple(timedelta(days) for days in (30, 7, 1, 0))
@@ -112,12 +111,9 @@ def _items(store: Store) -> dict[str, int] | None:
 
 
 def _estimates(threads: Sequence[ThreadSize]) -> list[PruneEstimate]:
-    estimates, now = [PruneEstimate(span(age), 0, 0) for age in AGES], times.now()
-    for thread in threads:
-        if thread.prunable_bytes and (moment := times.parse_time(thread.updated_at)):  # an unknown time is not old
-            since = now - moment
-            for age, estimate in zip(AGES, estimates, strict=True):
-                if since >= age:
-                    estimate.threads += 1
-                    estimate.bytes += thread.prunable_bytes
+    estimates: list[PruneEstimate] = []
+    old = packed((thread for thread in threads if thread.prunable_bytes), ThreadSize)
+    for age in sorted(AGES):
+        old = packed((thread for thread in old if is_older(thread.updated_at, age)), ThreadSize)
+        estimates.insert(0, PruneEstimate(span(age), len(old), sum(thread.prunable_bytes for thread in old)))
     return estimates
