@@ -104,9 +104,9 @@ def _whole(store: Store, key: Key, row: CheckpointRow | None, resealing: Reseali
     def refusal(cause: str, kind: type[Refusal] = CannotRead) -> Refusal:
         return kind(f"Checkpoint {key[2]} cannot be exported: {cause}. Nothing of {key[0]} was written.")
 
-    if row is None or (row.thread_id, row.ns, row.checkpoint_id) != key:
-        raise refusal("it was deleted meanwhile")
-    if any(write.data is None for write in row.writes):
+    if row and (row.thread_id, row.ns, row.checkpoint_id) != key:  # a batch leaves out a row that has gone
+        row = None
+    if row and any(write.data is None for write in row.writes):
         row = store.as_stored().whole_checkpoint(*key)
     if row is None or row.fault:
         raise refusal(row.fault if row and row.fault else "it was deleted meanwhile")
